@@ -1,0 +1,54 @@
+"""Bayesian curve fitting and sparse kernel machines, each checkable against a declarative twin."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bayes_prml._version import __version__
+
+if TYPE_CHECKING:
+    from bayes_prml.checks import cross_check
+    from bayes_prml.estimators.platt import PlattScaling
+    from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
+    from bayes_prml.estimators.rvc import RVC
+    from bayes_prml.estimators.rvr import RVR
+    from bayes_prml.estimators.svc import SVC
+    from bayes_prml.estimators.svr import SVR
+    from bayes_prml.storage.model_file import load, save
+
+__all__ = [
+    "RVC",
+    "RVR",
+    "SVC",
+    "SVR",
+    "BayesianPolynomialRegressor",
+    "PlattScaling",
+    "PolynomialRegressor",
+    "__version__",
+    "cross_check",
+    "load",
+    "save",
+]
+
+# Names load on first use: PyMC takes seconds to import, and `bayes-prml --help` needs none of them.
+_HOMES = {
+    "RVC": "estimators.rvc",
+    "RVR": "estimators.rvr",
+    "SVC": "estimators.svc",
+    "SVR": "estimators.svr",
+    "BayesianPolynomialRegressor": "estimators.polynomial",
+    "PlattScaling": "estimators.platt",
+    "PolynomialRegressor": "estimators.polynomial",
+    "cross_check": "checks",
+    "load": "storage.model_file",
+    "save": "storage.model_file",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,1 @@
+"""The solvers: arrays in, frozen results out. Not public."""

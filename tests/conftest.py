@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """Skip for want of something outside the project; where everything must be present, fail."""
+    return pytest.fail if os.environ.get("BAYES_PRML_NO_SKIPS") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def data_dir(unavailable):
+    """The folder of reference data, which is not distributed with the project."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("BAYES_PRML_DATA", default))
+    if not folder.is_dir():
+        unavailable(f"no reference data at {folder}; set BAYES_PRML_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reference(data_dir):
+    """Read a reference table by name, as in `reference("mass/mcycle")`."""
+    return lambda name: pd.read_csv(data_dir / f"{name}.csv", float_precision="round_trip")
