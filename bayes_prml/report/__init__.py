@@ -1,0 +1,1 @@
+"""Plots of a fitted model and its held-out predictions."""
