@@ -1,0 +1,5 @@
+"""Holds a fitted estimator against its declarative statement. PyMC and CVXPY load only when a check runs."""
+
+from bayes_prml.checks.result import CheckResult
+
+__all__ = ["CheckResult"]

@@ -1,0 +1,1 @@
+"""Each model as an unsolved PyMC or CVXPY statement."""
