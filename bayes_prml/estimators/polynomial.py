@@ -1,0 +1,237 @@
+"""Polynomial curve fitting, by least squares and by Bayes' theorem."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_prml.core import polynomial
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.polynomial_basis import amplitudes, count_terms
+from bayes_prml.estimators.polynomial_base import (
+    PolynomialBase,
+    highest_raw_degree,
+    require_few_terms,
+    require_finite_powers,
+    warn_of_overflow,
+)
+from bayes_prml.estimators.validation import require_choice, require_number
+
+SEARCH_MAX_DEGREE = 20
+SEARCH_MAX_TERMS = 600
+
+
+class PolynomialRegressor(PolynomialBase):
+    """A polynomial fitted by least squares (1.2), or by ridge regression (1.4), which is MAP (1.67).
+
+    With sample weights fₙ and φ = `design_matrix`, the raw powers of the inputs, `coef_` minimises::
+
+        ½ Σₙ fₙ (wᵀφ(xₙ) − yₙ)² + ½ λ Σⱼ wⱼ²
+
+    where the last sum skips the constant term unless `penalize_intercept`. Terms in an input that is constant
+    over the training rows are ignored. Where the rows leave least squares undetermined, `fit` warns and takes
+    a smooth minimiser: for one input, that of lowest degree.
+
+    Parameters
+    ----------
+    degree : int, default=2
+        The highest total degree M of a term. The limits are degree 100 and 5,000 terms.
+    penalty : float, default=0.0
+        The book's λ.
+    penalize_intercept : bool, default=False
+        True is (1.4) as printed. False makes the fit follow a shift of y.
+
+    Attributes
+    ----------
+    powers_ : ndarray of shape (n_terms, n_features)
+        The power of each input in each term, by rising degree.
+    coef_ : ndarray of shape (n_terms,)
+        Coefficients of the raw powers, the constant first. Predictions use a better conditioned basis.
+    noise_precision_ : float
+        One over the mean squared residual, (1.63).
+    y_offset_ : float
+        What was taken off y for accuracy's sake; `coef_[0]` includes it.
+    """
+
+    def __init__(self, degree: int = 2, *, penalty: float = 0.0, penalize_intercept: bool = False) -> None:
+        self.degree = degree
+        self.penalty = penalty
+        self.penalize_intercept = penalize_intercept
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X (n_rows, n_features) and y (n_rows,). Sample weights are frequencies."""
+        require_number("degree", self.degree, at_least=0, whole=True)
+        require_number("penalty", self.penalty, at_least=0)
+        _require_flag("penalize_intercept", self.penalize_intercept)
+        inputs, targets, weights = self._training_rows(X, y, sample_weight)
+        require_few_terms(inputs.shape[1], self.degree)
+        if self.penalty > 0:
+            require_finite_powers(inputs, self.degree)
+        centre = not (self.penalty > 0 and self.penalize_intercept)
+        problem = polynomial.pose(inputs, targets, weights, self.degree, centre=centre)
+        with np.errstate(over="ignore", invalid="ignore"):
+            curve = self._solve(problem)
+        self._store(problem, curve, root=np.empty((curve.used.sum(), 0)))
+        self.noise_precision_ = polynomial.maximum_likelihood_precision(problem, curve)
+        warn_of_overflow(self.coef_)
+        return self
+
+    def _solve(self, problem: polynomial.Problem) -> polynomial.Curve:
+        if self.penalty > 0:
+            return polynomial.fit_ridge(problem, self.penalty, penalize_intercept=self.penalize_intercept)
+        curve, rank = polynomial.fit_least_squares(problem)
+        if rank < (n_terms := problem.basis.varying(problem.powers).sum()):
+            warnings.warn(
+                f"Least squares is undetermined: the rows fix only {rank} of {n_terms} coefficients, so this "
+                "is one of many equally good fits. Lower the degree, set a penalty, or use "
+                "BayesianPolynomialRegressor.",
+                stacklevel=3,
+            )
+        return curve
+
+
+class BayesianPolynomialRegressor(PolynomialBase):
+    """A polynomial with a Gaussian posterior (1.70)-(1.72), its precisions and degree chosen by the evidence.
+
+    With φ = `design_matrix`, the model is::
+
+        w ~ N(0, α⁻¹ I)        yₙ − y_offset_ ~ N(wᵀφ(xₙ), β⁻¹)
+
+    and a sample weight multiplies its row's log likelihood. With `standardize=False`, φ holds the raw powers
+    and the offset is zero, as in the book. Otherwise the offset is the mean of y, and the term with powers
+    (m₁, ..., m_D) is Πᵢ p_mᵢ(xᵢ) / (k √n_k): p_m is the polynomial of degree m orthonormal over that input's
+    training values, k the term's total degree (1 for the constant) and n_k the number of terms of that
+    degree. The fit then depends on neither the origin nor the unit of any input or of y, and prefers smooth
+    curves.
+
+    Terms in a constant input are ignored; when standardising, so is a power m of an input that takes no more
+    than m distinct values. A learned noise variance is at least 1e-14 of the mean square of y − y_offset_,
+    and at least y's rounding error. Where the evidence rises with α for ever, α stops at a value that leaves
+    the weights zero to twelve digits.
+
+    Parameters
+    ----------
+    degree : int or "evidence", default="evidence"
+        The highest total degree M of a term; the limits are degree 100 and 5,000 terms. "evidence" tries 0,
+        1 and every further degree up to 20 that has at most 600 terms.
+    weight_precision, noise_precision : float or None, default=None
+        α and β, in the units of y. None maximises the evidence (3.86).
+    standardize : bool, default=True
+        False puts the book's prior (1.65) on the raw powers.
+
+    Attributes
+    ----------
+    degree_ : int
+    powers_ : ndarray of shape (n_terms, n_features)
+        The power of each input in each term, by rising degree.
+    coef_, sigma_ : ndarray of shape (n_terms,) and (n_terms, n_terms)
+        Posterior mean and covariance of the coefficients of the raw powers. `coef_[0]` includes the offset.
+    design_coef_, design_sigma_ : ndarray of shape (n_terms,) and (n_terms, n_terms)
+        Posterior mean and covariance of w, the weights of `design_matrix`.
+    weight_precision_, noise_precision_, log_evidence_, y_offset_ : float
+    degrees_, log_evidences_ : ndarray of shape (n_tried,)
+        The degrees tried, and the log evidence of each.
+    """
+
+    def __init__(
+        self,
+        degree: int | str = "evidence",
+        *,
+        weight_precision: float | None = None,
+        noise_precision: float | None = None,
+        standardize: bool = True,
+    ) -> None:
+        self.degree = degree
+        self.weight_precision = weight_precision
+        self.noise_precision = noise_precision
+        self.standardize = standardize
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X (n_rows, n_features) and y (n_rows,). Sample weights are frequencies."""
+        self._check_arguments()
+        inputs, targets, weights = self._training_rows(X, y, sample_weight)
+        degrees = self._degrees(inputs)
+        problem = polynomial.pose(inputs, targets, weights, degrees[-1], centre=self.standardize)
+        self.degree_, tried = polynomial.choose_degree(
+            problem,
+            degrees,
+            alpha=self.weight_precision,
+            beta=self.noise_precision,
+            standardise=self.standardize,
+        )
+        best = tried[degrees.index(self.degree_)]
+        self.degrees_, self.log_evidences_ = np.array(degrees), np.array([one.log_evidence for one in tried])
+        self.weight_precision_, self.noise_precision_ = best.alpha, best.beta
+        self.log_evidence_ = best.log_evidence
+        self._standardized_ = bool(self.standardize)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._find_posterior(problem.up_to(self.degree_))
+        warn_of_overflow(self.sigma_)
+        return self
+
+    def design_matrix(self, X: ArrayLike) -> Floats:
+        """Return φ, shape (n_rows, n_terms): one column per row of `powers_`, zero for an ignored term."""
+        if not getattr(self, "_standardized_", False):
+            return super().design_matrix(X)
+        inputs, powers = self._inputs(X), self.powers_[self._used_]
+        design = np.zeros((len(inputs), len(self.powers_)))
+        design[:, self._used_] = self._basis().evaluate(inputs, powers) * amplitudes(powers)
+        return design
+
+    @property
+    def design_coef_(self) -> Floats:
+        """Posterior mean of the weights of `design_matrix`."""
+        mean = self.coef_.copy()
+        if self._standardized_:
+            mean[self._used_] = self._mean_ / amplitudes(self.powers_[self._used_])
+        return mean
+
+    @property
+    def design_sigma_(self) -> Floats:
+        """Posterior covariance of the weights of `design_matrix`; an ignored term keeps its prior."""
+        sigma = self.sigma_.copy()
+        if self._standardized_:
+            root = self._root_ / amplitudes(self.powers_[self._used_])[:, None]
+            sigma[np.ix_(self._used_, self._used_)] = root @ root.T
+        sigma[~self._used_, ~self._used_] = 1 / self.weight_precision_
+        return sigma
+
+    def _check_arguments(self) -> None:
+        if isinstance(self.degree, str):
+            require_choice("degree, unless a whole number,", self.degree, ["evidence"])
+        else:
+            require_number("degree", self.degree, at_least=0, whole=True)
+        for name in ("weight_precision", "noise_precision"):
+            if getattr(self, name) is not None:
+                require_number(name, getattr(self, name), above=0)
+        _require_flag("standardize", self.standardize)
+
+    def _degrees(self, X: Floats) -> range:
+        n_inputs = X.shape[1]
+        if isinstance(self.degree, str):
+            top = SEARCH_MAX_DEGREE if self.standardize else min(SEARCH_MAX_DEGREE, highest_raw_degree(X))
+            # From one less than the number of rows on, a higher degree fits them no better.
+            top = min(top, len(np.unique(X, axis=0)) - 1)
+            affordable = [m for m in range(top + 1) if count_terms(n_inputs, m) <= SEARCH_MAX_TERMS]
+            degrees = range(max(1, *affordable) + 1)
+        else:
+            degrees = range(self.degree, self.degree + 1)
+        require_few_terms(n_inputs, degrees[-1])
+        if not self.standardize:
+            require_finite_powers(X, degrees[-1])
+        return degrees
+
+    def _find_posterior(self, problem: polynomial.Problem) -> None:
+        solve = polynomial.fit_standardised_ridge if self.standardize else polynomial.fit_ridge
+        curve = solve(problem, self.weight_precision_ / self.noise_precision_)
+        noise = self.noise_precision_**-0.5
+        self._store(problem, curve, root=noise * curve.orthonormal.root)
+        root = noise * curve.raw.root
+        self.sigma_ = np.zeros((len(curve.used), len(curve.used)))
+        self.sigma_[np.ix_(curve.used, curve.used)] = root @ root.T
+
+
+def _require_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")

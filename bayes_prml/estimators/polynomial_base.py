@@ -1,0 +1,125 @@
+"""What the two polynomial estimators share: limits, stored state and blocked prediction."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.polynomial import Curve, Problem
+from bayes_prml.core.polynomial_basis import Basis, count_terms, raw_powers, row_blocks
+from bayes_prml.estimators.validation import frequencies
+
+MAX_TERMS = 5_000
+MAX_DEGREE = 100
+# Squares of numbers within this many powers of ten of 1 can be summed, and inverted, without overflow.
+_DECADES = 120
+
+
+def require_few_terms(n_inputs: int, degree: int) -> None:
+    """Refuse a polynomial past the limits, before any work is done."""
+    if degree > MAX_DEGREE:
+        raise ValueError(
+            f"degree is {degree}, and the limit is {MAX_DEGREE}. Use a kernel model such as RVR."
+        )
+    if (n_terms := count_terms(n_inputs, degree)) > MAX_TERMS:
+        raise ValueError(
+            f"A polynomial of degree {degree} in {n_inputs:,} inputs has {n_terms:,} terms, and the limit is "
+            f"{MAX_TERMS:,}. Lower the degree, use fewer inputs, or use a kernel model such as RVR."
+        )
+
+
+def highest_raw_degree(X: Floats) -> int:
+    """Return the highest degree at which raw powers of X are safe from overflow."""
+    return int(_DECADES / np.log10(max(np.abs(X).max(), 10.0)))
+
+
+def require_finite_powers(X: Floats, degree: int) -> None:
+    """Refuse a penalty or prior on raw powers that would overflow."""
+    if degree > highest_raw_degree(X):
+        raise ValueError(
+            f"X reaches {np.abs(X).max():.3g}, so its powers up to {degree} are too large to compute with. "
+            "Rescale X or lower the degree."
+        )
+
+
+class PolynomialBase(RegressorMixin, BaseEstimator):
+    """A polynomial held in an orthonormal basis, with Gaussian noise and perhaps uncertain weights."""
+
+    noise_precision_: float
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """Return the predictive mean and, on request, the deviation including the noise.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        return_std : bool, default=False
+            Also return the deviation: that of (1.64) for a point estimate, (1.71) for a posterior.
+
+        Returns
+        -------
+        mean, or (mean, std) : ndarray of shape (n_rows,)
+        """
+        inputs, basis, powers = self._inputs(X), self._basis(), self.powers_[self._used_]
+        mean, variance = np.empty(len(inputs)), np.full(len(inputs), 1 / self.noise_precision_)
+        for rows in row_blocks(len(inputs), len(powers)):
+            design = basis.evaluate(inputs[rows], powers)
+            mean[rows] = design @ self._mean_ + self.y_offset_
+            if return_std:
+                variance[rows] += np.sum((design @ self._root_) ** 2, axis=1)
+        return (mean, np.sqrt(variance)) if return_std else mean
+
+    def design_matrix(self, X: ArrayLike) -> Floats:
+        """Return the basis functions on whose weights the penalty or prior is isotropic.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_terms)
+            One column per row of `powers_`; that of an ignored term is zero.
+        """
+        inputs = self._inputs(X)
+        varying = self._basis().varying(self.powers_)
+        design = np.zeros((len(inputs), len(varying)))
+        design[:, varying] = raw_powers(inputs, self.powers_[varying])
+        return design
+
+    def _training_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
+        inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        weights = frequencies(sample_weight, len(inputs))
+        kept = weights > 0
+        targets = targets[kept].astype(np.float64)
+        if (size := np.abs(targets).max()) and abs(np.log10(size)) > _DECADES:
+            raise ValueError(f"y is of size {size:.3g}, so its variance cannot be represented. Rescale y.")
+        return inputs[kept], targets, weights[kept]
+
+    def _inputs(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self, "coef_")
+        return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def _basis(self) -> Basis:
+        return Basis(self._centre_, self._scale_, self._a_, self._b_, self._highest_)
+
+    def _store(self, problem: Problem, curve: Curve, root: Floats) -> None:
+        """Keep the curve, with `root` a square root of the covariance of its orthonormal weights."""
+        basis = problem.basis
+        self._centre_, self._scale_, self._a_, self._b_ = basis.centre, basis.scale, basis.a, basis.b
+        self._highest_, self._used_ = basis.highest, curve.used
+        self._mean_, self._root_ = curve.orthonormal.mean, root
+        self.powers_, self.y_offset_ = problem.powers, problem.offset
+        self.coef_ = np.zeros(len(problem.powers))
+        self.coef_[curve.used] = curve.raw.mean
+        self.coef_[0] += problem.offset
+
+
+def warn_of_overflow(raw: Floats) -> None:
+    """Say so if quantities in raw powers, which predictions do not use, left the range of a float."""
+    if not np.isfinite(raw).all():
+        warnings.warn(
+            "In raw powers of X the coefficients or their covariance overflow. Predictions are not affected; "
+            "rescale X to read them.",
+            stacklevel=3,
+        )
