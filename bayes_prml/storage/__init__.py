@@ -1,0 +1,1 @@
+"""Reading tables, encoding their columns, and writing results and model files."""

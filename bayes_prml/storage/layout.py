@@ -1,0 +1,198 @@
+"""Find the table among a sheet's rows: below any title, and above any totals or notes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from bayes_prml.storage import limits
+from bayes_prml.storage.cells import TEXT
+from bayes_prml.storage.errors import InputError, counted, in_rows, listed, quoted
+from bayes_prml.storage.names import tidy
+
+_HEAD_ROWS = 100
+_FOOT_ROWS = 10
+_CHUNK_CELLS = 200_000
+_VALUE = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,:/ -]*(?:[eE][-+]?\d+)?[%)]?")
+_TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|totale|sum|summe|gesamt|average|mean)\s?:?")
+
+
+class Row(NamedTuple):
+    """A row that is not empty, numbered as a spreadsheet would."""
+
+    number: int
+    cells: Sequence[Any]
+
+    @property
+    def filled(self) -> list[str]:
+        """The text of the cells that are not empty."""
+        return [text for cell in self.cells if (text := str(cell).strip())]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Where rows come from: `separator` is that of a text file, and None for a workbook."""
+
+    name: str
+    separator: str | None = None
+
+
+def arrange(
+    rows: Iterable[Sequence[Any]], sheet: Sheet, header_row: int | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return the named columns among `rows`, indexed by row number, and notices of rows passed over."""
+    remaining = _numbered(rows, sheet.name)
+    if header_row is not None:
+        remaining = (row for row in remaining if row.number >= header_row)
+    head = list(islice(remaining, _HEAD_ROWS))
+    if header_row is not None and (not head or head[0].number != header_row):
+        raise InputError(f"{sheet.name}, row {header_row} is empty, so it cannot be the --header-row.")
+    if not head:
+        raise InputError(f"{sheet.name} is empty.")
+    start = _find_header(head, sheet) if header_row is None else 0
+    notices = []
+    if start:
+        notices.append(
+            f"Took row {head[start].number} as the header, and skipped the {counted(start, 'row')} above it, "
+            f"from {quoted(' '.join(head[0].filled))}. If that is wrong, pass --header-row."
+        )
+    header, body = _with_row_names(head[start], head[start + 1 :], sheet), head[start + 1 :]
+    return _collect(header, chain(body, remaining), sheet, notices), notices
+
+
+def _numbered(rows: Iterable[Sequence[Any]], name: str) -> Iterator[Row]:
+    n_rows = n_cells = 0
+    for number, cells in enumerate(rows, start=1):
+        for cell in cells:
+            if cell != "" and not str(cell).isspace():
+                n_rows, n_cells = n_rows + 1, n_cells + len(cells)
+                yield Row(number, cells)
+                break
+        # The header and the rows around the table are given room here, and counted exactly later.
+        if len(cells) > limits.COLUMNS.most or not number % 1000:
+            limits.COLUMNS.enforce(len(cells), name)
+            limits.ROWS.enforce(n_rows - _HEAD_ROWS, name)
+            limits.CELLS.enforce(n_cells - _HEAD_ROWS * len(cells), name)
+
+
+def _find_header(head: list[Row], sheet: Sheet) -> int:
+    """Return the position of the fullest row of words above the first row of values."""
+    usual_length = Counter(len(row.cells) for row in reversed(head)).most_common(1)[0][0]
+    usual_fill = sorted(len(row.filled) for row in head)[len(head) // 2]
+
+    def may_be_header(row: Row) -> bool:
+        if sheet.separator == " " and len(row.cells) not in (usual_length, usual_length - 1):
+            return False
+        first = row.filled[0]
+        labelled = first.endswith(":") and not all(text.endswith(":") for text in row.filled[1:] or [""])
+        return len(row.filled) > usual_fill / 2 and not labelled and not first.lower().startswith("sep=")
+
+    wide = [position for position, row in enumerate(head) if may_be_header(row)] or [0]
+    valued = [position for position in wide if any(map(_VALUE.fullmatch, head[position].filled))]
+    # A full row with values ends the search, and is itself the header only if none stands above it.
+    end = next((position for position in valued if len(head[position].filled) >= usual_fill), None)
+    if end is None or end > wide[0] + _FOOT_ROWS:
+        return next((position for position in wide if _fill(head[position]) >= usual_fill), wide[0])
+    above = [position for position in wide if position < end and position not in valued]
+    if not above:
+        _require_names(head[end], sheet)
+        return end
+    # Among equals, the first row after an empty one: details stand apart, and units come below the names.
+    return max(above, key=lambda position: (_fill(head[position]), head[position].number - position))
+
+
+def _fill(row: Row) -> int:
+    """Count the filled cells; the first always counts, since a column of row labels often has no name."""
+    return len(row.filled) + (not str(row.cells[0]).strip())
+
+
+def _require_names(row: Row, sheet: Sheet) -> None:
+    counting = [str(position) for position in range(len(row.filled))]
+    if all(map(_VALUE.fullmatch, row.filled)) and row.filled != counting:
+        raise InputError(
+            f"{sheet.name}, row {row.number} holds values ({listed(row.filled, 3)}), not column names. "
+            "Add a header; or pass --header-row if these are the names, or --separator if they are split wrongly."
+        )
+
+
+def _with_row_names(header: Row, body: list[Row], sheet: Sheet) -> Row:
+    """Align a header as R writes it, without a name for the first column, or as NumPy does, after a #."""
+    if sheet.separator is None or not body:
+        return header
+    cells = list(header.cells)
+    if sheet.separator == " " and cells[0] == "#" and len(cells) > len(body[0].cells):
+        cells = cells[1:]
+    elif cells[0].startswith("# "):
+        cells[0] = cells[0][2:] if not cells[0].startswith("# of") else cells[0]
+    one_longer = all(len(row.cells) == len(cells) + 1 for row in body) and any(row.cells[-1] for row in body)
+    if sheet.separator.isspace() and one_longer and len({row.cells[0] for row in body}) == len(body):
+        cells = ["", *cells]
+    return Row(header.number, cells)
+
+
+def _collect(header: Row, body: Iterator[Row], sheet: Sheet, notices: list[str]) -> pd.DataFrame:
+    """Gather the rows in chunks, as Arrow text takes a fraction of the memory of Python's."""
+    names = [tidy(cell) for cell in header.cells]
+    size = max(_CHUNK_CELLS // len(names), 2 * _FOOT_ROWS)
+    chunks, pending = [], []
+    for row in body:
+        pending.append(row)
+        if len(pending) == size + 2 * _FOOT_ROWS:
+            chunks.append(_chunk(pending[:size], names, sheet))
+            del pending[:size]
+    pending = _without_foot(pending, names, sheet, notices)
+    if not pending:
+        raise InputError(f"{sheet.name} has a header ({listed(header.filled)}) but no rows below it.")
+    frame = pd.concat([*chunks, _chunk(pending, names, sheet)])
+    used = [at for at, name in enumerate(names) if name or frame[at].astype(TEXT).str.strip().ne("").any()]
+    # Unnamed columns are called as pandas calls them, so that a frame read by it matches.
+    return frame[used].set_axis([names[at] or f"Unnamed: {at}" for at in used], axis=1)
+
+
+def _chunk(rows: list[Row], names: list[str], sheet: Sheet) -> pd.DataFrame:
+    cells = [row.cells if len(row.cells) == len(names) else _aligned(row, names, sheet) for row in rows]
+    dtype = object if sheet.separator is None else TEXT
+    columns = {at: pd.array(column, dtype=dtype) for at, column in enumerate(zip(*cells, strict=True))}
+    return pd.DataFrame(columns, index=[row.number for row in rows], dtype=dtype)
+
+
+def _aligned(row: Row, names: list[str], sheet: Sheet) -> list[Any]:
+    """Pad or trim the empty end of a row; where cells may have slipped into another column, refuse."""
+    named = max((position + 1 for position, name in enumerate(names) if name), default=0)
+    beyond = Row(row.number, row.cells[named:]).filled
+    if sheet.separator is not None and (beyond or len(row.cells) < named):
+        raise InputError(
+            f"{sheet.name}, row {row.number} has {counted(len(row.cells), 'field')}, but the header has "
+            f"{named} ({listed(names[:named], 3)}), when split at {quoted(sheet.separator)}. Correct the row, "
+            "put quotation marks around text that holds the separator, or pass --separator or --header-row."
+        )
+    return [*row.cells, *[""] * len(names)][: len(names)]
+
+
+def _without_foot(rows: list[Row], names: list[str], sheet: Sheet, notices: list[str]) -> list[Row]:
+    end = len(rows)
+    while end > max(1, len(rows) - _FOOT_ROWS) and _is_foot(rows[:end], names, sheet):
+        end -= 1
+    if end < len(rows):
+        notices.append(
+            f"Skipped {in_rows(row.number for row in rows[end:])} below the table as totals or notes, "
+            f"from {quoted(' '.join(rows[end].filled))}."
+        )
+    return rows[:end]
+
+
+def _is_foot(rows: list[Row], names: list[str], sheet: Sheet) -> bool:
+    *above, last = rows
+    label = last.filled[0]
+    if _TOTAL.fullmatch(label):
+        return all(label not in row.filled for row in above)
+    if len(last.filled) > 1 or sum(map(bool, names)) < 2 or label[0].isdigit() or _VALUE.fullmatch(label):
+        return False
+    # A lone text is a note if it stands apart, or does not even have the table's separators.
+    beside = next((row for row in reversed(above) if len(row.filled) > 1), last)
+    apart = last.number - beside.number > len(above) - above.index(beside) if beside is not last else False
+    return apart or (sheet.separator is not None and len(last.cells) == 1 and not label.isalnum())
