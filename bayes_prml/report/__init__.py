@@ -1,1 +1,19 @@
-"""Plots of a fitted model and its held-out predictions."""
+"""Plots of a fitted model and its held-out predictions. Each takes and returns Matplotlib axes."""
+
+from bayes_prml.report.class_plots import plot_confusion, plot_rejection, plot_reliability
+from bayes_prml.report.model_plots import plot_boundary, plot_fit
+from bayes_prml.report.regression_plots import plot_coverage, plot_predictions, plot_residuals
+from bayes_prml.report.summary_plots import plot_evidence, plot_importance
+
+__all__ = [
+    "plot_boundary",
+    "plot_confusion",
+    "plot_coverage",
+    "plot_evidence",
+    "plot_fit",
+    "plot_importance",
+    "plot_predictions",
+    "plot_rejection",
+    "plot_reliability",
+    "plot_residuals",
+]

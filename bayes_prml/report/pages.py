@@ -1,0 +1,54 @@
+"""The two pages, each one HTML file that needs nothing else."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bayes_prml.report import sections, tables
+from bayes_prml.report.content import ComparisonContent, FitContent, HeldOutClasses
+from bayes_prml.report.text import counted, printable, shorten
+from bayes_prml.report.verdict import judge_comparison, judge_fit
+
+
+def render_fit(content: FitContent) -> str:
+    """The page of one fitted model."""
+    held_out, check = content.held_out, content.check
+    return _render(
+        "fit.html",
+        run=content.run,
+        n_held_out=len(held_out.observed),
+        findings=judge_fit(content),
+        model_pictures=sections.model_pictures(content),
+        settings=tables.settings_table(content),
+        held_out_pictures=sections.held_out_pictures(content),
+        class_table=tables.class_table(held_out) if isinstance(held_out, HeldOutClasses) else None,
+        check=check,
+        check_table=None if check is None else tables.check_table(check),
+        check_pictures=sections.check_pictures(content),
+        versions=tables.versions(checked=check is not None),
+    )
+
+
+def render_comparison(content: ComparisonContent) -> str:
+    """The page that sets models side by side."""
+    return _render(
+        "comparison.html",
+        run=content.run,
+        n_held_out=len(content.contenders[0].held_out.observed),
+        findings=judge_comparison(content),
+        table=tables.comparison_table(content),
+        pictures=sections.comparison_pictures(content),
+        versions=tables.versions(checked=False),
+    )
+
+
+def _render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(counted=counted, shorten=shorten)
+    return printable(environment.get_template(template).render(values))

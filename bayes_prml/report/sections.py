@@ -1,0 +1,192 @@
+"""The pictures on each page, with captions that say what to look for."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.report.class_plots import plot_confusion, plot_rejection, plot_reliability
+from bayes_prml.report.content import ComparisonContent, FitContent, HeldOutClasses, HeldOutValues, Importance
+from bayes_prml.report.images import Picture, data_address, page_style, picture
+from bayes_prml.report.model_plots import plot_boundary, plot_fit
+from bayes_prml.report.regression_plots import plot_coverage, plot_predictions, plot_residuals
+from bayes_prml.report.scene import drawable, has_error_bars
+from bayes_prml.report.summary_plots import MOST_BARS, plot_errors, plot_evidence, plot_importance
+from bayes_prml.report.text import counted, listed, percent, plot_label, quoted, sentence
+
+_COVERAGE = (
+    "Do the intervals hold as many rows as they promise? Below the dashed line they are too narrow, above it "
+    "too wide. Chance alone moves the curve within the grey band."
+)
+_RELIABILITY = (
+    "Of the rows given a probability of 80%, about 80% should come true, so the points should lie on the "
+    "dashed line. The upright bars show how far chance can move them."
+)
+_REJECTION = "How the error rate changes if the least certain rows are passed to a person instead."
+
+
+def model_pictures(content: FitContent) -> list[Picture]:
+    """The fit itself where it can be drawn, the inputs that matter, and a polynomial's evidence."""
+    pictures = [_fit(content)] if drawable(content.X) else []
+    if content.importance is not None and len(content.importance.names) > 1:
+        pictures.append(_importance(content.importance))
+    evidence = content.evidence_by_degree
+    if np.isfinite(list(evidence.values())).sum() > 1:
+        caption = (
+            "The evidence rewards fit and charges for complexity, using the training rows alone. "
+            "A lead of 3 makes a degree about 20 times as probable as another."
+        )
+        pictures.append(picture("Evidence by degree", caption, lambda ax: plot_evidence(evidence, ax=ax)))
+    return pictures
+
+
+def held_out_pictures(content: FitContent) -> list[Picture]:
+    """How the predictions fare on rows that the model had not seen."""
+    if isinstance(content.held_out, HeldOutValues):
+        return _values(content.held_out, content.run.target)
+    return _classes(content.held_out)
+
+
+def check_pictures(content: FitContent) -> list[Picture]:
+    """ArviZ's plots of the check's draws, if it made any."""
+    if content.check is None or content.check.idata is None:
+        return []
+    from bayes_prml.checks.stack import diagnostic_figures  # ArviZ takes a second to load.
+
+    with page_style():
+        figures = diagnostic_figures(content.check.idata)
+        return [Picture(title, "", data_address(figure), wide=True) for title, figure in figures.items()]
+
+
+def comparison_pictures(content: ComparisonContent) -> list[Picture]:
+    """The models' errors side by side, and their curves on shared axes."""
+    results = {sentence(contender.name): contender.held_out for contender in content.contenders}
+    caption = "Shorter is better. The dashed line is the baseline; each black line is a 95% interval."
+    pictures = [picture("Held-out error", caption, lambda ax: plot_errors(results, ax))]
+    intervals, odds = {}, {}
+    for name, held_out in results.items():
+        if isinstance(held_out, HeldOutValues) and held_out.std is not None:
+            intervals[name] = partial(plot_coverage, held_out.observed, held_out.predicted, held_out.std)
+        elif isinstance(held_out, HeldOutClasses) and held_out.proba is not None:
+            odds[name] = held_out.classes[held_out.observed], held_out.proba, held_out.classes
+    if intervals:
+        pictures.append(_overlay("Interval coverage", _COVERAGE, intervals))
+    if odds:
+        for title, caption, plot in [
+            ("Reliability", _RELIABILITY, plot_reliability),
+            ("Error against rejection", _REJECTION, plot_rejection),
+        ]:
+            curves = {name: partial(plot, y, p, classes=classes) for name, (y, p, classes) in odds.items()}
+            pictures.append(_overlay(title, caption, curves))
+    return pictures
+
+
+def _overlay(title: str, caption: str, curves: Mapping[str, Callable[..., Axes]]) -> Picture:
+    def draw(ax: Axes) -> None:
+        for name, plot in curves.items():
+            plot(label=name, ax=ax)
+
+    return picture(title, caption, draw, height=4.1)
+
+
+def _fit(content: FitContent) -> Picture:
+    model, X = content.model, content.X
+    y = pd.Series(content.y, name=content.run.target)
+    vectors = np.empty(0, dtype=np.intp) if content.vectors is None else content.vectors
+    if isinstance(content.held_out, HeldOutValues):
+        plot, title = plot_fit, "The fit"
+        band = " A new row should fall inside the band 95 times in 100." if has_error_bars(model) else ""
+        caption = f"The prediction, over the rows that it was fitted on.{band}"
+        if X.shape[1] == 2:
+            caption = "The background is the prediction, and each dot has its observed value's colour."
+    elif X.shape[1] == 1:
+        plot, title = plot_boundary, "The fit"
+        caption = "One curve for each class. The strips below show where each class's rows lie."
+    else:
+        plot, title = plot_boundary, "The decision boundary"
+        caption = "Each region has the colour of the class predicted there."
+        if len(model.classes_) == 2 and hasattr(model, "predict_proba"):
+            caption += " Between the dashed lines the model is less than 90% sure."
+    if len(vectors):
+        caption += " Rings mark the vectors, the rows that the model keeps."
+    if gaps := int(X.isna().any(axis=1).sum()):
+        caption += f" Not drawn: {counted(gaps, 'row')} with a gap."
+    return picture(title, caption, lambda ax: plot(model, X, y, vectors=vectors, ax=ax), height=4)
+
+
+def _importance(importance: Importance) -> Picture:
+    names, increase = importance.names, importance.increase
+
+    def draw(ax: Axes) -> None:
+        plot_importance(names, increase, spread=importance.spread, ax=ax)
+        ax.set_xlabel(f"Rise in {plot_label(importance.measure)}")
+
+    clear = [k for k in np.argsort(-increase) if increase[k] > 2 * importance.spread[k]]
+    leaders = listed([quoted(names[k]) for k in clear[:3] if increase[k] > 0.1 * increase.max()])
+    caption = (
+        f"The model leans most on {leaders}. " if leaders else "No single input clearly matters. "
+    ) + "Each bar is the harm done by shuffling that input in held-out rows. It shows use, not cause."
+    if len(names) > MOST_BARS:
+        caption += f" These are the first {MOST_BARS} of {len(names):,} inputs."
+    height = max(2.0, 0.9 + 0.27 * min(len(names), MOST_BARS))
+    return picture("Which inputs matter", caption, draw, height=height)
+
+
+def _values(held_out: HeldOutValues, target: str) -> list[Picture]:
+    observed, predicted, std = pd.Series(held_out.observed, name=target), held_out.predicted, held_out.std
+    pictures = [
+        picture(
+            "Predicted against observed",
+            "Perfect predictions would lie on the dashed line.",
+            lambda ax: plot_predictions(observed, predicted, ax=ax),
+        ),
+        picture(
+            "Residuals",
+            "These should form an even, shapeless cloud. A curve means that a pattern was missed; a funnel, "
+            "that the noise varies, so that error bars are too wide in places and too narrow in others.",
+            lambda ax: plot_residuals(observed, predicted, ax=ax),
+        ),
+    ]
+    if std is not None:
+        pictures.append(
+            picture("Interval coverage", _COVERAGE, lambda ax: plot_coverage(observed, predicted, std, ax=ax))
+        )
+    return pictures
+
+
+def _classes(held_out: HeldOutClasses) -> list[Picture]:
+    classes, proba = held_out.classes, held_out.proba
+    observed, predicted = classes[held_out.observed], classes[held_out.predicted]
+    confusion = picture(
+        "Confusion matrix",
+        "Right answers lie on the diagonal. The shade is the cell's share of its observed class.",
+        lambda ax: plot_confusion(observed, predicted, classes=classes, ax=ax),
+        height=3.6 if len(classes) <= 5 else 4.4,
+    )
+    if proba is None:
+        return [confusion]
+    return [
+        confusion,
+        picture(
+            "Reliability", _RELIABILITY, lambda ax: plot_reliability(observed, proba, classes=classes, ax=ax)
+        ),
+        picture(
+            "Error against rejection",
+            _REJECTION + _rejection_example(proba, held_out.observed),
+            lambda ax: plot_rejection(observed, proba, classes=classes, ax=ax),
+        ),
+    ]
+
+
+def _rejection_example(proba: Floats, observed: Ints) -> str:
+    choice, rejected = proba.argmax(axis=1), proba.max(axis=1) < 0.9
+    if rejected.all() or not rejected.any():
+        return ""
+    error = float(np.mean((choice != observed)[~rejected]))
+    return (
+        f" Rejecting below a probability of 0.9 sets aside {percent(float(rejected.mean()))} of the rows, "
+        f"and {percent(error)} of the rest are wrong."
+    )

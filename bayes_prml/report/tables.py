@@ -1,0 +1,108 @@
+"""The tables on each page, as rows of text."""
+
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import numpy as np
+
+from bayes_prml._version import __version__
+from bayes_prml.checks import CheckResult
+from bayes_prml.report.content import ComparisonContent, FitContent, HeldOut, HeldOutClasses, HeldOutValues
+from bayes_prml.report.measures import confusion_counts
+from bayes_prml.report.text import duration, number, percent, sentence
+from bayes_prml.report.verdict import error_text
+
+_FITTING = ("numpy", "scipy", "numba", "scikit-learn", "pandas")
+_CHECKING = ("pymc", "nutpie", "arviz", "cvxpy", "clarabel")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Column headings, and rows whose first cell names the row."""
+
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def settings_table(content: FitContent) -> dict[str, str]:
+    """What was fitted, and what was chosen or learned on the way."""
+    chosen = {
+        name: value if isinstance(value, str) else number(value) for name, value in content.settings.items()
+    }
+    size = {"Rows": f"{len(content.X):,}", "Inputs": f"{content.X.shape[1]:,}"}
+    return {"Model": sentence(content.name), **size, **chosen, "Time to fit": duration(content.seconds)}
+
+
+def class_table(held_out: HeldOutClasses) -> Table:
+    """For each class, under its full name: how many of its rows are found, and what it is taken for."""
+    counts = confusion_counts(held_out.observed, held_out.predicted, len(held_out.classes))
+    mistakes = counts - np.diag(counts.diagonal())
+    rows = []
+    for k, name in enumerate(held_out.classes):
+        right, observed, predicted, rival = (
+            counts[k, k],
+            counts[k].sum(),
+            counts[:, k].sum(),
+            mistakes[k].argmax(),
+        )
+        rows.append(
+            [
+                str(name),
+                f"{observed:,}",
+                percent(right / observed) if observed else "–",
+                percent(right / predicted) if predicted else "–",
+                f"{held_out.classes[rival]} ({mistakes[k, rival]:,})" if mistakes[k, rival] else "–",
+            ]
+        )
+    return Table(
+        ["Class", "Rows", "Found (recall)", "Right when named (precision)", "Most often taken for"], rows
+    )
+
+
+def check_table(check: CheckResult) -> Table:
+    """The check's comparisons, with figures enough to show a difference."""
+    rows = [
+        [
+            sentence(row.quantity),
+            row.verdict,
+            number(row.fitted, 6),
+            number(row.reference, 6),
+            number(row.tolerance, 2),
+        ]
+        for row in check.table.itertuples()
+    ]
+    return Table(["Quantity", "Verdict", "Fitted", "Reference", "Tolerance"], rows)
+
+
+def comparison_table(content: ComparisonContent) -> Table:
+    """One row for each model, the lowest error first, and one for the baseline."""
+    ranked = sorted(content.contenders, key=lambda contender: contender.held_out.error)
+    rows = [
+        [
+            sentence(contender.name),
+            error_text(contender.held_out),
+            _uncertainty(contender.held_out),
+            "–" if contender.vectors is None else f"{contender.vectors:,.0f}",
+            duration(contender.seconds),
+        ]
+        for contender in ranked
+    ]
+    if isinstance(ranked[0].held_out, HeldOutValues):
+        baseline, scores = "Baseline: the mean", ["RMS error", "95% coverage"]
+    else:
+        baseline, scores = "Baseline: the commonest class", ["Error rate", "Log loss"]
+    rows.append([baseline, error_text(ranked[0].held_out, baseline=True), "–", "–", "–"])
+    return Table(["Model", *scores, "Vectors", "Time per fit"], rows)
+
+
+def versions(*, checked: bool) -> str:
+    """The versions of all that bears on the numbers."""
+    libraries = [f"{name} {version(name)}" for name in _FITTING + (_CHECKING if checked else ())]
+    return ", ".join([f"bayes-prml {__version__}", f"Python {platform.python_version()}", *libraries])
+
+
+def _uncertainty(held_out: HeldOut) -> str:
+    if isinstance(held_out, HeldOutValues):
+        return "–" if held_out.coverage is None else percent(held_out.coverage)
+    return "–" if held_out.log_loss is None else number(held_out.log_loss)

@@ -1,0 +1,176 @@
+"""The pages, opened from a file in a real browser."""
+
+import base64
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from bayes_prml.checks import CheckResult
+from bayes_prml.report.content import ComparisonContent, Contender
+from bayes_prml.report.pages import render_comparison, render_fit
+
+PHONE, LAPTOP = 320, 1280
+MARKUP = "<i id=odd>&amp;"
+ODD = (MARKUP, "$5 to $10", "_hidden", "温度 تجربة 🙂", "W" * 300, "bell\x07", "{{ 6 * 7 }}")
+
+
+@pytest.fixture(scope="module")
+def browser(unavailable):
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        unavailable("no Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open a page, having required of it what every page must meet."""
+    page = browser.new_page(offline=True)
+
+    def open_page(html):
+        file = tmp_path / "report.html"
+        file.write_text(html, encoding="utf-8")
+        requests, complaints = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto(file.as_uri())
+        assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
+        assert complaints == []
+        widths = page.evaluate(
+            "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
+        )
+        assert min(widths) > 0
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        for width in (PHONE, 720, LAPTOP):
+            page.set_viewport_size({"width": width, "height": 700})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            assert page.locator("#verdict li").first.bounding_box()["y"] < 500
+        return page
+
+    yield open_page
+    page.close()
+
+
+def titles(page):
+    return page.locator("figure h3").all_inner_texts()
+
+
+def picture_text(page, title):
+    address = page.get_by_alt_text(f"Plot: {title}").get_attribute("src")
+    svg = ElementTree.fromstring(base64.b64decode(address.split(",")[1]))
+    return [node.text for node in svg.findall(".//{*}text")]
+
+
+def test_a_curve_with_error_bars(show, values, fit_content):
+    page = show(render_fit(fit_content(values(200), inputs=["x"], evidence_by_degree={0: -9.0, 1: -2.0})))
+    expected = [
+        "The fit",
+        "Evidence by degree",
+        "Predicted against observed",
+        "Residuals",
+        "Interval coverage",
+    ]
+    assert titles(page) == expected
+    assert {"95% band", "2 vectors", "x", "y"} <= set(picture_text(page, "The fit"))
+    assert page.inner_text("#repeat pre") == "bayes-prml fit"
+    assert f"numpy {np.__version__}" in page.inner_text("#repeat")
+    assert page.locator("#check").count() == 0
+
+
+def test_a_constant_target_without_error_bars(show, values, fit_content):
+    constant = replace(
+        values(20, std=None), observed=np.ones(20), predicted=np.ones(20), baseline=np.ones(20)
+    )
+    page = show(render_fit(fit_content(constant, inputs=["u", "v"])))
+    assert titles(page) == ["The fit", "Which inputs matter", "Predicted against observed", "Residuals"]
+    assert page.inner_text("#verdict li").startswith("No better than")
+
+
+def test_a_failed_check_beside_a_classifier_without_probabilities(show, labels, fit_content):
+    table = pd.DataFrame(
+        [
+            ("dual objective", -123456.7, -1.234567e-12, 1e-6, "failed"),
+            ("margin", 0.5, np.nan, np.nan, "reported"),
+        ],
+        columns=["quantity", "fitted", "reference", "tolerance", "verdict"],
+    )
+    check = CheckResult(table, notes=("Only 500 rows were solved.",))
+    page = show(render_fit(fit_content(replace(labels(200), proba=None), check=check)))
+    assert titles(page) == ["Which inputs matter", "Confusion matrix"]
+    assert "The check failed" in page.inner_text("#verdict")
+    assert check.notes[0] in page.inner_text("#check")
+    assert page.locator("tr.failed td").all_inner_texts() == ["failed", "-123,457", "-1.23457e-12", "1e-06"]
+
+
+def test_odd_names_stay_text(show, run, labels, fit_content):
+    source = f"{MARKUP}\udcff.csv"  # How Python holds a file name that is not UTF-8.
+    odd = replace(run, source=source, target=MARKUP, command=" ".join(ODD), notices=ODD, warnings=ODD)
+    content = fit_content(labels(300, classes=ODD), inputs=ODD[3:5], run=odd, settings={MARKUP: ODD[4]})
+    page = show(render_fit(content))
+    as_shown = [name.replace("\x07", "\ufffd") for name in ODD]
+    assert page.locator("#odd").count() == 0
+    assert page.title() == f"Predicting “{MARKUP}”"
+    assert page.locator("#data li").all_inner_texts() == as_shown
+    assert page.locator("#held-out tbody th").all_inner_texts() == as_shown
+    for title in ("The decision boundary", "Confusion matrix"):
+        assert set(ODD[1:4]) <= set(picture_text(page, title))
+
+
+def test_the_class_table_counts_the_right_way_round(show, labels, fit_content):
+    observed, predicted = np.array([0, 0, 0, 0, 1]), np.array([0, 0, 0, 1, 1])
+    held_out = replace(labels(5), observed=observed, predicted=predicted, proba=None)
+    cells = show(render_fit(fit_content(held_out, inputs=["x"]))).locator("#held-out td").all_inner_texts()
+    assert cells == ["4", "75.0%", "100%", "b (1)", "1", "100%", "50.0%", "–"]
+
+
+@pytest.mark.parametrize("task", ["values", "labels"])
+def test_fifty_thousand_rows_and_fifty_classes_make_a_small_page(show, values, labels, fit_content, task):
+    held_out = values(50_000) if task == "values" else labels(50_000, classes=[f"c{k}" for k in range(50)])
+    html = render_fit(fit_content(held_out, inputs=["u", "v"], vectors=np.arange(20_000)))
+    assert len(html) < 2_000_000
+    assert len(titles(show(html))) == 5
+
+
+@pytest.mark.parametrize("task", ["values", "labels"])
+def test_comparison(show, run, values, labels, task):
+    good = values(300) if task == "values" else labels(300)
+    poor = replace(good, predicted=good.baseline, **{"std" if task == "values" else "proba": None})
+    contenders = (
+        Contender(name="polynomial", held_out=poor, vectors=None, seconds=0.01),
+        Contender(name="relevance vector machine", held_out=good, vectors=7.2, seconds=1234),
+    )
+    page = show(render_comparison(ComparisonContent(run=run, contenders=contenders)))
+    assert page.inner_text("#verdict strong") == "The relevance vector machine predicts best"
+    assert page.locator("tbody th").all_inner_texts()[:2] == ["Relevance vector machine", "Polynomial"]
+    assert page.locator("tbody tr").first.locator("td").all_inner_texts()[2:] == ["7", "21 min"]
+    curves = ["Interval coverage"] if task == "values" else ["Reliability", "Error against rejection"]
+    assert titles(page) == ["Held-out error", *curves]
+    assert "Relevance vector machine" in picture_text(page, curves[0])
+
+
+def test_the_page_neither_follows_nor_changes_the_users_settings(values, fit_content):
+    content = fit_content(values(30, std=None), importance=None)
+    plain = render_fit(content)
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
+        assert render_fit(content) == plain
+        assert (matplotlib.rcParams["font.size"], matplotlib.rcParams["svg.fonttype"]) == (30, "path")
+
+
+def test_drawing_for_a_page_loads_neither_pyplot_nor_pymc():
+    script = (
+        "import sys, bayes_prml.report.pages;"
+        "from bayes_prml.report import images, plot_confusion;"
+        "images.picture('', '', lambda ax: plot_confusion(range(12), range(12), ax=ax));"
+        "print({'matplotlib.pyplot', 'pymc', 'arviz'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
