@@ -28,4 +28,4 @@ def data_dir(unavailable):
 @pytest.fixture(scope="session")
 def reference(data_dir):
     """Read a reference table by name, as in `reference("mass/mcycle")`."""
-    return lambda name: pd.read_csv(data_dir / f"{name}.csv", float_precision="round_trip")
+    return lambda name: pd.read_csv(data_dir / f"{name}.csv")

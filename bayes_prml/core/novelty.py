@@ -1,0 +1,75 @@
+"""How far a point lies from the training data, judged from a few cluster centres.
+
+The RVM's variance (7.91) shrinks away from the data, because all its basis functions do. A Gaussian process's
+grows, because the data then explain none of its prior. The share left unexplained does not depend on the
+targets, and a few centres give it nearly as well as all the rows would.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.cluster.vq import vq
+from scipy.linalg import cholesky, solve_triangular
+
+from bayes_prml.core import kernels
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.workers import Workers
+
+_MOST_CENTRES = 64
+
+
+@dataclass(frozen=True)
+class Coverage:
+    centres: Floats
+    gamma: Floats
+    whitener: Floats  # L⁻¹, where LLᵀ is the kernel among the centres
+    usual: float  # the unexplained share that nearly all training rows stay under
+
+    def novelty(self, X: Floats, workers: Workers) -> Floats:
+        """Return 0 among the data, rising to 1 far from them."""
+        return np.clip((self.unexplained(X, workers) - self.usual) / (1 - self.usual), 0.0, 1.0)
+
+    def unexplained(self, X: Floats, workers: Workers) -> Floats:
+        """Return 1 − kᵀK⁻¹k, the variance (6.67) of a unit process observed at the centres."""
+        kernel = kernels.Gaussian(self.gamma, self.centres[0])
+        centres, points = kernel.prepare(self.centres), kernel.prepare(X)
+
+        def block(part: slice) -> Floats:
+            return np.asarray(1 - np.square(self.whitener @ kernel.block(centres, points[part])).sum(axis=0))
+
+        return np.concatenate(workers.map(block, len(X), 1024, len(X) * self.whitener.size))
+
+
+def cover(X: Floats, gamma: float | Floats, workers: Workers) -> Coverage:
+    """Summarise the distinct rows X, for a model whose RBF kernel has this `gamma` (0 for other kernels)."""
+    variances = np.where(np.ptp(X, axis=0) > 0, X.var(axis=0), np.inf)
+    # However wide the model's kernel, it knows nothing several deviations beyond the data.
+    gamma = np.maximum(gamma, 0.5 / (max(1, np.isfinite(variances).sum()) * variances))
+    centres = _cluster_means(X, np.sqrt(gamma), int(np.clip(len(X) // 4, 1, _MOST_CENTRES)))
+    for _ in range(60):  # Widen the kernel until so few centres can speak for the rows.
+        kernel = kernels.Gaussian(gamma, centres[0])
+        points = kernel.prepare(centres)
+        factor = cholesky(kernel.block(points, points) + 1e-2 * np.eye(len(points)), lower=True)
+        found = Coverage(centres, gamma, solve_triangular(factor, np.eye(len(points)), lower=True), 0.0)
+        usual = float(np.quantile(found.unexplained(X, workers), 0.95))
+        if usual <= 0.7:
+            break
+        gamma = gamma / 1.5
+    return replace(found, usual=min(usual, 0.7))
+
+
+def _cluster_means(X: Floats, scales: Floats, count: int) -> Floats:
+    """Run k-means from seeds that each lie as far as possible from those before."""
+    scaled = (X - X.mean(axis=0)) * scales
+    nearest, labels = np.square(scaled).sum(axis=1), np.zeros(len(X), dtype=np.intp)
+    for label in range(1, count):
+        distances = np.square(scaled - scaled[np.argmax(nearest)]).sum(axis=1)
+        labels[distances < nearest] = label
+        nearest = np.minimum(nearest, distances)
+    for _ in range(5):
+        labels = vq(scaled, _means(scaled, labels), check_finite=False)[0].astype(np.intp)
+    return _means(X, labels)
+
+
+def _means(X: Floats, labels: Ints) -> Floats:
+    return np.array([X[labels == label].mean(axis=0) for label in np.unique(labels)])

@@ -1,0 +1,155 @@
+"""Tipping and Faul's single moves (add, delete, re-estimate), made one after another within a small pool.
+
+Everything is in the units of `model`, and a prior is held as its variance v = 1/λ, which is 0 when pruned.
+"""
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.compiled import compiled, inlined
+
+# λᵢ stays above this fraction of Hᵢᵢ. That bounds the condition of H + Λ, so s and q keep a few digits.
+LEAST_RIDGE = 1e-12
+
+
+@inlined
+def _best_variance(s: float, q: float, diagonal: float, beta: float) -> float:
+    """Equation (7.101), or 0 where q² ≤ s."""
+    if not (s > 1e-3 * LEAST_RIDGE * diagonal and diagonal > 1e-200 and beta * q * q > s):
+        return 0.0
+    return min((beta * q * q - s) / s / s, 1 / (LEAST_RIDGE * diagonal))
+
+
+@inlined
+def _gain_terms(s: float, q: float, old: float, new: float, beta: float) -> tuple[float, float]:
+    """Return a and ρ such that (7.97) rises by (a + ln ρ) / 2, in a form that does not cancel."""
+    before, after = 1 + old * s, 1 + new * s
+    return beta * q * q * (new - old) / (before * after), before / after
+
+
+@compiled
+def best_moves(
+    s: Floats, q: Floats, variances: Floats, diagonal: Floats, beta: float
+) -> tuple[Floats, Floats]:
+    """Return each weight's best prior variance, the others held, and the nats that moving there gains."""
+    best, gains = np.empty(len(s)), np.zeros(len(s))
+    for i in range(len(s)):
+        best[i] = _best_variance(s[i], q[i], diagonal[i], beta)
+        if best[i] != variances[i]:
+            fit, ratio = _gain_terms(max(s[i], 0.0), q[i], variances[i], best[i], beta)
+            gains[i] = (fit + np.log(ratio)) / 2
+    return best, gains
+
+
+@compiled
+def _update(
+    table: Floats,
+    active: Ints,
+    count: int,
+    row: Floats,
+    factor: float,
+    lead: float,
+    spread: Floats,
+    fit: Floats,
+) -> None:
+    """Apply Σ += factor × row rowᵀ to the table and to all that follows from it."""
+    for a in range(count):
+        scale = factor * row[active[a]]
+        for p in range(len(row)):
+            table[a, p] += scale * row[p]
+    for p in range(len(row)):
+        spread[p] -= factor * row[p] * row[p]
+        fit[p] -= factor * lead * row[p]
+
+
+@compiled
+def climb(
+    gram: Floats,
+    table: Floats,
+    spread: Floats,
+    fit: Floats,
+    variances: Floats,
+    misfit: float,
+    noise: tuple[float, float, float],
+    tolerance: float,
+    max_steps: int,
+    stride: float,
+) -> int:
+    """Make the best move until none gains `tolerance`, changing `variances` in place; count the moves.
+
+    The state is H + Λ swept on the active weights, so a move is one rank-one update, free of N:
+
+    ========  =================  ===================
+    ..        active weight p    pruned weight p
+    ========  =================  ===================
+    table     column p of Σ      Σ H[active, p]
+    spread    −Σₚₚ               Sₚ
+    fit       −mₚ                Qₚ
+    ========  =================  ===================
+
+    `table` has room for the whole pool, and begins with a row for each active weight, in order. Moves go the
+    fraction `stride` of the way.
+    """
+    size = len(variances)
+    active, count = np.empty(size, np.intp), 0
+    for p in range(size):
+        if variances[p] > 0:
+            active[count], count = p, count + 1
+    row, diagonal = np.empty(size), np.empty(size)
+    for p in range(size):
+        diagonal[p] = gram[p, p]
+
+    for step in range(max_steps):
+        beta = max(noise[1], noise[0] / max(misfit, noise[0] / noise[2]))
+        chosen, most, new, chosen_s, chosen_q = -1, 2 * tolerance, 0.0, 0.0, 0.0
+        for p in range(size):
+            s, q = spread[p], fit[p]
+            if variances[p] > 0:  # (7.104) and (7.105), from Σ and m because αᵢ − Sᵢ cancels.
+                s, q = max(-1 / s - 1 / variances[p], 0.0), q / s
+            best = _best_variance(s, q, diagonal[p], beta)
+            if best == variances[p]:
+                continue
+            gain, ratio = _gain_terms(s, q, variances[p], best, beta)
+            if best == 0:  # A deletion is made however little it gains.
+                gain += 2 * tolerance + 1e-12
+            if gain + ratio - 1 > most and gain + np.log(ratio) > most:  # ln ρ ≤ ρ − 1 saves most logarithms.
+                chosen, most, new, chosen_s, chosen_q = p, gain + np.log(ratio), best, s, q
+        if chosen < 0:
+            return step
+        i, old = chosen, variances[chosen]
+        if stride < 1 and (new > 0 or most > 4 * tolerance):
+            new = ((1 + old * chosen_s) ** (1 - stride) * (1 + new * chosen_s) ** stride - 1) / chosen_s
+
+        if old == 0:
+            for p in range(size):
+                row[p] = gram[i, p]
+            for a in range(count):
+                scale = gram[i, active[a]]
+                for p in range(size):
+                    row[p] -= scale * table[a, p]
+            for a in range(count):
+                row[active[a]], table[a, i] = -table[a, i], 0.0
+            for p in range(size):
+                table[count, p] = 0.0
+            row[i], spread[i], fit[i], active[count] = 1.0, 0.0, 0.0, i
+            count += 1
+            factor, lead = new / (1 + new * chosen_s), chosen_q
+            _update(table, active, count, row, factor, lead, spread, fit)
+        else:
+            place = 0
+            while active[place] != i:
+                place += 1
+            for p in range(size):
+                row[p] = table[place, p]
+            factor, lead = -1 / (row[i] + old * new / (old - new)), -fit[i]
+            _update(table, active, count, row, factor, lead, spread, fit)
+            if new == 0:
+                count -= 1
+                active[place], spread[i], fit[i] = active[count], chosen_s, chosen_q
+                for p in range(size):
+                    table[place, p] = table[count, p]
+                for a in range(count):
+                    table[a, i] = -row[active[a]] / row[i]
+        misfit -= factor * lead * lead
+        variances[i] = new
+    return max_steps

@@ -1,0 +1,65 @@
+"""The Gaussian likelihood of section 7.2.1."""
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.rvm.basis import Basis
+from bayes_prml.core.rvm.model import Design, Posterior, cholesky, log_occam, solve
+from bayes_prml.core.rvm.products import weighted_gram, weighted_squares
+
+# On noise-free data the evidence rises with β for ever. Targets arrive scaled to a mean square of 1.
+GREATEST_BETA = 1e8
+
+
+class Regression:
+    """Targets with frequencies. `scatter` is the sum of squares within rows that were merged as identical."""
+
+    n_outputs = 1
+    exact = True
+
+    def __init__(
+        self, basis: Basis, targets: Floats, weights: Floats, scatter: float, beta: float | None = None
+    ) -> None:
+        self._basis, self._targets, self._weights, self._scatter = basis, targets, weights, scatter
+        self._noise = (float(weights.sum()), beta or 0.0, beta or GREATEST_BETA)
+        self._diagonal: Floats | None = None
+        # H between every candidate and the weights last scanned with, so that a scan pays only for new ones.
+        self._known, self._cross = np.empty(0, np.intp), np.empty((basis.size, 0))
+
+    def noise(self) -> tuple[float, float, float]:
+        return self._noise
+
+    def posterior(
+        self, design: Design, ridges: Floats, start: Floats, gram: Floats | None = None
+    ) -> Posterior:
+        """Equations (7.82), (7.83) and (7.85), with the best β."""
+        phi, weights = design.values, self._weights
+        factor = cholesky(weighted_gram(phi, weights, self._basis.workers) if gram is None else gram, ridges)
+        mean, residual = np.zeros(len(ridges)), self._targets
+        for _ in range(2):  # The second pass recovers the digits that forming ΦᵀΦ lost.
+            mean = mean + solve(factor, phi @ (weights * residual) - ridges * mean)
+            residual = self._targets - mean @ phi
+        errors = weights * residual
+        misfit = float(errors @ residual + self._scatter + ridges @ mean**2)
+        count, least, greatest = self._noise
+        beta = max(least, count / max(misfit, count / greatest))
+        log_evidence = (count * np.log(beta / (2 * np.pi)) - beta * misfit) / 2 + log_occam(factor, ridges)
+        return Posterior(design, ridges, mean, factor, beta, float(log_evidence), errors[None], misfit=misfit)
+
+    def gram(self, posterior: Posterior, design: Design) -> Floats:
+        return weighted_gram(design.values, self._weights, self._basis.workers)
+
+    def scan(self, posterior: Posterior, numbers: Ints) -> tuple[Floats, Floats, Floats]:
+        basis, active, everything = self._basis, posterior.design, np.arange(self._basis.size)
+        if self._diagonal is None:
+            self._diagonal = basis.sweep(lambda rows: weighted_squares(rows, self._weights), everything, 4)
+        new = ~np.isin(active.numbers, self._known)
+        right = np.vstack([active.values[new] * self._weights, posterior.errors]).T
+        products = basis.sweep(lambda rows: rows @ right, everything, right.shape[1])
+        cross = np.empty((basis.size, len(new)))
+        cross[:, new] = products[:, :-1]
+        cross[:, ~new] = self._cross[:, np.searchsorted(self._known, active.numbers[~new])]
+        self._known, self._cross = active.numbers, cross
+        explained = cross[numbers] @ posterior.whitener.T
+        diagonal = self._diagonal[numbers]
+        return diagonal - np.einsum("ij,ij->i", explained, explained), products[numbers, -1], diagonal

@@ -1,0 +1,1 @@
+"""The support vector machine: one dual problem, solved by SMO on working sets."""

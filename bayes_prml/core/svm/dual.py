@@ -1,0 +1,83 @@
+"""The one dual problem behind every support vector machine, and what follows from its solution.
+
+    maximise  tᵀc − ε‖c‖₁ − ½ cᵀKc   subject to  Σ cₙ = 0,  lowerₙ ≤ cₙ ≤ upperₙ
+
+Classification (7.32) has ε = 0, t = ±1 and cₙ = aₙtₙ. Regression (7.61) has cₙ = aₙ − âₙ. Either way the
+prediction is y(x) = Σ cₙ k(x, xₙ) + b, and t − Kc is called the residual.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.svm.smo import slopes
+
+
+@dataclass(frozen=True)
+class Dual:
+    targets: Floats
+    lower: Floats
+    upper: Floats
+    epsilon: float = 0.0
+
+    @classmethod
+    def classification(cls, signs: Floats, bounds: Floats) -> "Dual":
+        return cls(signs, np.where(signs > 0, 0.0, -bounds), np.where(signs > 0, bounds, 0.0))
+
+    @classmethod
+    def regression(cls, targets: Floats, bounds: Floats, epsilon: float) -> "Dual":
+        return cls(targets, -bounds, bounds, epsilon)
+
+    @property
+    def hard(self) -> bool:
+        return bool(np.isinf(self.upper.max()))
+
+    def terms(self, coef: Floats, residual: Floats) -> tuple[float, float]:
+        """Return the objective's linear part, and cᵀKc = ‖w‖²."""
+        linear = self.targets @ coef - self.epsilon * np.abs(coef).sum()
+        return float(linear), float(coef @ (self.targets - residual))
+
+    def stretched(self, coef: Floats, residual: Floats) -> tuple[Floats, Floats]:
+        """Return the best feasible multiple of `coef`, and its residual."""
+        linear, square = self.terms(coef, residual)
+        used, bounds = coef != 0, np.where(coef > 0, self.upper, self.lower)
+        if not (linear > 0 and square > 0):
+            return np.zeros_like(coef), self.targets.copy()
+        factor = min(linear / square, (bounds[used] / coef[used]).min())
+        scaled = factor * coef
+        scaled = np.where(np.abs(scaled) >= np.abs(bounds) * (1 - 1e-14), bounds, scaled)
+        return scaled, self.targets - factor * (self.targets - residual)
+
+
+@dataclass(frozen=True)
+class Solution:
+    coef: Floats
+    bias: float
+    slack: Floats
+    margin: float
+    objective: float
+    duality_gap: float
+    n_steps: int
+    converged: bool
+
+
+def solution(dual: Dual, coef: Floats, residual: Floats, n_steps: int, converged: bool) -> Solution:
+    """Derive the bias, the slacks and the duality gap from the multipliers."""
+    up, down = slopes(residual, coef, dual.lower, dual.upper, dual.epsilon)
+    free = (coef != 0) & (coef > dual.lower) & (coef < dual.upper)
+    # (7.37) and (7.69) hold for free vectors only. With none, the KKT conditions leave an interval.
+    bias = float(up[free].mean() if free.any() else (up.max() + down.min()) / 2)
+    above, below = residual - bias - dual.epsilon, bias - residual - dual.epsilon
+    slack = np.maximum(np.maximum(above * (dual.upper > 0), below * (dual.lower < 0)), 0.0)
+    linear, square = dual.terms(coef, residual)
+    if dual.hard:  # No slack is allowed, so the nearest feasible point is w stretched until none is left.
+        room = 1 - slack.max() / (dual.epsilon or 1.0)
+        primal = square / 2 / room**2 if room > 0 else np.inf
+    else:
+        primal = square / 2 + np.maximum(dual.upper, -dual.lower) @ slack
+    objective = linear - square / 2
+    margin = square**-0.5 if square > 0 else np.inf
+    return Solution(
+        coef, bias, slack, margin, objective, float(max(primal - objective, 0.0)), n_steps, converged
+    )

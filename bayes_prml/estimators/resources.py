@@ -1,0 +1,48 @@
+"""Takes over the threads that BLAS was allowed, for the length of a fit or a prediction."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+from bayes_prml.core.workers import Workers
+
+
+class _BlasHold:
+    """BLAS's thread count belongs to the process, so the first caller lowers it and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._blas: Any = None
+        self._limit: Any = None
+        self._threads = 1
+
+    def __enter__(self) -> int:
+        with self._lock:
+            if self._blas is None:
+                self._blas = ThreadpoolController().select(user_api="blas")
+            if not self._holders:
+                self._threads = min((pool.num_threads for pool in self._blas.lib_controllers), default=1)
+                self._limit = self._blas.limit(limits=1) if self._threads > 1 else None
+            self._holders += 1
+            return self._threads
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders and self._limit is not None:
+                self._limit.restore_original_limits()
+
+
+_HOLD = _BlasHold()
+
+
+@contextmanager
+def working(memory_mb: float) -> Iterator[Workers]:
+    """Yield as many workers as BLAS had threads, which `OMP_NUM_THREADS`, threadpoolctl and joblib all set."""
+    with _HOLD as threads, Workers(threads, memory_mb * 2.0**20) as workers:
+        yield workers

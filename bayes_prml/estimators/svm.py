@@ -1,0 +1,31 @@
+"""What `SVC` and `SVR` share."""
+
+import warnings
+
+from sklearn.exceptions import ConvergenceWarning
+
+from bayes_prml.estimators.kernel_machine import KernelMachine
+from bayes_prml.estimators.validation import require_number
+
+
+class SupportVectorMachine(KernelMachine):
+    max_iter: int
+    warm_start: bool
+
+    def _max_steps(self, n_rows: int) -> int:
+        require_number("max_iter", self.max_iter, at_least=-1, whole=True)
+        return int(self.max_iter) if self.max_iter >= 0 else max(10_000_000, 200 * n_rows)
+
+    def _can_start_warm(self, n_rows: int) -> bool:
+        """Any earlier solution on as many rows will do: the solver takes its best feasible multiple, or 0."""
+        return bool(self.warm_start) and hasattr(self, "slack_") and self.slack_.shape[-1] == n_rows
+
+    def _record_convergence(self, converged: bool) -> None:
+        self.converged_ = converged
+        if not converged:
+            warnings.warn(
+                "SMO stopped before reaching tol; duality_gap_ says how far it is from the optimum. Scaling the "
+                "inputs (with StandardScaler, say) usually helps; so may a smaller C or a larger max_iter.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )

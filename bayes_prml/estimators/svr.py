@@ -1,0 +1,118 @@
+"""Support vector regression, section 7.1.4."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+
+from bayes_prml.core import kernels
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.svm.dual import Dual
+from bayes_prml.core.svm.rounds import solve
+from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
+from bayes_prml.estimators.resources import working
+from bayes_prml.estimators.svm import SupportVectorMachine
+from bayes_prml.estimators.validation import require_number
+
+
+class SVR(RegressorMixin, SupportVectorMachine):
+    """Minimise C Σ max(0, |y(xₙ) − tₙ| − ε) + ½‖w‖², equation (7.55), by SMO on its dual (7.61).
+
+    Parameters
+    ----------
+    C : float
+        The cost of a unit of slack, multiplied by each row's sample weight.
+    epsilon : float
+        Half the width of the tube in which errors are free, in the units of y.
+    kernel, gamma, degree, coef0, max_iter, warm_start, memory_mb
+        As for `SVC`.
+    tol : float
+        The largest violation of the KKT conditions, in the units of y. Where y's deviation is below 1 it is
+        multiplied by that deviation.
+
+    Attributes
+    ----------
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_
+        As in scikit-learn.
+    margin_, dual_objective_, duality_gap_, slack_, gamma_, converged_
+        As for a two-class `SVC`; `slack_` is each row's distance from the tube.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        kernel: KernelSpec = "rbf",
+        gamma: GammaSpec = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+        warm_start: bool = False,
+        memory_mb: float = 1024,
+    ) -> None:
+        self.C = C
+        self.epsilon = epsilon
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.memory_mb = memory_mb
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies."""
+        require_number("C", self.C, above=0)
+        require_number("epsilon", self.epsilon, at_least=0)
+        X, y, weights = self._training_data(X, y, sample_weight, numeric=True)
+        gamma, rows = self._fixed_gamma(X), np.flatnonzero(weights)
+        kernel, points = self._training_kernel(gamma, X, rows)
+        centre = float(np.median(y[rows]))  # Σc = 0 makes the dual blind to a shift, which only costs digits.
+        dual = Dual.regression(y[rows] - centre, self.C * weights[rows], float(self.epsilon))
+        deviation = float(dual.targets.std()) or 1.0
+        tol = max(self.tol * min(1.0, deviation), 1e-13 * deviation)
+        with working(self.memory_mb) as workers:
+            start = self._start(weights)
+            found = solve(
+                kernel, points, dual, workers, tol=tol, max_steps=self._max_steps(len(rows)), start=start
+            )
+
+        used = np.flatnonzero(found.coef)
+        self.gamma_, self.support_, self.n_support_ = gamma, rows[used], np.array([len(used)])
+        self.support_vectors_ = self._vectors(X, self.support_)
+        self.dual_coef_, self.intercept_ = found.coef[None, used], np.array([found.bias + centre])
+        self.slack_ = np.zeros(len(X))
+        self.slack_[rows] = found.slack
+        self.margin_, self.dual_objective_, self.duality_gap_ = (
+            found.margin,
+            found.objective,
+            found.duality_gap,
+        )
+        self.n_iter_ = found.n_steps
+        self._record_convergence(found.converged)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return y(x), equation (7.64), for each row."""
+        inputs = self._inputs(X)
+        kernel, vectors, points = self._against(inputs, self.support_, self.support_vectors_)
+        with working(self.memory_mb) as workers:
+            return kernels.expansion(kernel, self.dual_coef_[0], vectors, points, workers) + float(
+                self.intercept_[0]
+            )
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights w of a linear kernel, shape (1, n_inputs)."""
+        return self._linear_coef(self.dual_coef_, self.support_vectors_)
+
+    def _start(self, weights: Floats) -> Floats | None:
+        if not (self._can_start_warm(len(weights)) and weights[self.support_].all()):
+            return None
+        start = np.zeros(len(weights))
+        start[self.support_] = self.dual_coef_[0]
+        return start[weights > 0]
