@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.report.canvas import INK, axes_or_new, class_numbers, guide, name_curve
+from bayes_prml.report.canvas import INK, axes_or_new, class_numbers, few_ticks, guide, name_curve
 from bayes_prml.report.measures import confusion_counts, rejection_curve, reliability_bins, share_interval
-from bayes_prml.report.text import plot_label
+from bayes_prml.report.text import plot_label, plot_labels
 
-#: Past this many classes, counts no longer fit in the cells of the confusion matrix.
-MOST_COUNTED_CLASSES = 10
+# Past this many classes, counts no longer fit in the cells of the confusion matrix.
+_MOST_COUNTED_CLASSES = 10
 _MOST_NAMED_CLASSES = 20
 # An error rate among fewer of the rows than this is mostly noise.
 _LEAST_KEPT = 0.05
@@ -93,6 +93,7 @@ def plot_rejection(
     name_curve(ax, line, label)
     highest = max(0.01, *(np.max(curve.get_ydata()) for curve in ax.lines))
     ax.set(xlim=(0, 1), ylim=(0, 1.08 * highest), xlabel="Rows rejected", ylabel="Error rate on the rest")
+    few_ticks(ax.yaxis)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax
@@ -119,7 +120,7 @@ def plot_confusion(
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax = axes_or_new(ax)
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    if len(names) <= MOST_COUNTED_CLASSES:
+    if len(names) <= _MOST_COUNTED_CLASSES:
         _write_counts(ax, counts, shares)
     else:
         ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1))
@@ -138,8 +139,8 @@ def _write_counts(ax: Axes, counts: Ints, shares: Floats) -> None:
 
 def _name_classes(ax: Axes, names: NDArray[Any]) -> None:
     ticks = range(0, len(names), math.ceil(len(names) / _MOST_NAMED_CLASSES))
-    labels = [plot_label(names[k], 14) for k in ticks]
-    size = "medium" if len(names) <= MOST_COUNTED_CLASSES else "x-small"
+    labels = plot_labels(names[ticks], 16)
+    size = "small" if len(names) <= _MOST_COUNTED_CLASSES else "x-small"
     crowded = len(labels) * max(map(len, labels)) > 26
     ax.set_yticks(ticks, labels, size=size)
     ax.set_xticks(ticks, labels, size=size, rotation=90 if crowded else 0)

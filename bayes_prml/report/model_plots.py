@@ -24,10 +24,12 @@ from bayes_prml.report.canvas import (
 )
 from bayes_prml.report.content import Z95
 from bayes_prml.report.scene import Scene, has_error_bars
-from bayes_prml.report.text import counted, plot_label
+from bayes_prml.report.text import counted, plot_label, plot_labels
 
 _Entries = list[tuple[Artist, str]]
 _MARKERS = "os^DvP<X>"
+# More names than this would cover the regions that they name.
+_MOST_NAMED_CLASSES = 20
 
 
 def plot_fit(
@@ -79,7 +81,7 @@ def plot_boundary(
     """Draw a classifier over its data: its regions for two inputs, each class's probability for one.
 
     With two classes and two inputs, dashed lines mark the probabilities 0.1 and 0.9, or an SVM's margin.
-    Past eight classes the names stand in the plot instead of a legend.
+    Past 8 classes the names stand in the plot instead of a legend, and past 20 they are left out.
 
     Parameters
     ----------
@@ -191,17 +193,19 @@ def _chosen(model: Any, inputs: Any) -> Floats:
 
 def _classes(ax: Axes, classes: NDArray[Any], scene: Scene, heights: Floats, observed: Ints) -> _Entries:
     entries: _Entries = []
+    names = plot_labels(classes, 14)
     for k in np.unique(observed):
         x, y = scene.points[observed == k, 0], heights[observed == k]
         colour, marker = PALETTE[k % len(PALETTE)], _MARKERS[k % len(_MARKERS)]
         line = dots(ax, x, y, colour=colour, marker=marker, among=len(observed))
-        name = plot_label(classes[k], 12 if len(classes) > 2 else 14)
         if len(classes) <= len(PALETTE):
-            entries.append((line, name))
-        else:
+            entries.append((line, names[k]))
+        elif len(classes) <= _MOST_NAMED_CLASSES:
             box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
             centre = float(np.median(x)), float(np.median(y))
-            ax.text(*centre, name, size="x-small", ha="center", va="center", bbox=box, zorder=6, clip_on=True)
+            ax.text(
+                *centre, names[k], size="x-small", ha="center", va="center", bbox=box, zorder=6, clip_on=True
+            )
     return entries
 
 

@@ -22,6 +22,8 @@ def render_fit(content: FitContent) -> str:
         settings=tables.settings_table(content),
         held_out_pictures=sections.held_out_pictures(content),
         class_table=tables.class_table(held_out) if isinstance(held_out, HeldOutClasses) else None,
+        interval_table=None if isinstance(held_out, HeldOutClasses) else tables.interval_table(held_out),
+        rejection_table=tables.rejection_table(held_out) if isinstance(held_out, HeldOutClasses) else None,
         check=check,
         check_table=None if check is None else tables.check_table(check),
         check_pictures=sections.check_pictures(content),

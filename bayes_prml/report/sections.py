@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.report.class_plots import plot_confusion, plot_rejection, plot_reliability
 from bayes_prml.report.content import ComparisonContent, FitContent, HeldOutClasses, HeldOutValues, Importance
 from bayes_prml.report.images import Picture, data_address, page_style, picture
@@ -15,7 +14,7 @@ from bayes_prml.report.model_plots import plot_boundary, plot_fit
 from bayes_prml.report.regression_plots import plot_coverage, plot_predictions, plot_residuals
 from bayes_prml.report.scene import drawable, has_error_bars
 from bayes_prml.report.summary_plots import MOST_BARS, plot_errors, plot_evidence, plot_importance
-from bayes_prml.report.text import counted, listed, percent, plot_label, quoted, sentence
+from bayes_prml.report.text import counted, listed, plot_label, quoted, sentence
 
 _COVERAGE = (
     "Do the intervals hold as many rows as they promise? Below the dashed line they are too narrow, above it "
@@ -175,18 +174,7 @@ def _classes(held_out: HeldOutClasses) -> list[Picture]:
         ),
         picture(
             "Error against rejection",
-            _REJECTION + _rejection_example(proba, held_out.observed),
+            _REJECTION,
             lambda ax: plot_rejection(observed, proba, classes=classes, ax=ax),
         ),
     ]
-
-
-def _rejection_example(proba: Floats, observed: Ints) -> str:
-    choice, rejected = proba.argmax(axis=1), proba.max(axis=1) < 0.9
-    if rejected.all() or not rejected.any():
-        return ""
-    error = float(np.mean((choice != observed)[~rejected]))
-    return (
-        f" Rejecting below a probability of 0.9 sets aside {percent(float(rejected.mean()))} of the rows, "
-        f"and {percent(error)} of the rest are wrong."
-    )

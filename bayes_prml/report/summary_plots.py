@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length
 from bayes_prml.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new, few_ticks, finite_columns, legend
 from bayes_prml.report.content import HeldOut, HeldOutClasses
 from bayes_prml.report.measures import error_interval
-from bayes_prml.report.text import plot_label
+from bayes_prml.report.text import plot_label, plot_labels
 
 #: More bars than this are not legible.
 MOST_BARS = 15
@@ -40,8 +40,8 @@ def plot_importance(
     ax.barh(places, rise[top], height=0.7, color=BLUE)
     ax.hlines(places, (rise - reach)[top], (rise + reach)[top], color=INK, linewidth=1)
     ax.axvline(0, color=INK, linewidth=0.8)
-    labels = [plot_label(name, 20) for name in names]
-    ax.set_yticks(places, [labels[k] for k in top])
+    labels = plot_labels(np.asarray(names, dtype=object)[top], 26)
+    ax.set_yticks(places, labels, size="small")
     ax.set(ylim=(len(top) - 0.4, -0.6), xlabel="Rise in error when shuffled")
     few_ticks(ax.xaxis)
     ax.grid(visible=False, axis="y")

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 import numpy as np
+from scipy.special import ndtri
 
 from bayes_prml._version import __version__
 from bayes_prml.checks import CheckResult
+from bayes_prml.decision import decide
 from bayes_prml.report.content import ComparisonContent, FitContent, HeldOut, HeldOutClasses, HeldOutValues
-from bayes_prml.report.measures import confusion_counts
+from bayes_prml.report.measures import confusion_counts, coverage_curve
 from bayes_prml.report.text import duration, number, percent, sentence
 from bayes_prml.report.verdict import error_text
 
@@ -32,6 +34,33 @@ def settings_table(content: FitContent) -> dict[str, str]:
     }
     size = {"Rows": f"{len(content.X):,}", "Inputs": f"{content.X.shape[1]:,}"}
     return {"Model": sentence(content.name), **size, **chosen, "Time to fit": duration(content.seconds)}
+
+
+def interval_table(held_out: HeldOutValues) -> Table | None:
+    """Some points of the coverage curve, with the size of those intervals."""
+    if held_out.std is None:
+        return None
+    levels = np.array([0.5, 0.8, 0.95, 0.99])
+    covered = coverage_curve(held_out.observed - held_out.predicted, held_out.std, levels)
+    reach = ndtri((1 + levels) / 2) * np.median(held_out.std)
+    rows = [
+        [f"{a:.0%}", percent(b), f"± {number(c)}"] for a, b, c in zip(levels, covered, reach, strict=True)
+    ]
+    return Table(["Stated level", "Rows inside", "Median size"], rows)
+
+
+def rejection_table(held_out: HeldOutClasses) -> Table | None:
+    """Some points of the error-reject curve, with the thresholds that give them."""
+    if held_out.proba is None:
+        return None
+    rows = []
+    for threshold in (0.6, 0.7, 0.8, 0.9, 0.95, 0.99):
+        choice, rejected = decide(held_out.proba, reject_below=threshold)
+        wrong = (choice != held_out.observed)[~rejected]
+        rows.append(
+            [f"{threshold:g}", percent(rejected.mean()), percent(wrong.mean()) if wrong.size else "–"]
+        )
+    return Table(["Reject below", "Rows rejected", "Error on the rest"], rows)
 
 
 def class_table(held_out: HeldOutClasses) -> Table:

@@ -2,6 +2,9 @@
 
 import math
 import re
+from collections import defaultdict
+from collections.abc import Iterable
+from os.path import commonprefix
 
 import numpy as np
 
@@ -27,6 +30,25 @@ def shorten(name: object, width: int = 60) -> str:
 def plot_label(name: object, width: int = 36) -> str:
     """A name that Matplotlib draws as it is written: a pair of bare dollar signs would start mathematics."""
     return shorten(name, width).replace("$", r"\$")
+
+
+def plot_labels(names: Iterable[object], width: int) -> list[str]:
+    """Labels for a set of names. Those that would be shortened alike show the part where they differ."""
+    texts = [str(name) for name in names]
+    short = [plot_label(text, width) for text in texts]
+    alike = defaultdict(list)
+    for text, label in zip(texts, short, strict=True):
+        alike[label].append(text)
+    shared = {
+        label: len(commonprefix(group))  # noqa: RUF071 (these are not paths)
+        for label, group in alike.items()
+        if len(group) > 1
+    }
+    starts = [shared.get(label, 0) - width // 3 for label in short]
+    return [
+        plot_label(f"…{text[start:]}", width) if start > 0 else label
+        for text, label, start in zip(texts, short, starts, strict=True)
+    ]
 
 
 def quoted(name: object) -> str:

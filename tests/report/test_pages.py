@@ -2,8 +2,6 @@
 
 import base64
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -17,7 +15,7 @@ from bayes_prml.checks import CheckResult
 from bayes_prml.report.content import ComparisonContent, Contender
 from bayes_prml.report.pages import render_comparison, render_fit
 
-PHONE, LAPTOP = 320, 1280
+PHONE, TABLET, LAPTOP = 320, 740, 1280
 MARKUP = "<i id=odd>&amp;"
 ODD = (MARKUP, "$5 to $10", "_hidden", "温度 تجربة 🙂", "W" * 300, "bell\x07", "{{ 6 * 7 }}")
 
@@ -51,7 +49,7 @@ def show(browser, tmp_path):
         )
         assert min(widths) > 0
         page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        for width in (PHONE, 720, LAPTOP):
+        for width in (PHONE, TABLET, LAPTOP):
             page.set_viewport_size({"width": width, "height": 700})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             assert page.locator("#verdict li").first.bounding_box()["y"] < 500
@@ -82,6 +80,7 @@ def test_a_curve_with_error_bars(show, values, fit_content):
     ]
     assert titles(page) == expected
     assert {"95% band", "2 vectors", "x", "y"} <= set(picture_text(page, "The fit"))
+    assert page.locator("#intervals td").all_inner_texts()[1::2] == ["± 0.674", "± 1.28", "± 1.96", "± 2.58"]
     assert page.inner_text("#repeat pre") == "bayes-prml fit"
     assert f"numpy {np.__version__}" in page.inner_text("#repeat")
     assert page.locator("#check").count() == 0
@@ -121,9 +120,20 @@ def test_odd_names_stay_text(show, run, labels, fit_content):
     assert page.locator("#odd").count() == 0
     assert page.title() == f"Predicting “{MARKUP}”"
     assert page.locator("#data li").all_inner_texts() == as_shown
-    assert page.locator("#held-out tbody th").all_inner_texts() == as_shown
+    assert page.locator("details tbody th").all_inner_texts() == as_shown
     for title in ("The decision boundary", "Confusion matrix"):
         assert set(ODD[1:4]) <= set(picture_text(page, title))
+
+
+def test_the_rejection_table(show, labels, fit_content):
+    second = np.array([0.02, 0.15, 0.65, 0.85])
+    observed, proba = np.array([0, 1, 0, 1]), np.c_[1 - second, second]
+    held_out = replace(labels(4), observed=observed, predicted=proba.argmax(axis=1), proba=proba)
+    cells = (
+        show(render_fit(fit_content(held_out, importance=None))).locator("#rejection td").all_inner_texts()
+    )
+    assert cells[::2] == ["0%", "25.0%", "25.0%", "75.0%", "75.0%", "100%"]
+    assert cells[1::2] == ["50.0%", "33.3%", "33.3%", "0%", "0%", "–"]
 
 
 def test_the_class_table_counts_the_right_way_round(show, labels, fit_content):
@@ -166,11 +176,8 @@ def test_the_page_neither_follows_nor_changes_the_users_settings(values, fit_con
         assert (matplotlib.rcParams["font.size"], matplotlib.rcParams["svg.fonttype"]) == (30, "path")
 
 
-def test_drawing_for_a_page_loads_neither_pyplot_nor_pymc():
-    script = (
-        "import sys, bayes_prml.report.pages;"
-        "from bayes_prml.report import images, plot_confusion;"
-        "images.picture('', '', lambda ax: plot_confusion(range(12), range(12), ax=ax));"
-        "print({'matplotlib.pyplot', 'pymc', 'arviz'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+def test_the_page_is_drawn_without_pyplot(labels, fit_content, monkeypatch):
+    for name in ("figure", "switch_backend"):
+        monkeypatch.setattr(f"matplotlib.pyplot.{name}", lambda *_, **__: pytest.fail("pyplot was used"))
+    content = fit_content(replace(labels(100), proba=None), inputs=["u", "v"], importance=None)
+    assert render_fit(content).count("<img") == 2

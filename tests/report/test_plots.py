@@ -172,6 +172,15 @@ def test_names_are_drawn_as_written(ax, name):
         assert sum(text.endswith(name) for text in drawn_text(draw())) == times
 
 
+def test_long_names_that_differ_in_the_middle_stay_apart(ax):
+    names = [f"temperature_sensor_{place}_daily_mean_celsius" for place in ("inlet", "outlet")]
+    first, second = (
+        label.get_text() for label in report.plot_importance(names, [2, 1], ax=ax).get_yticklabels()
+    )
+    assert "_in" in first
+    assert "_out" in second
+
+
 def test_without_axes_a_pyplot_figure_is_made():
     from matplotlib import pyplot
 
