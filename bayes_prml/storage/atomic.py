@@ -14,7 +14,9 @@ Content = bytes | str | Callable[[Path], object]
 
 def check_outputs(paths: Iterable[PathLike], *, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any long work, outputs that cannot be written or would replace one of `inputs`."""
-    sources = [source for source in inputs if os.path.exists(source)]
+    # The shell may have connected a file to standard input.
+    named = ("/dev/stdin" if str(source) == "-" else source for source in inputs)
+    sources = [source for source in named if os.path.exists(source)]
     for path in map(Path, paths):
         if os.path.isdir(path):
             raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")

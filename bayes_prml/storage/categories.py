@@ -1,5 +1,6 @@
 """Text as category labels, so that one label typed in several ways stays one."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,8 +22,8 @@ def read_labels(cells: Cells, gaps: frozenset[str] = GAPS | NOTHINGS) -> pd.Cate
     return _relabelled(codes, [None if label in gaps else label for label in labels])
 
 
-def merge_cases(labels: pd.Categorical) -> tuple[pd.Categorical, list[str]]:
-    """Give "yes", "Yes" and "YES" their commonest spelling, and list the spellings replaced."""
+def merge_spellings(labels: pd.Categorical) -> tuple[pd.Categorical, list[str]]:
+    """Give "yes", "Yes" and "YES." their commonest spelling, and list the spellings replaced."""
     usual: dict[str, str] = {}
     for label in labels.value_counts().sort_values(ascending=False, kind="stable").index:
         usual.setdefault(_caseless(label), label)
@@ -45,7 +46,11 @@ def match_labels(labels: pd.Categorical, known: Sequence[str]) -> tuple[pd.Categ
 
 def _caseless(label: str) -> str:
     # Case is all that tells the grades a and A, or the genotypes Aa and AA, apart.
-    return label if len(set(label.casefold())) == 1 else label.casefold()
+    return label if len(set(label.casefold())) == 1 else _folded(label)
+
+
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
 def _loosely(label: str) -> str | float:
@@ -53,7 +58,7 @@ def _loosely(label: str) -> str | float:
     try:
         return float(label)
     except ValueError:
-        return label.casefold()
+        return _folded(label)
 
 
 def _relabelled(codes: np.ndarray, labels: Sequence[str | None]) -> pd.Categorical:

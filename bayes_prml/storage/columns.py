@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml.storage import limits
-from bayes_prml.storage.categories import UNSEEN, match_labels, merge_cases, read_labels
+from bayes_prml.storage.categories import UNSEEN, match_labels, merge_spellings, read_labels
 from bayes_prml.storage.cells import Cells, Style
 from bayes_prml.storage.dates import looks_like_dates, read_dates
 from bayes_prml.storage.errors import InputError, counted, in_rows, listed, quoted
@@ -21,18 +21,22 @@ _IDENTIFIER = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uid|uuid|key)|id[\W_].*|(?:row|record|case|obs|sample|serial)[\W_]?"
     r"(?:id|no\.?|nr\.?|num|number|names?)|row|index|idx|no\.?|nr\.?|#|__index_level_\d+__)|.*[a-z]I[dD]"
 )
-_COUNTER = re.compile(r"(?i:obs|observation|record|case|sample|serial|subject|patient|number|num|item|entry)")
+# Names that make a column an identifier only if it also counts up in ones.
+_COUNTER = re.compile(
+    r"(?i:obs|observation|record|case|sample|serial|subject|patient|item|entry|.*(?:id|no\.?|nr\.?|num|number|index))"
+)
 _MANY_LABELS = 20
 
 
 @dataclass(frozen=True)
 class Column:
-    """What a column holds, and how the training table wrote it."""
+    """What a column holds, and how the training table wrote it; `marks` are the points and commas seen."""
 
     name: str
     kind: Literal["number", "date", "category"]
     unit: str = ""
     decimal: str | None = None
+    marks: str = ""
     day_first: bool | None = None
     categories: tuple[str, ...] = ()
 
@@ -58,21 +62,23 @@ def infer_column(cells: Cells, style: Style, notices: list[str]) -> tuple[Column
         order = {True: " (day first)", False: " (month first)", None: ""}[dates.day_first]
         notices.append(f"Read {quoted(name)} as dates{order}, counted in days.")
         return Column(name, "date", day_first=dates.day_first), dates.values
-    if looks_numeric(cells):
+    if dtype.kind == "m" or looks_numeric(cells):
         numbers = read_numbers(cells, style)
         if numbers.unit:
             meanings = {"%": "fractions: 12% is 0.12", CLOCK: "hours: 1:30 is 1.5"}
             meaning = meanings.get(numbers.unit, f"numbers in {quoted(numbers.unit)}")
             notices.append(f"Read {quoted(name)} as {meaning}.")
-        return Column(name, "number", numbers.unit, numbers.decimal), numbers.values
-    return as_category(name, in_one_case(name, read_labels(cells), notices))
+        if thousands := numbers.marks.replace(numbers.decimal or "", ""):
+            notices.append(f"Read the {thousands!r} in {quoted(name)} as a thousands separator.")
+        return Column(name, "number", numbers.unit, numbers.decimal, numbers.marks), numbers.values
+    return as_category(name, in_one_spelling(name, read_labels(cells), notices))
 
 
-def in_one_case(name: str, labels: pd.Categorical, notices: list[str]) -> pd.Categorical:
-    """Merge labels that differ in letter case only, with a notice."""
-    merged, replaced = merge_cases(labels)
+def in_one_spelling(name: str, labels: pd.Categorical, notices: list[str]) -> pd.Categorical:
+    """Merge labels that differ only in letter case or a final point, with a notice."""
+    merged, replaced = merge_spellings(labels)
     if replaced:
-        notices.append(f"In {quoted(name)}, merged {listed(replaced)} with the same label in another case.")
+        notices.append(f"In {quoted(name)}, merged {listed(replaced)} with the label's commonest spelling.")
     return merged
 
 
@@ -113,13 +119,15 @@ def _useless_by_name(cells: Cells) -> str | None:
     if cells.name.startswith("Unnamed: "):
         return "it has no name in the header"
     named, counter = _IDENTIFIER.fullmatch(cells.name), _COUNTER.fullmatch(cells.name)
-    if not (named or counter) or not cells.filled.is_unique or cells.filled.empty:
+    # Some rows may have been entered twice.
+    if not (named or counter) or cells.filled.nunique() <= 0.9 * len(cells.filled):
         return None
     # A measurement with such a name, a refractive index say, has fractions.
     if cells.filled.str.contains(r"[.,][0-9]*[1-9]").any():
         return None
-    steps = pd.to_numeric(cells.filled, errors="coerce").astype(float).diff().iloc[1:]
-    return "it identifies the rows" if named or steps.median() == 1 else None
+    whole = cells.filled[cells.filled.str.fullmatch(r"[0-9]{1,15}(?:\.0)?")].to_numpy(dtype=float)
+    counts = len(whole) > 1 and np.median(np.diff(np.sort(whole))) == 1
+    return "it identifies the rows" if named or counts else None
 
 
 def _useless_by_values(column: Column, values: pd.Series, wanted: bool) -> str | None:
@@ -173,9 +181,14 @@ def _read_as(column: Column, cells: Cells, style: Style, notices: list[str]) -> 
     try:
         return _read_values(column, cells, style, notices)
     except InputError:
-        # A few rows seldom show their own convention. The training table's is likely, but not certain.
+        # A few rows seldom show their own convention. The training table's is likely, if they look like it.
+        alike = not any(
+            cells.filled.str.contains(mark, regex=False).any() for mark in {*".,"} - {*column.marks}
+        )
         day_first = column.day_first if style.day_first is None else style.day_first
-        trained = replace(style, decimal=style.decimal or column.decimal, day_first=day_first)
+        trained = replace(
+            style, decimal=style.decimal or (column.decimal if alike else None), day_first=day_first
+        )
         values = _read_values(column, cells, trained, notices)
     assumed = f"the decimal mark {trained.decimal!r} (--decimal overrides this)"
     if column.kind == "date":
@@ -187,8 +200,8 @@ def _read_as(column: Column, cells: Cells, style: Style, notices: list[str]) -> 
 def _read_values(column: Column, cells: Cells, style: Style, notices: list[str]) -> Any:
     if column.kind == "date":
         return read_dates(cells, style).values
-    # After a training table with decimal commas, 1.234 may well be a thousand.
-    numbers = read_numbers(cells, replace(style, point_is_usual=False) if column.decimal == "," else style)
+    grouped_by_points = column.decimal == "," and "." in column.marks
+    numbers = read_numbers(cells, replace(style, point_is_usual=False) if grouped_by_points else style)
     if numbers.unit and numbers.unit.removesuffix("s") != column.unit.removesuffix("s"):
         trained = f"in {quoted(column.unit)}" if column.unit else "without a unit"
         cause = f"is in {quoted(numbers.unit)}, but the model was fitted on numbers {trained}"

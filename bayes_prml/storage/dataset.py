@@ -10,7 +10,7 @@ import pandas as pd
 from bayes_prml.storage import limits
 from bayes_prml.storage.categories import read_labels
 from bayes_prml.storage.cells import GAPS, NOTHINGS, Cells, Style
-from bayes_prml.storage.columns import Column, in_one_case, infer_column, infer_inputs
+from bayes_prml.storage.columns import Column, in_one_spelling, infer_column, infer_inputs
 from bayes_prml.storage.encoder import ColumnEncoder
 from bayes_prml.storage.errors import InputError, counted, in_rows, listed, quoted
 from bayes_prml.storage.names import Names
@@ -115,7 +115,7 @@ def _read_target(
         cells.refuse(words, "is not a number", "Regression needs numbers; pass --task classification.")
     signs = {"-"} if cells.text.eq("+").any() else set()
     labels = read_labels(cells, GAPS | {mark for mark in NOTHINGS - signs if not mark.isalpha()})
-    return pd.Series(labels if verbatim else in_one_case(cells.name, labels, notices))
+    return pd.Series(labels if verbatim else in_one_spelling(cells.name, labels, notices))
 
 
 def _as_task(

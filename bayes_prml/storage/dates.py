@@ -17,7 +17,7 @@ _MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
 _WEEKDAY = r"(?i:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
-_DAY = r"[0-9]{1,2}(?:st|nd|rd|th)?"
+_DAY = r"(?:0?[1-9]|[12][0-9]|3[01])(?:st|nd|rd|th)?"
 # These need no order to be chosen: the year comes first, or the month is a word, or there is no day.
 _CERTAIN = (
     rf"(?:(?:[0-9]{{4}}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]{{1,2}}"
@@ -31,7 +31,9 @@ _YEAR_LAST = (
     rf"|[0-9]{{2}}\.[0-9]{{2}}\.[0-9]{{2}}){_TIME}"
 )
 _FIELDS = r"^([0-9]+)[-/.]([0-9]+)[-/.]([0-9]+)(.*)$"
-_CORRECT = "Write it like 2024-01-31 or empty the cell; or pass --drop with the column's name."
+_CORRECT = (
+    "Write it like 2024-01-31 or empty the cell; or pass --drop or --categorical with the column's name."
+)
 
 
 @dataclass(frozen=True)

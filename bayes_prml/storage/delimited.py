@@ -34,7 +34,8 @@ class Delimited:
         """Yield the fields of every row, empty ones too."""
         lines = _lines(self.data, self.name, self.encoding)
         if self.separator == " ":
-            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+            # NumPy writes the header after a "# ".
+            lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
         done = 0
         try:
             for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):
@@ -74,7 +75,8 @@ def _detect_separator(data: bytes, name: str, encoding: str) -> str:
             break
         # Spaces that only align the fields would outnumber the real separator.
         line = re.sub(" +", " ", line[:_SAMPLE_CHARACTERS].strip(" \n"))
-        sample += re.sub(r" ?([,;\t|]) ?", r"\1", line).replace("\\", "") + "\n"
+        # Only double quotes enclose cells here, so the detector is shown no other quoting to try.
+        sample += re.sub(r" ?([,;\t|]) ?", r"\1", re.sub(r"[\\'~\0]", "", line)) + "\n"
     dialect = Detector().detect(sample, delimiters=_SEPARATORS)
     if dialect is None:
         raise InputError(f"{name}: cannot tell what separates the columns. Name it with --separator.")

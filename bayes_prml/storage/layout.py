@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bayes_prml.storage import limits
-from bayes_prml.storage.cells import TEXT
+from bayes_prml.storage.cells import GAPS, TEXT
 from bayes_prml.storage.errors import InputError, counted, in_rows, listed, quoted
 from bayes_prml.storage.names import tidy
 
@@ -18,7 +18,9 @@ _HEAD_ROWS = 100
 _FOOT_ROWS = 10
 _CHUNK_CELLS = 200_000
 _VALUE = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,:/ -]*(?:[eE][-+]?\d+)?[%)]?")
-_TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|totale|sum|summe|gesamt|average|mean)\s?:?")
+_TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|totale|sum|summe|gesamt)\s?:?")
+# These are plausible categories too, so alone they do not end a table.
+_STATISTIC = re.compile(r"(?i)(?:average|mean|median|min|max|count|std|sd)\s?:?")
 
 
 class Row(NamedTuple):
@@ -83,26 +85,30 @@ def _find_header(head: list[Row], sheet: Sheet) -> int:
     """Return the position of the fullest row of words above the first row of values."""
     usual_length = Counter(len(row.cells) for row in reversed(head)).most_common(1)[0][0]
     usual_fill = sorted(len(row.filled) for row in head)[len(head) // 2]
-
-    def may_be_header(row: Row) -> bool:
-        if sheet.separator == " " and len(row.cells) not in (usual_length, usual_length - 1):
-            return False
-        first = row.filled[0]
-        labelled = first.endswith(":") and not all(text.endswith(":") for text in row.filled[1:] or [""])
-        return len(row.filled) > usual_fill / 2 and not labelled and not first.lower().startswith("sep=")
-
-    wide = [position for position, row in enumerate(head) if may_be_header(row)] or [0]
-    valued = [position for position in wide if any(map(_VALUE.fullmatch, head[position].filled))]
+    # Spaces split a title into words, so there only a row of the right length can be the header.
+    aligned = [sheet.separator != " " or usual_length - len(row.cells) in (0, 1) for row in head]
+    wide = [at for at, row in enumerate(head) if aligned[at] and _may_be_header(row, usual_fill)] or [0]
+    valued = [at for at in wide if any(_VALUE.fullmatch(text) or text in GAPS for text in head[at].filled)]
     # A full row with values ends the search, and is itself the header only if none stands above it.
-    end = next((position for position in valued if len(head[position].filled) >= usual_fill), None)
-    if end is None or end > wide[0] + _FOOT_ROWS:
-        return next((position for position in wide if _fill(head[position]) >= usual_fill), wide[0])
-    above = [position for position in wide if position < end and position not in valued]
+    end = next((at for at in valued if len(head[at].filled) >= usual_fill), None)
+    above = [at for at in wide if at < (end or 0) and at not in valued]
+    if end is None or len(above) > _FOOT_ROWS:
+        return next((at for at in wide if _fill(head[at]) >= usual_fill), wide[0])
     if not above:
-        _require_names(head[end], sheet)
-        return end
+        first = wide[0] if len(head[wide[0]].filled) >= usual_fill - 1 else end
+        _require_names(head[first], sheet)
+        return first
+    if sheet.separator == " ":
+        return above[-1]
     # Among equals, the first row after an empty one: details stand apart, and units come below the names.
-    return max(above, key=lambda position: (_fill(head[position]), head[position].number - position))
+    return max(above, key=lambda at: (_fill(head[at]), head[at].number - at))
+
+
+def _may_be_header(row: Row, usual_fill: int) -> bool:
+    first, *others = row.filled
+    detail = first.endswith(":") and not (others and others[0].endswith(":"))
+    wide = len(row.filled) > usual_fill / 2 or _fill(row) == len(row.cells) == usual_fill
+    return wide and not detail and not first.lower().startswith("sep=")
 
 
 def _fill(row: Row) -> int:
@@ -115,23 +121,17 @@ def _require_names(row: Row, sheet: Sheet) -> None:
     if all(map(_VALUE.fullmatch, row.filled)) and row.filled != counting:
         raise InputError(
             f"{sheet.name}, row {row.number} holds values ({listed(row.filled, 3)}), not column names. "
-            "Add a header; or pass --header-row if these are the names, or --separator if they are split wrongly."
+            "Add a header, or pass --header-row if these are the names. If the rows are split wrongly, "
+            "pass --separator; a single column with decimal commas needs --separator ';'."
         )
 
 
 def _with_row_names(header: Row, body: list[Row], sheet: Sheet) -> Row:
-    """Align a header as R writes it, without a name for the first column, or as NumPy does, after a #."""
-    if sheet.separator is None or not body:
+    """Align a header as R writes it, with no name for the first column."""
+    if sheet.separator not in (" ", "\t") or not all(len(row.cells) == len(header.cells) + 1 for row in body):
         return header
-    cells = list(header.cells)
-    if sheet.separator == " " and cells[0] == "#" and len(cells) > len(body[0].cells):
-        cells = cells[1:]
-    elif cells[0].startswith("# "):
-        cells[0] = cells[0][2:] if not cells[0].startswith("# of") else cells[0]
-    one_longer = all(len(row.cells) == len(cells) + 1 for row in body) and any(row.cells[-1] for row in body)
-    if sheet.separator.isspace() and one_longer and len({row.cells[0] for row in body}) == len(body):
-        cells = ["", *cells]
-    return Row(header.number, cells)
+    labelled = len({row.cells[0] for row in body}) == len(body) and any(row.cells[-1] for row in body)
+    return Row(header.number, ["", *header.cells]) if labelled else header
 
 
 def _collect(header: Row, body: Iterator[Row], sheet: Sheet, notices: list[str]) -> pd.DataFrame:
@@ -167,32 +167,30 @@ def _aligned(row: Row, names: list[str], sheet: Sheet) -> list[Any]:
     if sheet.separator is not None and (beyond or len(row.cells) < named):
         raise InputError(
             f"{sheet.name}, row {row.number} has {counted(len(row.cells), 'field')}, but the header has "
-            f"{named} ({listed(names[:named], 3)}), when split at {quoted(sheet.separator)}. Correct the row, "
-            "put quotation marks around text that holds the separator, or pass --separator or --header-row."
+            f"{named} ({listed(names[:named], 3)}), when split at {quoted(sheet.separator)}. Correct the "
+            "row, quote any text that holds the separator, or pass --separator or --header-row."
         )
     return [*row.cells, *[""] * len(names)][: len(names)]
 
 
 def _without_foot(rows: list[Row], names: list[str], sheet: Sheet, notices: list[str]) -> list[Row]:
+    """Leave out the totals and notes at the end, with a notice."""
     end = len(rows)
-    while end > max(1, len(rows) - _FOOT_ROWS) and _is_foot(rows[:end], names, sheet):
-        end -= 1
+    for at in range(len(rows) - 1, max(0, len(rows) - _FOOT_ROWS), -1):
+        row, above = rows[at], rows[at - 1]
+        label, *others = row.filled
+        total = _TOTAL.fullmatch(label) and all(label not in earlier.filled for earlier in rows[:at])
+        note = not others and not _VALUE.fullmatch(label) and sum(map(bool, names)) > 1
+        if not (total or note or _STATISTIC.fullmatch(label)):
+            break
+        # A row with one cell may be a case with gaps, unless it stands apart or lacks the separators.
+        unsplit = sheet.separator is not None and len(row.cells) == 1 and not label.isalnum()
+        apart = row.number > above.number + 1 and (at < 2 or above.number == rows[at - 2].number + 1)
+        if total or apart or unsplit:
+            end = at
     if end < len(rows):
         notices.append(
             f"Skipped {in_rows(row.number for row in rows[end:])} below the table as totals or notes, "
             f"from {quoted(' '.join(rows[end].filled))}."
         )
     return rows[:end]
-
-
-def _is_foot(rows: list[Row], names: list[str], sheet: Sheet) -> bool:
-    *above, last = rows
-    label = last.filled[0]
-    if _TOTAL.fullmatch(label):
-        return all(label not in row.filled for row in above)
-    if len(last.filled) > 1 or sum(map(bool, names)) < 2 or label[0].isdigit() or _VALUE.fullmatch(label):
-        return False
-    # A lone text is a note if it stands apart, or does not even have the table's separators.
-    beside = next((row for row in reversed(above) if len(row.filled) > 1), last)
-    apart = last.number - beside.number > len(above) - above.index(beside) if beside is not last else False
-    return apart or (sheet.separator is not None and len(last.cells) == 1 and not label.isalnum())

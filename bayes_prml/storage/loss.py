@@ -50,6 +50,7 @@ def _positions(cells: Cells, classes: list[str], what: str) -> list[int]:
     for fault, named in faults.items():
         if named:
             raise InputError(
-                f"{cells.source} {fault} {listed(named)}. The model's classes are {listed(classes, 20)}. {_LAYOUT}"
+                f"{cells.source} {fault} {listed(named)}. "
+                f"The model's classes are {listed(classes, 20)}. {_LAYOUT}"
             )
     return [labels.index(label) for label in classes]

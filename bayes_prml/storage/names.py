@@ -15,7 +15,7 @@ def tidy(text: object) -> str:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[ _]", "", tidy(name)).casefold()
+    return re.sub(r"^# |[ _]", "", tidy(name)).casefold()
 
 
 class Names:

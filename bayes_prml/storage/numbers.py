@@ -3,7 +3,7 @@
 The patterns run in Arrow, a column at a time, and so are in RE2's syntax.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
@@ -36,11 +36,12 @@ _CORRECT = "Correct or empty the cell; or pass --drop or --categorical with the 
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column's values, NaN in its gaps, with the unit and decimal mark they were written with."""
+    """A column's values, NaN in its gaps, with the unit, decimal mark, and points and commas they were written with."""
 
     values: Floats
     unit: str = ""
     decimal: str | None = None
+    marks: str = ""
 
 
 def is_number(text: pd.Series) -> pd.Series:
@@ -58,6 +59,9 @@ def looks_numeric(cells: Cells) -> bool:
     # Many different words after the numbers are addresses or codes, not units.
     if parts["unit"][amount].nunique() > _FEW_UNITS:
         amount &= parts["unit"].isin(["", parts["unit"][amount].mode()[0]])
+    # A single such value is a label, like 4WD.
+    if text[amount].nunique() == 1:
+        amount &= parts["unit"].eq("")
     amount |= text.str.fullmatch(_CLOCK) | text.str.fullmatch(_INFINITE)
     return bool(amount.mean() >= 0.5 or text[amount].nunique() > text.nunique() / 2)
 
@@ -73,11 +77,13 @@ def read_numbers(cells: Cells, style: Style) -> Numbers:
     """Read a column as finite numbers, or refuse it at the first cell that is none or is ambiguous."""
     if cells.values.dtype.kind in "biuf":
         numbers = Numbers(cells.values.to_numpy(dtype=np.float64, na_value=np.nan))
+    elif cells.values.dtype.kind == "m":
+        numbers = Numbers(cells.values.dt.total_seconds().to_numpy(dtype=np.float64) / 3600, CLOCK)
     else:
         filled = _read_text(cells, _with_stored_numbers(cells), style)
         values = np.full(len(cells.values), np.nan)
         values[cells.filled.index] = filled.values
-        numbers = Numbers(values, filled.unit, filled.decimal)
+        numbers = replace(filled, values=values)
     huge = pd.Series(np.abs(numbers.values) > LARGEST)
     if huge.any():
         cells.refuse(huge, f"is infinite or larger than {LARGEST:g}", "Correct or empty the cell.")
@@ -100,7 +106,7 @@ def _read_text(cells: Cells, text: pd.Series, style: Style) -> Numbers:
     if text.str.fullmatch(_PLAIN).all():
         mark = _decimal_mark(cells, text.str.replace(r"^[-+]|[eE].*", "", regex=True), style)
         if mark != ",":
-            return Numbers(_floats(text), decimal=mark)
+            return Numbers(_floats(text), decimal=mark, marks=mark or "")
     clock = text.str.fullmatch(_CLOCK)
     if clock.mean() >= 0.5:
         if not clock.all():
@@ -111,7 +117,9 @@ def _read_text(cells: Cells, text: pd.Series, style: Style) -> Numbers:
 
 def _read_amounts(cells: Cells, text: pd.Series, style: Style) -> Numbers:
     parts = _parts(text)
-    signs = sum(parts[part].ne("").astype(int) for part in ("open", "sign", "inner", "after"))
+    signs = pd.DataFrame({part: parts[part].ne("") for part in ("open", "sign", "inner", "after")}).sum(
+        axis=1
+    )
     sound = (signs <= 1) & (parts["open"].eq("") == parts["close"].eq(""))
     sound &= _fits(parts["digits"], ".") | _fits(parts["digits"], ",")
     if not sound.all():
@@ -121,7 +129,8 @@ def _read_amounts(cells: Cells, text: pd.Series, style: Style) -> Numbers:
     digits = parts["digits"].str.replace(f"[^0-9{mark or ''}]", "", regex=True).str.replace(",", ".")
     negative = (signs.eq(1) & parts["sign"].ne("+")).to_numpy(dtype=bool)
     values = np.where(negative, -1.0, 1.0) * _floats(digits + parts["exponent"])
-    return Numbers(values / 100 if unit == "%" else values, unit, mark)
+    marks = "".join(seen for seen in ".," if parts["digits"].str.contains(seen, regex=False).any())
+    return Numbers(values / 100 if unit == "%" else values, unit, mark, marks)
 
 
 def _one_unit(cells: Cells, units: pd.Series) -> str:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from bayes_prml.storage.cells import TEXT
 
-_FORMULA = r"[\t\r]|\s*[=+\-@＝＋－＠]"
+_FORMULA = r"\t|\s*[=+\-@＝＋－＠]"
 _SIGNED_NUMBER = r" *[+-](?:[0-9., ]*(?:[0-9][eE][+-]?[0-9]+)? ?%?|-+) *"
 
 
@@ -23,13 +23,13 @@ def csv_text(frame: pd.DataFrame) -> str:
     """Write `frame` as CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
     safe = pd.DataFrame({position: _inert(cells) for position, (_, cells) in enumerate(frame.items())})
     names = _inert(pd.Series(frame.columns, dtype=TEXT))
-    # With this line end, the one of RFC 4180, the writer also quotes cells that hold a lone carriage return.
-    return str(safe.to_csv(index=False, header=list(names), lineterminator="\r\n"))
+    return str(safe.to_csv(index=False, header=list(names), lineterminator="\n"))
 
 
 def _inert(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind in "biufM":
         return cells
-    text = cells.astype(TEXT).fillna("")
+    # A lone carriage return would not be quoted, and so would start a new row.
+    text = cells.astype(TEXT).fillna("").str.replace("\r\n?", "\n", regex=True)
     risky = text.str.match(f"(?:{_FORMULA})") & ~text.str.fullmatch(_SIGNED_NUMBER)
     return text.mask(risky, "'" + text)

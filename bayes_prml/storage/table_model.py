@@ -67,13 +67,13 @@ class TableModel(BaseEstimator):
         encoded = self._encode(X)
         return self.estimator_.predict(encoded, **options, **({"return_std": True} if return_std else {}))
 
-    @available_if(lambda self: hasattr(self._inner, "predict_proba"))
+    @available_if(lambda self: hasattr(self._inner, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: pd.DataFrame) -> Any:
         """Return the probabilities of `classes_`, of shape (n_rows, n_classes)."""
         encoded = self._encode(X)
         return self.estimator_.predict_proba(encoded)
 
-    @available_if(lambda self: hasattr(self._inner, "decision_function"))
+    @available_if(lambda self: hasattr(self._inner, "decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: pd.DataFrame) -> Any:
         """Return the estimator's decision values."""
         encoded = self._encode(X)

@@ -4,7 +4,6 @@ import os
 import sys
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -61,7 +60,7 @@ class Table:
 
     def column(self, name: str) -> Cells:
         """Return one column, by its exact name."""
-        return Cells(self.cells[name], name, self.name)
+        return Cells(self.cells[name].infer_objects(), name, self.name)
 
 
 def read_table(source: PathLike, options: ReadOptions | None = None) -> Table:
@@ -96,15 +95,14 @@ def as_table(X: Any) -> Table:
 def _read_bytes(source: PathLike, name: str) -> bytes:
     most = limits.FILE_MEGABYTES.most * limits.MEGABYTE
     try:
-        if str(source) != "-":
-            limits.FILE_MEGABYTES.enforce(os.path.getsize(source) / limits.MEGABYTE, name)
-        if str(source) != "-" and Path(source).is_file():
-            data = Path(source).read_bytes()
-        elif str(source) == "-":
+        if str(source) == "-":
             data = sys.stdin.buffer.read(most + 1)
         else:
-            with open(source, "rb") as pipe:
-                data = pipe.read(most + 1)
+            size = os.path.getsize(source)
+            limits.FILE_MEGABYTES.enforce(size / limits.MEGABYTE, name)
+            with open(source, "rb") as file:
+                # A pipe states no size.
+                data = file.read(size or most + 1)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
     limits.FILE_MEGABYTES.enforce(len(data) / limits.MEGABYTE, name)
@@ -135,15 +133,13 @@ def _read_parquet(data: bytes, name: str) -> pd.DataFrame:
         limits.FILE_MEGABYTES.enforce(unpacked / limits.MEGABYTE, f"{name}, unpacked,")
         stored = file.read()
         stored.validate(full=True)
-        cells = stored.to_pandas(ignore_metadata=True)
+        cells = stored.to_pandas(ignore_metadata=True, integer_object_nulls=True)
     except (InputError, MemoryError):
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"{name} is a damaged Parquet file ({quoted(error)}). Export it again.") from error
     for position, column in enumerate(stored.schema):
-        if pa.types.is_duration(column.type):
-            cells.isetitem(position, cells.iloc[:, position].dt.total_seconds())
-        elif pa.types.is_nested(column.type) or "binary" in str(column.type):
+        if pa.types.is_nested(column.type) or "binary" in str(column.type):
             cells.isetitem(position, cells.iloc[:, position].map(str, na_action="ignore"))
     return cells.set_axis(range(1, len(cells) + 1))
 
@@ -177,12 +173,10 @@ def _style(table: Table, options: ReadOptions) -> Style:
     if text.empty:
         return replace(table.style, decimal=options.decimal, day_first=options.day_first)
     marks, orders = decimal_shown(text), order_shown(text)
-    # A stray list like "1,2" must not turn the 1.234 of a comma-separated file into a thousand.
-    doubted = marks == {","} and table.style.point_is_usual
-    decimal = marks.pop() if len(marks) == 1 and not doubted else None
+    decimal = marks.pop() if len(marks) == 1 else None
     day_first = orders.pop() if len(orders) == 1 else None
-    return Style(
-        options.decimal or decimal,
-        day_first if options.day_first is None else options.day_first,
-        table.style.point_is_usual and not doubted,
+    return replace(
+        table.style,
+        decimal=options.decimal or decimal,
+        day_first=day_first if options.day_first is None else options.day_first,
     )

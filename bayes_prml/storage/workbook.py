@@ -54,13 +54,11 @@ def _read_sheet(
         name = f"{name} (sheet {quoted(chosen.title)}{'' if wanted else '; --sheet picks another'})"
     # Cells to the right of the header's last are kept, as unnamed columns.
     width = max(map(len, islice(_rows(chosen), _GLANCE_ROWS)), default=0)
-    padded = (row + [""] * (width - len(row)) for row in _rows(chosen))
+    padded = (row and row + [""] * (width - len(row)) for row in _rows(chosen))
     cells, notices = arrange(padded, Sheet(name), header_row)
     if others and not wanted:
-        notices.insert(
-            0, f"Read the sheet {quoted(chosen.title)}, not {listed(others)}; --sheet picks another."
-        )
-    return cells.mask(cells == "", None).infer_objects(), name, notices
+        notices.insert(0, f"Read sheet {quoted(chosen.title)}, not {listed(others)}; --sheet picks another.")
+    return cells.mask(cells == "", None), name, notices
 
 
 def _named(sheets: list[Any], name: str, wanted: str) -> Any:
@@ -93,4 +91,6 @@ def _plain(cell: Any) -> Any:
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date()
     return "" if cell is None else cell
