@@ -1,0 +1,237 @@
+"""The commands. Each imports its workflow only when it runs, so that --help and --version answer at once."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from bayes_prml._version import __version__
+from bayes_prml.cli import options as o
+from bayes_prml.cli.terminal import CHECK_CODES, command, say, say_csv, tell, working
+
+if TYPE_CHECKING:
+    from bayes_prml.storage.tables import ReadOptions
+    from bayes_prml.workflows.request import Request
+
+# Without Rich's markup, help is quick and a user's brackets survive in error messages.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"bayes-prml {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def bayes_prml(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Small models with honest error bars, from a table and without tuning.
+
+    Exit codes: 0 success, 1 a failed check, 2 bad input, 3 an inconclusive check.
+    """
+
+
+@app.command()
+def demo(
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write; by default a new temporary folder.")
+    ] = None,
+) -> None:
+    """Fit, check and predict on real data that come with scikit-learn."""
+    start = time.perf_counter()
+    with command():
+        with working():
+            from bayes_prml.cli import summaries
+            from bayes_prml.workflows import demo as workflow
+
+            shown = workflow.demo(out)
+        _tell_all(summaries.remarks(shown.fitted.content.run))
+        say(summaries.demo_text(shown, time.perf_counter() - start))
+    raise typer.Exit(CHECK_CODES[shown.fitted.content.check.status])
+
+
+@app.command()
+def fit(
+    context: typer.Context,
+    data: o.Data,
+    target: o.Target,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for model.npz and report.html.")],
+    model: Annotated[o.Model, Option(help="The kind of model.")] = o.Model.rvm,
+    check: Annotated[bool, Option("--check", help="Hold the fit against its PyMC or CVXPY twin.")] = False,
+    as_json: o.Json = False,
+    gamma: Annotated[
+        str | None,
+        Option(
+            "--gamma",
+            metavar="GAMMA",
+            help="For the RVM: learn_per_input (default), learn, scale or a number.",
+        ),
+    ] = None,
+    task: o.TaskOption = None,
+    columns: o.Columns = None,
+    drop: o.Drop = None,
+    categorical: o.Categorical = None,
+    folds: Annotated[
+        int | None,
+        Option(min=2, metavar="N", help="Folds to score on; by default 5, or one split above 2,000 rows."),
+    ] = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    day_first: o.DayFirst = None,
+    sheet: o.Sheet = None,
+    header_row: o.HeaderRow = None,
+) -> None:
+    """Fit a model to a table, and write it with a report."""
+    start, width = time.perf_counter(), o.parse_gamma(gamma, model)
+    with command():
+        with working():
+            from bayes_prml.cli import summaries
+            from bayes_prml.workflows import fit as workflow
+            from bayes_prml.workflows.parallel import workers
+            from bayes_prml.workflows.recipes import Recipe
+
+            with workers(jobs, scheduler):
+                outcome = workflow.fit(_request(context), Recipe(model.value, width), out, check=check)
+        _tell_all(summaries.remarks(outcome.content.run))
+        say((summaries.fit_json if as_json else summaries.fit_text)(outcome, time.perf_counter() - start))
+    raise typer.Exit(CHECK_CODES[outcome.content.check.status] if check else 0)
+
+
+@app.command()
+def predict(
+    context: typer.Context,
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model file, or the folder that fit wrote.")],
+    data: o.Data,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    loss: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of costs: true classes down, predicted across.")
+    ] = None,
+    reject_below: Annotated[
+        float | None,
+        Option(metavar="P", callback=o.probability, help="Leave a row undecided if no class reaches P."),
+    ] = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    day_first: o.DayFirst = None,
+    sheet: o.Sheet = None,
+    header_row: o.HeaderRow = None,
+) -> None:
+    """Add a saved model's predictions to a table, as CSV."""
+    out = None if out == Path("-") else out
+    with command():
+        with working():
+            from bayes_prml.storage.errors import counted
+            from bayes_prml.storage.output import csv_text
+            from bayes_prml.workflows import predict as workflow
+
+            reading = _reading(context.params)
+            made = workflow.predict(
+                model, data, out=out, reading=reading, loss=loss, reject_below=reject_below
+            )
+        _tell_all([f"Note: {notice}" for notice in made.notices])
+        if out is None:
+            say_csv(csv_text(made.frame))
+        else:
+            tell(f"Wrote {counted(len(made.frame), 'row')} to {out}")
+
+
+@app.command()
+def compare(
+    context: typer.Context,
+    data: o.Data,
+    target: o.Target,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write comparison.html in this folder.")] = None,
+    as_json: o.Json = False,
+    task: o.TaskOption = None,
+    columns: o.Columns = None,
+    drop: o.Drop = None,
+    categorical: o.Categorical = None,
+    folds: Annotated[int, Option(min=2, metavar="N", help="Folds to score on.")] = 5,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    day_first: o.DayFirst = None,
+    sheet: o.Sheet = None,
+    header_row: o.HeaderRow = None,
+) -> None:
+    """Cross-validate the polynomial, the RVM and the SVM side by side."""
+    with command():
+        with working():
+            from bayes_prml.cli import summaries
+            from bayes_prml.workflows import compare as workflow
+            from bayes_prml.workflows.parallel import workers
+
+            with workers(jobs, scheduler):
+                comparison = workflow.compare(_request(context), out)
+        _tell_all(summaries.remarks(comparison.content.run))
+        say((summaries.comparison_json if as_json else summaries.comparison_text)(comparison))
+
+
+@app.command()
+def reproduce(
+    data: Annotated[Path | None, Option(metavar="DIR", help="The folder of reference data.")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the pages.")] = Path("reports"),
+    full: Annotated[bool, Option("--full", help="Add Tipping's benchmarks, which take longer.")] = False,
+) -> None:
+    """Reproduce the figures and tables of the book's chapters 1 and 7."""
+    with command():
+        with working():
+            from bayes_prml import book
+
+            done = book.reproduce(out, data=data, full=full)
+        _tell_all([f"Note: {sentence}" for sentence in done.missing])
+        say(f"Published values: {done.agreements} agree, {len(done.disagreements)} disagree.")
+        for disagreement in done.disagreements:
+            say(f"  Disagrees: {disagreement}")
+        say(f"Wrote {len(done.files)} files in {out}")
+
+
+def _tell_all(lines: list[str]) -> None:
+    for line in lines:
+        tell(line)
+
+
+def _reading(given: dict[str, Any]) -> "ReadOptions":
+    from bayes_prml.storage.tables import ReadOptions
+
+    names = ("encoding", "separator", "decimal", "day_first", "sheet", "header_row")
+    return ReadOptions(**{name: given[name] for name in names})
+
+
+def _request(context: typer.Context) -> "Request":
+    """Collect the options that `fit` and `compare` have in common."""
+    from bayes_prml.workflows.request import Request
+
+    given = context.params
+    return Request(
+        source=given["data"],
+        target=given["target"],
+        command=context.obj,
+        reading=_reading(given),
+        task=given["task"] and o.Task(given["task"]).value,
+        columns=tuple(given["columns"] or ()),
+        drop=tuple(given["drop"] or ()),
+        categorical=tuple(given["categorical"] or ()),
+        folds=given["folds"],
+        seed=given["seed"],
+    )

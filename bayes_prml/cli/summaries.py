@@ -1,0 +1,180 @@
+"""Results as a few lines for people, and as JSON for programs."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from bayes_prml._version import __version__
+from bayes_prml.report.content import Contender, HeldOut, HeldOutClasses, Run
+from bayes_prml.report.text import counted, duration, number, percent, sentence
+from bayes_prml.storage.errors import quoted
+from bayes_prml.workflows.compare import Comparison
+from bayes_prml.workflows.demo import ABOUT, TARGET, Demo
+from bayes_prml.workflows.fit import FitOutcome
+from bayes_prml.workflows.recipes import settings
+from bayes_prml.workflows.scoring import scores
+
+_MOST_FAULTS_SHOWN = 3
+
+
+def remarks(run: Run) -> list[str]:
+    """The lines for standard error."""
+    return [*(f"Note: {notice}" for notice in run.notices), *(f"Warning: {text}" for text in run.warnings)]
+
+
+def fit_text(outcome: FitOutcome, seconds: float) -> str:
+    """The short summary of a fit that took `seconds` in all."""
+    content, held_out = outcome.content, outcome.content.held_out
+    name, value = _second_score(held_out)
+    rows = [
+        ("Data", f"{counted(content.run.n_rows, 'row')}, {counted(content.X.shape[1], 'input')}"),
+        ("Scored by", content.run.method),
+        (_error_name(held_out), f"{_error(held_out, held_out.error)}, against {_baseline(held_out)}"),
+        (name, value),
+    ]
+    if content.vectors is None:
+        rows.append(("Degree", f"{content.model.estimator_.degree_}, chosen by the evidence"))
+    else:
+        kept = len(content.vectors)
+        rows.append(("Vectors kept", f"{kept:,} ({percent(kept / content.run.n_rows)} of the rows)"))
+    if content.check is not None:
+        rows.append(("Check", _check_text(content.check)))
+    rows.append(("Time", f"{duration(content.seconds)} to fit, {duration(seconds)} in all"))
+    rows += [("" if position else "Wrote", str(path)) for position, path in enumerate(outcome.files.values())]
+    title = f"{sentence(content.name)} for {quoted(content.run.target)} ({_task(held_out)})"
+    return "\n".join([title, *_aligned(rows, "<<")])
+
+
+def fit_json(outcome: FitOutcome, seconds: float) -> str:
+    """Everything in `fit_text` and more, unrounded."""
+    content, check, importance = outcome.content, outcome.content.check, outcome.content.importance
+    result = {
+        "model": outcome.recipe.kind,
+        **_about(content.run, content.held_out),
+        "inputs": list(content.X.columns),
+        "held_out": scores(content.held_out),
+        "vectors": None if content.vectors is None else len(content.vectors),
+        "settings": settings(content.model),
+        "importance": importance and dict(zip(importance.names, importance.increase.tolist(), strict=True)),
+        "check": check
+        and {"status": check.status, "table": check.table.to_dict("records"), "notes": check.notes},
+        "seconds": content.seconds,
+        "total_seconds": seconds,
+        "files": {role: str(path) for role, path in outcome.files.items()},
+    }
+    return _json(result)
+
+
+def comparison_text(comparison: Comparison) -> str:
+    """One line per model, with the baseline below them."""
+    run, contenders = comparison.content.run, comparison.content.contenders
+    first = contenders[0].held_out
+    header = ("Model", _error_name(first), _second_score(first)[0], "Vectors", "Time per fit")
+    baseline = (f"baseline: {_baseline_name(first)}", _error(first, first.baseline_error), "", "", "")
+    title = f"{sentence(_task(first))} of {quoted(run.target)}: {counted(run.n_rows, 'row')}, {run.method}"
+    table = _aligned([header, *map(_contender_row, contenders), baseline], "<>>>>")
+    return "\n".join([title, *table, *([f"Wrote {comparison.page}"] if comparison.page else [])])
+
+
+def comparison_json(comparison: Comparison) -> str:
+    """Everything in `comparison_text`, unrounded."""
+    run, contenders = comparison.content.run, comparison.content.contenders
+    models = [
+        {"model": kind, "held_out": scores(one.held_out), "vectors": one.vectors, "seconds": one.seconds}
+        for kind, one in zip(comparison.kinds, contenders, strict=True)
+    ]
+    files = {"report": str(comparison.page)} if comparison.page else {}
+    about = _about(run, contenders[0].held_out)
+    return _json({**about, "models": models, "left_out": comparison.left_out, "files": files})
+
+
+def demo_text(demo: Demo, seconds: float) -> str:
+    """The demo as a transcript of the two commands that it stands for."""
+    columns = [TARGET, "prediction", "std", "lower", "upper"]
+    rows = [[f"{value:.0f}" for value in row] for row in demo.predictions[columns].astype(float).to_numpy()]
+    table = _aligned([columns, *rows], ">>>>>")
+    parts = [
+        ABOUT,
+        f"$ {demo.fitted.content.run.command}\n{fit_text(demo.fitted, seconds)}",
+        "\n".join(
+            [f"$ {demo.predict_command}", "Patients that the fit never saw, with 95% intervals:", *table]
+        ),
+        f"Open the report in a browser: {demo.fitted.files['report'].resolve().as_uri()}",
+    ]
+    return "\n\n".join(parts)
+
+
+def _task(held_out: HeldOut) -> str:
+    return "classification" if isinstance(held_out, HeldOutClasses) else "regression"
+
+
+def _error_name(held_out: HeldOut) -> str:
+    return "Error rate" if isinstance(held_out, HeldOutClasses) else "RMS error"
+
+
+def _error(held_out: HeldOut, value: float) -> str:
+    return percent(value) if isinstance(held_out, HeldOutClasses) else number(value)
+
+
+def _baseline_name(held_out: HeldOut) -> str:
+    return "the commonest class" if isinstance(held_out, HeldOutClasses) else "the mean"
+
+
+def _baseline(held_out: HeldOut) -> str:
+    return f"{_error(held_out, held_out.baseline_error)} for the baseline (always {_baseline_name(held_out)})"
+
+
+def _second_score(held_out: HeldOut) -> tuple[str, str]:
+    if isinstance(held_out, HeldOutClasses):
+        return "Log loss", number(held_out.log_loss or 0.0)
+    return "In 95% interval", percent(held_out.coverage or 0.0)
+
+
+def _contender_row(one: Contender) -> tuple[str, ...]:
+    vectors = "-" if one.vectors is None else number(one.vectors)
+    error = _error(one.held_out, one.held_out.error)
+    return one.name, error, _second_score(one.held_out)[1], vectors, duration(one.seconds)
+
+
+def _check_text(check: Any) -> str:
+    verdicts = check.table["verdict"]
+    if check.passed:
+        return (
+            f"passed, {counted(int((verdicts == 'passed').sum()), 'comparison')} with the declarative model"
+        )
+    faults = list(check.table["quantity"][verdicts == check.status])
+    more = f"; {len(faults) - _MOST_FAULTS_SHOWN} more in the report" if faults[_MOST_FAULTS_SHOWN:] else ""
+    return f"{check.status}: {'; '.join(faults[:_MOST_FAULTS_SHOWN])}{more}"
+
+
+def _about(run: Run, held_out: HeldOut) -> dict[str, Any]:
+    return {
+        "task": _task(held_out),
+        "target": run.target,
+        "classes": held_out.classes.tolist() if isinstance(held_out, HeldOutClasses) else None,
+        "rows": run.n_rows,
+        "method": run.method,
+        "notices": run.notices,
+        "warnings": run.warnings,
+        "version": __version__,
+    }
+
+
+def _aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
+    return ["  " + "  ".join(map(format, row, formats)).rstrip() for row in rows]
+
+
+def _json(result: dict[str, Any]) -> str:
+    return json.dumps(_finite(result), indent=2, allow_nan=False)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN and no infinity."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

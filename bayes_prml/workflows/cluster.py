@@ -1,0 +1,95 @@
+"""A joblib backend for a Dask cluster that outlives the loss of a worker. Imported only on request."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any
+
+import dask
+from distributed import Client, KilledWorker
+from joblib import ParallelBackendBase
+
+from bayes_prml._version import __version__
+from bayes_prml.core.progress import announce
+from bayes_prml.storage.errors import InputError
+
+PATIENCE_SECONDS = 10
+
+
+class ClusterBackend(ParallelBackendBase):
+    """Submits each task whole, data and all, so that the scheduler can run it again elsewhere.
+
+    joblib's own Dask backend scatters the arguments, which die with the worker that holds them, and waits for
+    ever on a task that the scheduler has given up.
+    """
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(nesting_level=0)
+        self.client = client
+
+    def effective_n_jobs(self, n_jobs: int | None) -> int:
+        """Count the cluster's threads. Told of only one, joblib would work here instead."""
+        return max(2, int(sum(self.client.nthreads().values())))
+
+    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None] | None = None) -> Any:
+        """Start one task."""
+        future = self.client.submit(func, pure=False)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Any) -> Any:
+        """Return a finished task's result, or raise what ended it."""
+        return future.result()
+
+
+@contextmanager
+def connected(address: str) -> Iterator[ClusterBackend]:
+    """Connect to a scheduler whose workers can do the work, and explain whatever goes wrong with it."""
+    announce(f"Connecting to {address}")
+    # Every task carries the table on purpose, so Dask's advice to scatter it does not apply.
+    with (
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}),
+        _open(address) as client,
+    ):
+        try:
+            _require_workers(client, address)
+            yield ClusterBackend(client)
+        except KilledWorker as error:
+            raise InputError(
+                f"The cluster at {address} gave up a fit because each worker that tried it died. "
+                "They may need more memory."
+            ) from error
+        except Exception as error:
+            if isinstance(error, CancelledError) or client.status != "running":
+                raise InputError(f"The connection to the Dask scheduler at {address} was lost.") from error
+            raise
+
+
+def _open(address: str) -> Client:
+    try:
+        return Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address!r}: {error}. "
+            "Give the address that `dask scheduler` prints, as in tcp://HOST:8786."
+        ) from error
+
+
+def _require_workers(client: Client, address: str) -> None:
+    def installed() -> str | None:  # Local, so that it travels by value to a worker without this package.
+        from importlib import import_module, util
+
+        return import_module("bayes_prml").__version__ if util.find_spec("bayes_prml") else None
+
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+    except TimeoutError as error:
+        raise InputError(
+            f"The scheduler at {address} has no workers. Start some with: dask worker {address}"
+        ) from error
+    for worker, version in client.run(installed).items():
+        if version != __version__:
+            found = "no bayes-prml" if version is None else f"bayes-prml {version}"
+            raise InputError(f"The worker at {worker} has {found}. Install version {__version__} there.")

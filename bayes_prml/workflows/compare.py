@@ -1,0 +1,87 @@
+"""`compare`: every kind of model on the same folds, each with its own search inside every fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from bayes_prml.core.progress import announce
+from bayes_prml.report.content import ComparisonContent, Contender
+from bayes_prml.storage.atomic import check_outputs, write_files
+from bayes_prml.storage.dataset import Dataset
+from bayes_prml.storage.errors import InputError
+from bayes_prml.workflows.parallel import run_all
+from bayes_prml.workflows.recipes import NAMES, Kind, Recipe, obstacle
+from bayes_prml.workflows.request import Request, Study, open_study
+from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fold
+from bayes_prml.workflows.splits import Split
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The scores, the kind of each contender, why any kind was left out, and the page if one was written."""
+
+    content: ComparisonContent
+    kinds: tuple[Kind, ...]
+    left_out: dict[Kind, str]
+    page: Path | None = None
+
+
+def compare(request: Request, out: Path | None = None) -> Comparison:
+    """Score the models; given `out`, a folder or an .html file, write their page there."""
+    page = out if out is None or out.suffix.lower() in (".html", ".htm") else out / "comparison.html"
+    if page is not None:
+        check_outputs([page], inputs=request.files)
+    comparison = _cross_validate(open_study(request))
+    if page is not None:
+        from bayes_prml.report.pages import render_comparison
+
+        announce("Drawing the page")
+        text = render_comparison(comparison.content)
+        announce("Writing")
+        write_files({page: text}, inputs=request.files)
+    return replace(comparison, page=page)
+
+
+def _cross_validate(study: Study) -> Comparison:
+    data, run, splits = study.data, study.run, study.plan.splits
+    left_out = {kind: f"{reason}." for kind in NAMES if (reason := obstacle(Recipe(kind), data))}
+    kinds = [kind for kind in NAMES if kind not in left_out]
+    results = run_all([partial(_try_fold, Recipe(kind), data, s) for kind in kinds for s in splits], "Fit")
+
+    contenders, warnings = {}, run.warnings
+    for position, kind in enumerate(kinds):
+        own = results[position * len(splits) : (position + 1) * len(splits)]
+        if refusals := [result for result in own if isinstance(result, str)]:
+            left_out[kind] = refusals[0]
+            continue
+        folds = [result for result in own if isinstance(result, Fold)]
+        contenders[kind] = _contender(NAMES[kind], folds, data)
+        warnings += fold_warnings(Recipe(kind), folds)
+    absences = tuple(f"Left out the {NAMES[kind]}: {reason}" for kind, reason in left_out.items())
+    if not contenders:
+        raise InputError(" ".join([f"No model can be fitted to {run.source}.", *absences]))
+    run = replace(run, notices=run.notices + absences, warnings=warnings)
+    return Comparison(
+        ComparisonContent(run=run, contenders=tuple(contenders.values())), (*contenders,), left_out
+    )
+
+
+def _try_fold(recipe: Recipe, data: Dataset, split: Split) -> Fold | str:
+    """One model's refusal of the table should not cost the user the other two."""
+    try:
+        return score_fold(recipe, data, split)
+    except InputError as error:
+        return str(error.__cause__ or error)
+
+
+def _contender(name: str, folds: Sequence[Fold], data: Dataset) -> Contender:
+    counts = [fold.vectors for fold in folds if fold.vectors is not None]
+    return Contender(
+        name=name,
+        held_out=pool(folds, data),
+        vectors=float(np.mean(counts)) if counts else None,
+        seconds=float(np.mean([fold.seconds for fold in folds])),
+    )

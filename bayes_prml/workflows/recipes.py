@@ -1,0 +1,127 @@
+"""The three kinds of model, each fitted as the command line fits it: with its own search and no tuning."""
+
+import time
+import warnings
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import clone
+
+from bayes_prml.core.arrays import Ints
+from bayes_prml.estimators.platt import PlattScaling
+from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor
+from bayes_prml.estimators.rvc import RVC
+from bayes_prml.estimators.rvr import RVR
+from bayes_prml.estimators.svc import SVC
+from bayes_prml.estimators.svm_search import search_svm
+from bayes_prml.estimators.svr import SVR
+from bayes_prml.storage.dataset import Dataset
+from bayes_prml.storage.encoder import ColumnEncoder
+from bayes_prml.storage.errors import InputError, listed, quoted
+from bayes_prml.storage.table_model import TableModel
+
+Kind = Literal["rvm", "svm", "polynomial"]
+NAMES: dict[Kind, str] = {
+    "polynomial": "Bayesian polynomial",
+    "rvm": "relevance vector machine",
+    "svm": "support vector machine",
+}
+#: One row to score on, and two so that Platt scaling can hold one out in its turn.
+_FEWEST_PER_SVM_CLASS = 3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A kind of model and, for the RVM, a kernel width in place of the learned ones."""
+
+    kind: Kind
+    gamma: float | str | None = None
+
+    @property
+    def name(self) -> str:
+        """The kind of model, as it stands inside a sentence."""
+        return NAMES[self.kind]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model, the time that it and its search took, and the warnings given meanwhile."""
+
+    model: TableModel
+    seconds: float
+    warnings: tuple[str, ...]
+
+    @property
+    def vectors(self) -> Ints | None:
+        """Positions of the relevance or support vectors among the rows fitted; None for a polynomial."""
+        machine = _machine(self.model)
+        return getattr(machine, "relevance_", getattr(machine, "support_", None))
+
+
+def obstacle(recipe: Recipe, data: Dataset) -> str | None:
+    """Say why this kind of model cannot be fitted to `data`, if it cannot."""
+    if data.task == "regression":
+        return None
+    if recipe.kind == "polynomial":
+        return f"a polynomial predicts amounts, and {quoted(data.target)} holds classes"
+    classes, sizes = np.unique(data.y, return_counts=True)
+    if recipe.kind == "svm" and len(rare := classes[sizes < _FEWEST_PER_SVM_CLASS]):
+        return (
+            f"an SVM needs {_FEWEST_PER_SVM_CLASS} rows of each class to calibrate its probabilities, and "
+            f"{quoted(data.target)} has fewer of {listed(rare)}"
+        )
+    return None
+
+
+def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
+    """Learn everything, from the encoding to the kernel width, from these rows alone."""
+    X, y = data.X.iloc[rows], data.y[rows]
+    start = time.perf_counter()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            model = data.model(_estimator(recipe, data, rows)).fit(X, y)
+        except ValueError as error:
+            raise InputError(f"Cannot fit a {recipe.name} to {quoted(data.target)}: {error}") from error
+    messages = dict.fromkeys(str(warning.message) for warning in caught)
+    return Fitted(model, time.perf_counter() - start, tuple(messages))
+
+
+def _estimator(recipe: Recipe, data: Dataset, rows: Ints) -> Any:
+    classifying = data.task == "classification"
+    if recipe.kind == "polynomial":
+        return BayesianPolynomialRegressor("evidence")
+    if recipe.kind == "rvm":
+        gamma = recipe.gamma or "learn_per_input"
+        return RVC(gamma=gamma) if classifying else RVR(gamma=gamma, variance="augmented")
+    encoded = ColumnEncoder(columns=data.columns).fit_transform(data.X.iloc[rows])
+    tuned = clone(search_svm(SVC() if classifying else SVR(), encoded, data.y[rows]))
+    if not classifying:
+        return tuned
+    rarest = np.unique(data.y[rows], return_counts=True)[1].min()
+    return PlattScaling(tuned, cv=int(np.clip(rarest, 2, 5)))
+
+
+def settings(model: TableModel) -> dict[str, Any]:
+    """What the fit chose or learned. Kernel widths refer to the standardised inputs."""
+    machine = _machine(model)
+    found: dict[str, Any] = {}
+    if hasattr(machine, "degree_"):
+        found["degree"] = int(machine.degree_)
+    else:
+        found["kernel"] = machine.kernel
+        names = model.encoder_.get_feature_names_out()
+        widths = np.ravel(machine.gamma_).tolist()
+        found["gamma"] = widths[0] if len(set(widths)) == 1 else dict(zip(names, widths, strict=True))
+    found |= {name: float(getattr(machine, name)) for name in ("C", "epsilon") if hasattr(machine, name)}
+    if hasattr(machine, "noise_precision_"):
+        found["noise_std"] = float(machine.noise_precision_**-0.5)
+    if hasattr(machine, "log_evidence_"):
+        found["log_evidence"] = float(machine.log_evidence_)
+    return found
+
+
+def _machine(model: TableModel) -> Any:
+    estimator = model.estimator_
+    return estimator.estimator_ if isinstance(estimator, PlattScaling) else estimator
