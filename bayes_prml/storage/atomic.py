@@ -14,9 +14,7 @@ Content = bytes | str | Callable[[Path], object]
 
 def check_outputs(paths: Iterable[PathLike], *, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any long work, outputs that cannot be written or would replace one of `inputs`."""
-    # The shell may have connected a file to standard input.
-    named = ("/dev/stdin" if str(source) == "-" else source for source in inputs)
-    sources = [source for source in named if os.path.exists(source)]
+    sources = [source for source in inputs if os.path.exists(source)]
     for path in map(Path, paths):
         if os.path.isdir(path):
             raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
@@ -31,14 +29,15 @@ def check_outputs(paths: Iterable[PathLike], *, inputs: Iterable[PathLike] = ())
             raise InputError(f"Cannot write {path}: no permission to write in {folder}.")
 
 
-def write_files(files: Mapping[Path, Content], *, inputs: Iterable[PathLike] = ()) -> None:
+def write_files(files: Mapping[Path, Content | None], *, inputs: Iterable[PathLike] = ()) -> None:
     """Write several files, replacing none until all are complete on the disk.
 
     Parameters
     ----------
     files : mapping
         For each path its bytes, its text (written as UTF-8), or a function that writes to the
-        temporary path it is given. Missing folders are made.
+        temporary path it is given. Missing folders are made. None removes a file that the others
+        make stale, once they are in place.
     inputs : iterable of paths
         Files that must not be replaced.
     """
@@ -46,6 +45,8 @@ def write_files(files: Mapping[Path, Content], *, inputs: Iterable[PathLike] = (
     drafts: dict[Path, Path] = {}
     try:
         for path, content in files.items():
+            if content is None:
+                continue
             # Beside the real file, since a rename is atomic only within one file system.
             final = Path(os.path.realpath(path))
             final.parent.mkdir(parents=True, exist_ok=True)
@@ -55,6 +56,8 @@ def write_files(files: Mapping[Path, Content], *, inputs: Iterable[PathLike] = (
                 shutil.copymode(final, drafts[final])
         for path, draft in drafts.items():
             draft.replace(path)
+        for path in (path for path, content in files.items() if content is None):
+            path.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:

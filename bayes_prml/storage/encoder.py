@@ -134,9 +134,14 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         names = [name for column, coding in self._pairs() for name in coding.names(column.name)]
         return np.array(names, dtype=object)
 
+    @property
+    def widths(self) -> list[int]:
+        """The number of consecutive inputs that each of `columns_` becomes."""
+        return [len(coding.names(column.name)) for column, coding in self._pairs()]
+
     def check_size(self, n_rows: int, source: str) -> None:
         """Refuse a table whose encoded matrix would be past the limits."""
-        n_inputs = len(self.get_feature_names_out())
+        n_inputs = sum(self.widths)
         limits.INPUTS.enforce(n_inputs, source)
         limits.ENCODED_CELLS.enforce(n_rows * n_inputs, source)
 

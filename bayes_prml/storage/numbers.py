@@ -36,7 +36,7 @@ _CORRECT = "Correct or empty the cell; or pass --drop or --categorical with the 
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column's values, NaN in its gaps, with the unit, decimal mark, and points and commas they were written with."""
+    """A column's values, NaN in its gaps, and how they were written; `marks` are the points and commas."""
 
     values: Floats
     unit: str = ""

@@ -37,6 +37,9 @@ class TableModel(BaseEstimator):
     encoder_ : ColumnEncoder
         Its `transform` gives the matrix that `estimator_` takes.
     estimator_ : estimator
+    deviation_ : float or None
+        For a regressor with no error bars of its own, the one that `predict` states for every row.
+        `fit` clears it; the command line then sets it from held-out residuals.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class TableModel(BaseEstimator):
         encoder = ColumnEncoder(columns=self.columns).fit(X)
         self.estimator_ = clone(self.estimator).fit(encoder.transform(X), y, **fit_params)
         self.encoder_ = encoder
+        self.deviation_: float | None = None
         return self
 
     def read(self, table: Table) -> tuple[pd.DataFrame, tuple[str, ...]]:
@@ -65,6 +69,8 @@ class TableModel(BaseEstimator):
     def predict(self, X: pd.DataFrame, return_std: bool = False, **options: Any) -> Any:
         """Predict for each row; with `return_std`, where the estimator has it, the deviation too."""
         encoded = self._encode(X)
+        if return_std and self.deviation_ is not None:
+            return self.estimator_.predict(encoded, **options), np.full(len(encoded), self.deviation_)
         return self.estimator_.predict(encoded, **options, **({"return_std": True} if return_std else {}))
 
     @available_if(lambda self: hasattr(self._inner, "predict_proba"))  # type: ignore[untyped-decorator]

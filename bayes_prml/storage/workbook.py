@@ -71,7 +71,7 @@ def _named(sheets: list[Any], name: str, wanted: str) -> Any:
 
 
 def _promise(sheet: Any) -> tuple[bool, bool, bool]:
-    """Rank a sheet: a visible one with rows of several cells, then one with numbers, then any with content."""
+    """Rank a sheet: visible with rows of several cells, then with numbers, then with any content."""
     rows = [[cell for cell in row if cell != ""] for row in islice(_rows(sheet), _GLANCE_ROWS)]
     tabular = sheet.sheet_state == "visible" and sum(len(row) > 1 for row in rows) > 1
     return tabular, any(isinstance(cell, int | float) for row in rows for cell in row), any(rows)
