@@ -105,7 +105,7 @@ def choose_degree(
     problem: Problem, degrees: range, *, alpha: float | None, beta: float | None, standardise: bool
 ) -> tuple[int, list[Precisions]]:
     """Return the lowest degree of highest evidence, and the best precisions of every degree."""
-    mean_square = (problem.data.z @ problem.data.z + problem.data.leftover) / problem.n_rows
+    mean_square = (float(problem.data.z @ problem.data.z) + problem.data.leftover) / problem.n_rows
     max_beta = 1 / max(NOISE_FLOOR * mean_square, problem.resolution)
     results = []
     for degree in degrees:

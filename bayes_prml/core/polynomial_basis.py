@@ -111,13 +111,14 @@ def fit_basis(X: Floats, weights: Floats, degree: int) -> Basis:
 
 
 def amplitudes(powers: Ints) -> Floats:
-    """Scale each term so that, under an isotropic prior, those of degree k share a variance of 1/k².
+    """Scale each term so that, under an isotropic prior, those of degree k share a deviation of 1/(1 + k²/4).
 
     Unscaled orthonormal terms would make the wiggliest curve as likely as a line, and with as many terms as
-    rows the evidence could not tell signal from noise.
+    rows the evidence could not tell signal from noise. This decay is a Matérn-3/2 spectrum's: slight up to
+    the cubic, then that of a cubic spline.
     """
     degrees = powers.sum(axis=1)
-    return np.asarray(1 / (np.maximum(degrees, 1) * np.sqrt(np.bincount(degrees)[degrees])))
+    return np.asarray(1 / ((1 + degrees**2 / 4) * np.sqrt(np.bincount(degrees)[degrees])))
 
 
 def _orthonormalise(x: Floats, share: Floats, degree: int) -> tuple[float, float, Floats, Floats, int]:

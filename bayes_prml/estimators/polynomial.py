@@ -100,10 +100,9 @@ class BayesianPolynomialRegressor(PolynomialBase):
 
     and a sample weight multiplies its row's log likelihood. With `standardize=False`, φ holds the raw powers
     and the offset is zero, as in the book. Otherwise the offset is the mean of y, and the term with powers
-    (m₁, ..., m_D) is Πᵢ p_mᵢ(xᵢ) / (k √n_k): p_m is the polynomial of degree m orthonormal over that input's
-    training values, k the term's total degree (1 for the constant) and n_k the number of terms of that
-    degree. The fit then depends on neither the origin nor the unit of any input or of y, and prefers smooth
-    curves.
+    (m₁, ..., m_D) is Πᵢ p_mᵢ(xᵢ) / ((1 + k²/4) √n_k): p_m is the polynomial of degree m orthonormal over that
+    input's training values, k the term's total degree and n_k the number of terms of that degree. The fit
+    then depends on neither the origin nor the unit of any input or of y, and prefers smooth curves.
 
     Terms in a constant input are ignored; when standardising, so is a power m of an input that takes no more
     than m distinct values. A learned noise variance is at least 1e-14 of the mean square of y − y_offset_,

@@ -34,7 +34,7 @@ def test_the_standardised_basis_is_the_documented_one():
     x = np.random.default_rng(0).exponential(size=(50, 1))
     phi = BayesianPolynomialRegressor(4).fit(x, np.sin(x[:, 0])).design_matrix(x)
     orthonormal = np.linalg.qr(np.vander(x[:, 0], 5, increasing=True))[0] * np.sqrt(50)
-    assert_allclose(np.abs(phi), np.abs(orthonormal) / [1, 1, 2, 3, 4], atol=1e-10)
+    assert_allclose(np.abs(phi), np.abs(orthonormal) / [1, 1.25, 2, 3.25, 5], atol=1e-10)
 
 
 @pytest.mark.parametrize("degree", [1, 4, 9])
