@@ -1,0 +1,161 @@
+"""The public entry points. Each loads PyMC or CVXPY only when it needs to."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from bayes_prml.checks.claim import polynomial_claim, relevance_claim
+from bayes_prml.checks.data import OtherData, read_fit
+from bayes_prml.checks.ledger import Ledger
+from bayes_prml.checks.result import CheckResult
+from bayes_prml.estimators.platt import PlattScaling
+from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
+from bayes_prml.estimators.rvm import RelevanceVectorMachine
+from bayes_prml.estimators.svm import SupportVectorMachine
+from bayes_prml.estimators.validation import require_number
+from bayes_prml.storage.table_model import TableModel
+
+Seed = int | np.random.Generator | np.random.RandomState | None
+_BAYESIAN = (BayesianPolynomialRegressor, RelevanceVectorMachine)
+_CHECKABLE = (*_BAYESIAN, PolynomialRegressor, SupportVectorMachine, PlattScaling)
+
+
+def cross_check(
+    fitted_estimator: Any,
+    X: Any,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    random_state: Seed = None,
+    hierarchical: bool = False,
+) -> CheckResult:
+    """Hold a fitted estimator against an independent PyMC or CVXPY statement of its model.
+
+    Parameters
+    ----------
+    fitted_estimator
+        Any estimator of this package, a model loaded from the command line's file, or a scikit-learn pipeline
+        that ends in one. It is left unchanged.
+    X, y, sample_weight
+        Exactly what `fit` was given, in the same order. Other data fail the check.
+    random_state : int, Generator, RandomState or None
+        Seeds the sampler, the perturbed starts and the choice of rows.
+    hierarchical : bool
+        For a Bayesian model, also sample the precisions and report how much the error bars grow.
+
+    Returns
+    -------
+    CheckResult
+    """
+    ledger, rng = Ledger(), _generator(random_state)
+    model, X = _unwrap(fitted_estimator, X, _CHECKABLE)
+    if model is not fitted_estimator:
+        ledger.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
+    try:
+        _check(ledger, model, X, y, sample_weight, rng, hierarchical)
+    except OtherData as error:
+        ledger.compare("mismatches between the model and the data", 1, 0, 0)
+        ledger.note(f"{error} Give the check the rows that the model was fitted on, in the same order.")
+    return ledger.result()
+
+
+def draw_posterior(
+    fitted_estimator: Any,
+    X: Any,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    draws: int = 1000,
+    random_state: Seed = None,
+) -> Any:
+    """Draw from a fitted Gaussian posterior, without MCMC, into the same form as `cross_check(...).idata`.
+
+    Parameters
+    ----------
+    fitted_estimator
+        A BayesianPolynomialRegressor, RVR or RVC (its Laplace approximation), perhaps at the end of a pipeline.
+    X, y, sample_weight
+        What `fit` was given.
+    draws : int
+        Independent draws in each of four chains.
+    random_state : int, Generator, RandomState or None
+
+    Returns
+    -------
+    InferenceData (ArviZ 0) or DataTree (ArviZ 1)
+    """
+    require_number("draws", draws, at_least=1, whole=True)
+    model, X = _unwrap(fitted_estimator, X, _BAYESIAN)
+    fit, rng = read_fit(model, X, y, sample_weight), _generator(random_state)
+    claim = polynomial_claim(fit) if isinstance(model, BayesianPolynomialRegressor) else relevance_claim(fit)
+    from bayes_prml.checks.draws import closed_form_draws, inference_data
+
+    return inference_data(fit, claim, closed_form_draws(claim, (4, draws), rng), rng)
+
+
+def sample_statement(
+    statement: Any, *, draws: int = 1000, target_accept: float = 0.9, random_state: Seed = None
+) -> Any:
+    """Run four chains of NUTS on a PyMC model as the checks do: with nothing to compile, on either PyMC.
+
+    The model's Hessian at its mode is the first mass matrix, which kernel and polynomial posteriors need.
+    The result has the groups `posterior` and `sample_stats`; read its diagnostics before trusting it.
+    """
+    require_number("draws", draws, at_least=4, whole=True)
+    if not 0 < target_accept < 1:
+        raise ValueError(f"target_accept must lie between 0 and 1, not {target_accept!r}.")
+    from bayes_prml.checks.nuts import sample_model
+
+    return sample_model(statement, draws, target_accept, _generator(random_state))
+
+
+def _check(
+    ledger: Ledger, model: Any, X: Any, y: Any, weights: Any, rng: np.random.Generator, hierarchical: bool
+) -> None:
+    if isinstance(model, PlattScaling):
+        from bayes_prml.checks.sigmoid import check_sigmoid
+
+        _check(ledger, *_unwrap(model.estimator_, X, _CHECKABLE), y, weights, rng, hierarchical)
+        check_sigmoid(ledger, model, X, y, weights)
+        return
+    fit = read_fit(model, X, y, weights)
+    if not getattr(model, "converged_", True):
+        ledger.note("The estimator itself reports that it did not converge.")
+    if isinstance(model, _BAYESIAN):
+        from bayes_prml.checks.probabilistic import check_polynomial, check_relevance
+
+        check = check_relevance if isinstance(model, RelevanceVectorMachine) else check_polynomial
+        check(ledger, fit, rng, hierarchical)
+        return
+    if hierarchical:
+        ledger.note("This model has no precisions, so there is no hierarchical model to sample.")
+    from bayes_prml.checks.kkt import check_machine
+    from bayes_prml.checks.least_squares import check_least_squares
+
+    (check_machine if isinstance(model, SupportVectorMachine) else check_least_squares)(ledger, fit, rng)
+
+
+def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:
+    """Return the innermost estimator, and X as it sees it."""
+    if isinstance(model, Pipeline):
+        check_is_fitted(model)
+        return _unwrap(model[-1], model[:-1].transform(X) if len(model) > 1 else X, kinds)
+    if isinstance(model, TableModel):
+        check_is_fitted(model)
+        return _unwrap(model.estimator_, model.encoder_.transform(X), kinds)
+    if not isinstance(model, kinds):
+        wanted = (
+            "a BayesianPolynomialRegressor, RVR or RVC"
+            if kinds is _BAYESIAN
+            else "an estimator of bayes_prml"
+        )
+        raise TypeError(f"Expected {wanted}, or a pipeline that ends in one, not {type(model).__name__}.")
+    check_is_fitted(model)
+    return model, X
+
+
+def _generator(seed: Seed) -> np.random.Generator:
+    return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)

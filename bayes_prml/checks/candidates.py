@@ -1,0 +1,72 @@
+"""Finds the pruned bases that an RVM would gain most by adding. It only nominates them; PyMC judges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_prml.checks.claim import BIAS, Claim, basis_columns
+from bayes_prml.checks.data import Fit, blocks
+from bayes_prml.checks.density import Peak
+from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.progress import announce
+
+# The RVMs keep each α above this share of its basis's own curvature.
+LEAST_ALPHA = 1e-12
+_NOMINEES = 10
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Pruned bases, each with the output that it would feed and its best precision."""
+
+    columns: Floats
+    owner: Ints
+    alpha: Floats
+    scanned: int
+
+
+def nominate(fit: Fit, claim: Claim, peak: Peak) -> Candidates:
+    """Score every pruned basis by its sparsity and quality, (7.98) and (7.99), a block of the kernel at a time."""
+    sources, pruned = _pruned(fit, claim)
+    U, r = claim.linearise(peak.mode)
+    B, score = np.einsum("nij,nik->njk", U, U), np.einsum("nij,ni->nj", U, r)
+    gain, alpha = np.zeros(pruned.shape), np.ones(pruned.shape)
+    for part in blocks(len(sources), len(claim.t)):
+        announce(f"Check: scoring pruned bases, {part.start:,} of {len(sources):,}")
+        columns = basis_columns(fit, sources[part])
+        own, quality = np.einsum("nkk->kn", B) @ columns**2, score.T @ columns
+        for k in range(claim.n_outputs):
+            explained = peak.root.T @ ((claim.design * B[:, claim.owner, k]).T @ columns)
+            sparsity = np.maximum(own[k] - np.sum(explained**2, axis=0), 0)
+            gain[k, part], alpha[k, part] = _best_addition(sparsity, quality[k], LEAST_ALPHA * own[k])
+    gain[~pruned] = 0
+    best = np.argsort(-gain, axis=None)[: min(_NOMINEES, np.count_nonzero(gain > 0))]
+    owner, chosen = np.unravel_index(best, gain.shape)
+    return Candidates(basis_columns(fit, sources[chosen]), owner, alpha[owner, chosen], int(pruned.sum()))
+
+
+def least_alpha(claim: Claim, peak: Peak) -> Floats:
+    """Return the lower bound on each active precision."""
+    curvature = np.sum(claim.linearise(peak.mode)[0] ** 2, axis=1)
+    return np.asarray(
+        LEAST_ALPHA * np.einsum("nm,nm,nm->m", curvature[:, claim.owner], claim.design, claim.design)
+    )
+
+
+def _pruned(fit: Fit, claim: Claim) -> tuple[Ints, Mask]:
+    """Return one source per distinct row, and the bias; and for each output which of them it does not use."""
+    _, first, twin_of = np.unique(fit.inputs(), axis=0, return_index=True, return_inverse=True)
+    slots = np.full(len(fit.all_X) + 1, len(first))  # BIAS, being −1, finds the last entry
+    slots[fit.rows] = twin_of.ravel()
+    pruned = np.ones((claim.n_outputs, len(first) + 1), dtype=bool)
+    pruned[:, -1] = fit.model.fit_intercept
+    pruned[claim.owner, slots[claim.source]] = False
+    return np.r_[fit.rows[first], BIAS], pruned
+
+
+def _best_addition(s: Floats, q: Floats, floor: Floats) -> tuple[Floats, Floats]:
+    """Return the gain (7.97) at the best precision (7.101), and that precision; no gain where q² ≤ s."""
+    with np.errstate(all="ignore"):
+        alpha = np.maximum(s * (s / (q**2 - s)), floor)
+        gain = (q**2 / (alpha + s) - np.log1p(s / alpha)) / 2
+    return np.where((q**2 > s) & np.isfinite(gain), gain, 0.0), alpha

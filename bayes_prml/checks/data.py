@@ -1,0 +1,103 @@
+"""The rows that a model was fitted on, as its innermost estimator saw them."""
+
+from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import linalg
+from sklearn.base import is_classifier
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.validation import validate_data
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.estimators.validation import frequencies
+
+_BLOCK_CELLS = 4_000_000
+
+
+class OtherData(ValueError):
+    """The rows cannot be those that the model was fitted on."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """An estimator with its training rows. Rows of weight zero are left out of all but `all_X`."""
+
+    model: Any  # a shallow copy that takes plain arrays
+    all_X: Floats
+    rows: Ints  # the caller's numbers of the rows kept
+    y: NDArray[Any]  # numbers, or positions in classes_
+    weights: Floats  # class weights included
+    input_names: list[str]
+
+    @property
+    def precomputed(self) -> bool:
+        """Whether X is the kernel matrix."""
+        return bool(getattr(self.model, "kernel", None) == "precomputed")
+
+    def inputs(self, at: Ints | slice = slice(None)) -> Floats:
+        """Return X at the given positions among the kept rows."""
+        return self.all_X[self.rows[at]]
+
+    def kernel(self, rows: Ints, columns: Ints) -> Floats:
+        """Return the kernel between two sets of rows, in the caller's numbering."""
+        if self.precomputed:
+            return self.all_X[np.ix_(rows, columns)]
+        if not (len(rows) and len(columns)):
+            return np.zeros((len(rows), len(columns)))
+        return np.asarray(self.model.kernel_matrix(self.all_X[rows], self.all_X[columns]), dtype=np.float64)
+
+    def require_vectors(self, numbers: Ints, vectors: Floats) -> None:
+        """Raise unless the vectors that the model stores are the rows that it says they are."""
+        if not np.isin(numbers, self.rows).all():
+            raise OtherData("The model keeps a row that is missing from these data, or has weight zero.")
+        room = 1e-6 * np.ptp(self.all_X, axis=0) + 1e-12 * np.abs(self.all_X).max(axis=0)
+        if not (self.precomputed or np.all(np.abs(self.all_X[numbers] - vectors) <= room)):
+            raise OtherData("The model's vectors are not the rows of X that it names.")
+
+
+def read_fit(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Fit:
+    """Validate the data as `fit` did, without changing the model."""
+    inputs = validate_data(model, X, dtype=np.float64, reset=False)
+    targets = column_or_1d(y)
+    check_consistent_length(inputs, targets)
+    plain = copy(model)
+    names = vars(plain).pop("feature_names_in_", [f"x{i}" for i in range(inputs.shape[1])])
+    weights = frequencies(sample_weight, len(inputs))
+    if is_classifier(model):
+        position = {label: k for k, label in enumerate(model.classes_.tolist())}
+        targets = np.array([position.get(label, -1) for label in targets.tolist()])
+        if np.any((targets < 0) & (weights > 0)):
+            raise OtherData("y holds a class that the model does not know.")
+        weights *= np.asarray(model.class_weight_)[targets]
+    else:
+        targets = check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
+    rows = np.flatnonzero(weights)
+    fit = Fit(plain, inputs, rows, targets[rows], weights[rows], list(names))
+    if fit.precomputed and inputs.shape[0] != inputs.shape[1]:
+        raise OtherData("A precomputed kernel must be the square matrix that the model was fitted on.")
+    if not rows.size:
+        raise OtherData("No row belongs to a class of positive weight.")
+    return fit
+
+
+def blocks(length: int, width: int) -> Iterator[slice]:
+    """Split `length` items so that a block times `width` stays near 32 MB."""
+    size = max(_BLOCK_CELLS // max(width, 1), 1)
+    return (slice(start, start + size) for start in range(0, length, size))
+
+
+def triangle(parts: Iterable[Floats]) -> Floats:
+    """Return R of the QR factorisation of stacked blocks: fewer rows with the same inner products."""
+    stacked: list[Floats] = []
+    for part in parts:
+        stacked = [linalg.qr(np.vstack([*stacked, part]), mode="raw")[1]]
+    return stacked[0]
+
+
+def some(count: int, at_most: int, rng: np.random.Generator) -> Ints:
+    """Return all positions below `count`, or a sorted random choice of them if they are too many."""
+    return np.sort(rng.permutation(count)[:at_most])

@@ -1,0 +1,85 @@
+"""Reads a fitted SVC or SVR as one or more machines y(x) = Σ cₙ k(x, xₙ) + b, in one notation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from bayes_prml.checks.data import Fit, OtherData, blocks
+from bayes_prml.core.arrays import Floats, Ints, Mask
+
+# A fit is held to its own `tol`, but to no looser one than this share of the margin, or of y's deviation.
+LOOSEST_TOL = 0.01
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A two-class problem (t = ±1, c = at, `epsilon` None) or a regression (c = a − â)."""
+
+    rows: Ints  # the caller's row numbers
+    t: Floats
+    bound: Floats  # on |c|; infinite for the hard margin
+    c: Floats
+    b: float
+    epsilon: float | None
+    tol: float
+    unit: float  # of t
+    slack: Floats  # as the estimator reports it
+
+    @property
+    def hard(self) -> bool:
+        """Whether no slack is allowed."""
+        return bool(np.isinf(self.bound).any())
+
+    @property
+    def at_bound(self) -> Mask:
+        """The rows whose multiplier is C."""
+        return np.abs(self.c) >= self.bound * (1 - 1e-9)
+
+    def overshoot(self, y: Floats) -> Floats:
+        """Return how far each row is on the wrong side of its margin, or outside the tube; negative if not."""
+        return 1 - self.t * y if self.epsilon is None else np.abs(self.t - y) - self.epsilon
+
+    def linear_term(self, c: Floats) -> float:
+        """Return the dual objective, (7.32) or (7.61), without its −½‖w‖²."""
+        return float(self.t @ c - (self.epsilon or 0.0) * np.abs(c).sum())
+
+
+def machines(fit: Fit) -> Iterator[Machine]:
+    """Yield the regression, or each pair of classes in scikit-learn's order and signs."""
+    model = fit.model
+    fit.require_vectors(model.support_, model.support_vectors_)
+    slack = np.atleast_2d(model.slack_)
+    if slack.shape[1] != len(fit.all_X):
+        raise OtherData(f"The model was fitted on {slack.shape[1]:,} rows, and there are {len(fit.all_X):,}.")
+    coef = np.zeros(slack.shape)
+    coef[:, model.support_] = model.dual_coef_
+    coef, slack, bound = coef[:, fit.rows], slack[:, fit.rows], model.C * fit.weights
+    if not hasattr(model, "classes_"):
+        unit = float(fit.y.std()) or 1.0
+        tol = max(min(model.tol * min(1.0, unit), LOOSEST_TOL * unit), 1e-13 * unit)
+        yield Machine(
+            fit.rows, fit.y, bound, coef[0], model.intercept_[0], model.epsilon, tol, unit, slack[0]
+        )
+        return
+    pairs, tol = list(combinations(range(len(model.classes_)), 2)), min(model.tol, LOOSEST_TOL)
+    for (first, second), b in zip(pairs, model.intercept_, strict=True):
+        at = np.flatnonzero(np.isin(fit.y, (first, second)))
+        if len(set(fit.y[at])) < 2:
+            raise OtherData("y lacks a class that the model knows.")
+        place = np.where(fit.y[at] == first, second - 1, first), at
+        t = np.where(fit.y[at] == (second if len(pairs) == 1 else first), 1.0, -1.0)
+        yield Machine(fit.rows[at], t, bound[at], coef[place], b, None, tol, 1.0, slack[place])
+
+
+def expansion(fit: Fit, rows: Ints, centres: Ints, c: Any) -> tuple[Floats, Floats]:
+    """Return K[rows, centres] @ c, and the same in absolute values, a block of the kernel at a time."""
+    used = np.flatnonzero(np.reshape(c, (len(c), -1)).any(axis=1))
+    sums, sizes = [], []
+    for part in blocks(len(rows), len(used)):
+        kernel = fit.kernel(rows[part], centres[used])
+        sums.append(kernel @ c[used])
+        sizes.append(np.abs(kernel) @ np.abs(c[used]))
+    return np.concatenate(sums), np.concatenate(sizes)

@@ -1,0 +1,209 @@
+"""The Bayesian models as unsolved PyMC statements.
+
+Variables carry the book's names: weights `w` (dimension "basis"), their precisions `alpha`, the noise precision
+`beta` and the targets `t` (dimension "row"). Extend a statement inside `with statement:`.
+
+Common parameters
+-----------------
+design : (N, M) array
+    The basis functions at the N rows: powers for a polynomial, a constant and kernel columns for an RVM.
+weight_precision : float, array or Hyperprior
+    One number for all weights, or one each. A weight of infinite precision is pruned and left out of `w`.
+sample_weight : (N,) array, optional
+    Frequencies: each multiplies its row's log likelihood. That is no distribution to draw from, so `t` is then
+    a potential and not an observed variable.
+names : sequence of str, optional
+    Labels of the entries of `w`.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bayes_prml.models.arrays import Floats, require_labels, row_weights, table
+
+with warnings.catch_warnings():
+    # ArviZ 0 announces its successor on import; both are supported.
+    warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
+    import pymc as pm
+    import pytensor.tensor as pt
+
+__all__ = [
+    "Hyperprior",
+    "bernoulli_classifier",
+    "gaussian_regression",
+    "marginal_likelihood",
+    "softmax_classifier",
+]
+
+
+@dataclass(frozen=True)
+class Hyperprior:
+    """A proper Gamma prior, given in place of a fixed precision to make a statement hierarchical.
+
+    Attributes
+    ----------
+    mean : float or array
+        The prior mean. One number gives one shared precision; an array gives automatic relevance
+        determination, (7.80), with one precision per weight.
+    shape : float
+        The Gamma's shape. Smaller is vaguer; at 1 it is the exponential distribution.
+    centred : bool
+        False writes w = z / √α with z standard normal, which samples best where the data say little about a
+        weight. True states w directly, which samples best where they say much. The model is the same.
+    """
+
+    mean: ArrayLike
+    _: KW_ONLY
+    shape: float = 1.0
+    centred: bool = False
+
+
+def gaussian_regression(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    noise_precision: float | Hyperprior,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+) -> pm.Model:
+    """State w ~ N(0, A⁻¹), t ~ N(Φw, β⁻¹).
+
+    With one weight precision this is the Bayesian polynomial, (1.61) and (1.65). With one per basis it is the
+    RVM given its precisions, (7.79) and (7.80). With a `Hyperprior` for each it is the hierarchical model.
+    """
+    design, t = table(design, t)
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        beta = _precision("beta", noise_precision)
+        _observe(pm.Normal, t, sample_weight, mu=pt.dot(design[:, kept], w), sigma=beta**-0.5)
+    return model
+
+
+def marginal_likelihood(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    noise_precision: float | None = None,
+    shared_precision: bool = False,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+) -> pm.Model:
+    """State the evidence (7.85), t ~ N(0, β⁻¹I + ΦA⁻¹Φᵀ), with the weights integrated out.
+
+    The free variables are `log_alpha`, one number if `shared_precision` as in (3.77), and `log_beta` unless
+    `noise_precision` fixes it. They are flat, so the log density is the log evidence: maximise it, but do not
+    sample it, for it is improper.
+    """
+    design, t = table(design, t)
+    count = row_weights(sample_weight, len(t))
+    with pm.Model(coords={"row": np.arange(len(t)), "basis": _labels(names, design.shape[1])}) as model:
+        log_alpha = pm.Flat("log_alpha", dims=None if shared_precision else "basis")
+        log_beta = pm.Flat("log_beta") if noise_precision is None else np.log(noise_precision)
+        covariance = pt.diag(pt.exp(-log_beta) / count) + pt.dot(design * pt.exp(-log_alpha), design.T)
+        pm.MvNormal("t", mu=np.zeros(len(t)), cov=covariance, observed=t, dims="row")
+        if sample_weight is not None:
+            # A row seen n times is one row of precision nβ, times this factor.
+            repeats = (count - 1).sum() * (log_beta - np.log(2 * np.pi)) - np.log(count).sum()
+            pm.Potential("repeats", pt.as_tensor(repeats / 2))
+    return model
+
+
+def bernoulli_classifier(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+) -> pm.Model:
+    """State w ~ N(0, A⁻¹), p(t = 1) = σ(Φw), as in (7.108) and (7.109), for targets 0 and 1."""
+    design, t = table(design, t)
+    require_labels(t, [0, 1])
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        _observe(pm.Categorical, t.astype(int), sample_weight, logit_p=_no_or_yes(pt.dot(design[:, kept], w)))
+    return model
+
+
+def softmax_classifier(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    one_against_rest: bool = False,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+) -> pm.Model:
+    """State wₖ ~ N(0, Aₖ⁻¹), p(t = k) = softmax(Φw)ₖ, (7.120) to (7.122), for targets 0 to K − 1.
+
+    `weight_precision` has shape (K, M), and `w` holds the unpruned weights class by class. With
+    `one_against_rest` each class has instead its own Bernoulli likelihood, against all the others.
+    """
+    design, t = table(design, t)
+    shape = _mean(weight_precision).shape
+    if len(shape) != 2 or shape[1] != design.shape[1]:
+        raise ValueError(f"weight_precision must have shape (classes, {design.shape[1]}), not {shape}.")
+    classes = np.arange(shape[0])
+    require_labels(t, classes)
+    with pm.Model(coords={"row": np.arange(len(t)), "class": classes}) as model:
+        w, kept = _weights(weight_precision, shape, names)
+        owner, basis = np.nonzero(kept)
+        logits = pt.dot(design[:, basis], w[:, None] * (owner[:, None] == classes))
+        if one_against_rest:
+            member = (t[:, None] == classes).astype(int)
+            _observe(pm.Categorical, member, sample_weight, logit_p=_no_or_yes(logits))
+        else:
+            _observe(pm.Categorical, t.astype(int), sample_weight, logit_p=logits)
+    return model
+
+
+def _no_or_yes(logit: Any) -> Any:
+    # σ(a) = softmax(0, a)₁. PyMC 5's own Bernoulli has a NaN gradient at the large logits of separable data.
+    return logit[..., None] * np.array([0.0, 1.0])
+
+
+def _mean(precision: ArrayLike | Hyperprior) -> Floats:
+    mean = np.asarray(precision.mean if isinstance(precision, Hyperprior) else precision, dtype=float)
+    if not np.all(mean > 0):
+        raise ValueError("A precision must be positive.")
+    return mean
+
+
+def _labels(names: Sequence[str] | None, count: int) -> Any:
+    if names is not None and len(names) != count:
+        raise ValueError(f"There are {len(names)} names for {count} weights.")
+    return np.arange(count) if names is None else list(names)
+
+
+def _precision(name: str, given: ArrayLike | Hyperprior, kept: NDArray[np.bool_] | None = None) -> Any:
+    mean = _mean(given)
+    if mean.ndim and kept is not None:
+        mean = np.broadcast_to(mean, kept.shape)[kept]
+    if not isinstance(given, Hyperprior):
+        return mean
+    return pm.Gamma(name, alpha=given.shape, beta=given.shape / mean, dims="basis" if mean.ndim else None)
+
+
+def _weights(
+    precision: ArrayLike | Hyperprior, shape: tuple[int, ...], names: Sequence[str] | None
+) -> tuple[Any, NDArray[np.bool_]]:
+    """Add the prior on the unpruned weights to the open model; return them and their mask."""
+    kept = np.isfinite(np.broadcast_to(_mean(precision), shape))
+    pm.modelcontext(None).add_coord("basis", _labels(names, int(kept.sum())))
+    deviation = _precision("alpha", precision, kept) ** -0.5
+    if isinstance(precision, Hyperprior) and not precision.centred:
+        return pm.Deterministic("w", deviation * pm.Normal("z", dims="basis"), dims="basis"), kept
+    return pm.Normal("w", mu=0.0, sigma=deviation, dims="basis"), kept
+
+
+def _observe(family: Any, t: NDArray[Any], sample_weight: ArrayLike | None, **parameters: Any) -> None:
+    if sample_weight is None:
+        family("t", **parameters, observed=t, dims=("row", "class")[: t.ndim])
+    else:
+        pm.Potential("t", pt.dot(row_weights(sample_weight, len(t)), pm.logp(family.dist(**parameters), t)))

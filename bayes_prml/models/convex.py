@@ -1,0 +1,230 @@
+"""The convex problems as unsolved CVXPY statements.
+
+Find the parts of a problem by name: `problem.var_dict["w"]`, `problem.param_dict["C"]`, and
+`constraint(problem, "margin")`. Setting a parameter and solving again does not rebuild the problem.
+
+Common parameters
+-----------------
+features : (N, M) array
+    The rows in feature space. `kernel_features(gram)` gives the kernel form of any primal.
+gram : (N, N) array
+    A positive semi-definite kernel matrix.
+t : (N,) array
+    Targets; −1 and +1 for the classifiers.
+sample_weight : (N,) array, optional
+    Multiplies each row's loss, and so its bound C.
+"""
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_prml.models.arrays import Floats, require_labels, row_weights, table
+
+__all__ = [
+    "constraint",
+    "hard_margin_dual",
+    "hard_margin_primal",
+    "hinge_loss",
+    "kernel_features",
+    "logistic_loss",
+    "platt_sigmoid",
+    "ridge",
+    "soft_margin_dual",
+    "soft_margin_primal",
+    "svr_dual",
+    "svr_primal",
+]
+
+# Negative eigenvalues below this share of the largest are more than rounding.
+INDEFINITE = 1e-10
+
+
+def constraint(problem: cp.Problem, name: str) -> cp.Constraint:
+    """Return a constraint by name; after solving, its `dual_value` holds the Lagrange multipliers."""
+    return {each.label: each for each in problem.constraints}[name]
+
+
+def kernel_features(gram: ArrayLike) -> Floats:
+    """Return Φ with ΦΦᵀ = K, as in (6.1), having as many columns as K's numerical rank (at least one)."""
+    gram = np.asarray(gram, dtype=float)
+    if (
+        gram.ndim != 2
+        or gram.shape != gram.T.shape
+        or np.abs(gram - gram.T).max() > 1e-6 * np.abs(gram).max()
+    ):
+        raise ValueError("A Gram matrix must be square and symmetric.")
+    values, vectors = np.linalg.eigh(gram)
+    if values[0] < -INDEFINITE * values[-1]:
+        raise ValueError("The kernel is not positive semi-definite, so the problem is not convex.")
+    kept = values > 8 * np.finfo(float).eps * values[-1]
+    kept[-1] = True
+    return np.asarray(vectors[:, kept] * np.sqrt(values[kept]), dtype=np.float64)
+
+
+def hard_margin_primal(features: ArrayLike, t: ArrayLike) -> cp.Problem:
+    """Minimise ½‖w‖² subject to "margin": t(Φw + b) ≥ 1. Equations (7.5) and (7.6)."""
+    features, t = _classes(features, t)
+    w, y = _linear(features)
+    return _problem(cp.Minimize(cp.sum_squares(w) / 2), margin=cp.multiply(t, y) >= 1)
+
+
+def hard_margin_dual(gram: ArrayLike, t: ArrayLike) -> cp.Problem:
+    """Maximise Σa − ½ΣΣ aₙaₘtₙtₘk(xₙ, xₘ) subject to "lower": a ≥ 0, "balance": Σat = 0. (7.10) to (7.12)."""
+    gram, t = _classes(gram, t)
+    a = cp.Variable(len(t), name="a")
+    objective = cp.sum(a) - _quadratic(a, gram, t) / 2
+    return _problem(cp.Maximize(objective), lower=a >= 0, balance=t @ a == 0)
+
+
+def soft_margin_primal(
+    features: ArrayLike, t: ArrayLike, *, C: float = 1.0, sample_weight: ArrayLike | None = None
+) -> cp.Problem:
+    """Minimise CΣξ + ½‖w‖² subject to "margin": t(Φw + b) ≥ 1 − ξ, "slack": ξ ≥ 0. (7.20) and (7.21)."""
+    features, t = _classes(features, t)
+    w, y = _linear(features)
+    xi = cp.Variable(len(t), name="xi")
+    objective = _costs(C, sample_weight, t) @ xi + cp.sum_squares(w) / 2
+    return _problem(cp.Minimize(objective), margin=cp.multiply(t, y) >= 1 - xi, slack=xi >= 0)
+
+
+def soft_margin_dual(
+    gram: ArrayLike, t: ArrayLike, *, C: float = 1.0, sample_weight: ArrayLike | None = None
+) -> cp.Problem:
+    """The hard margin's dual with the box closed by "upper": a ≤ C. (7.32) to (7.34)."""
+    hard = hard_margin_dual(gram, t)
+    upper = hard.var_dict["a"] <= _costs(C, sample_weight, np.asarray(t))
+    return cp.Problem(hard.objective, [*hard.constraints, upper.set_label("upper")])
+
+
+def hinge_loss(
+    features: ArrayLike, t: ArrayLike, *, C: float = 1.0, sample_weight: ArrayLike | None = None
+) -> cp.Problem:
+    """Minimise CΣ[1 − ty]₊ + ½‖w‖²: the soft margin without its slacks, (7.44) with λ = 1/2C."""
+    features, t = _classes(features, t)
+    w, y = _linear(features)
+    loss = cp.pos(1 - cp.multiply(t, y))
+    return _problem(cp.Minimize(_costs(C, sample_weight, t) @ loss + cp.sum_squares(w) / 2))
+
+
+def logistic_loss(
+    features: ArrayLike, t: ArrayLike, *, C: float = 1.0, sample_weight: ArrayLike | None = None
+) -> cp.Problem:
+    """Minimise CΣ ln(1 + exp(−ty)) + ½‖w‖²: the hinge's smooth relative, (7.47) and (7.48)."""
+    features, t = _classes(features, t)
+    w, y = _linear(features)
+    loss = cp.logistic(-cp.multiply(t, y))
+    return _problem(cp.Minimize(_costs(C, sample_weight, t) @ loss + cp.sum_squares(w) / 2))
+
+
+def platt_sigmoid(scores: ArrayLike, t: ArrayLike, *, sample_weight: ArrayLike | None = None) -> cp.Problem:
+    """Minimise the mean cross-entropy of σ(Ay + B), (7.43), over "A" and "B"; each t is a probability."""
+    column, t = table(np.reshape(scores, (-1, 1)), t)
+    logit = cp.Variable(name="A") * column[:, 0] + cp.Variable(name="B")
+    weights = row_weights(sample_weight, len(t))
+    return _problem(cp.Minimize((weights / weights.sum()) @ (cp.logistic(logit) - cp.multiply(t, logit))))
+
+
+def svr_primal(
+    features: ArrayLike,
+    t: ArrayLike,
+    *,
+    C: float = 1.0,
+    epsilon: float = 0.1,
+    sample_weight: ArrayLike | None = None,
+) -> cp.Problem:
+    """Minimise CΣ(ξ + ξ̂) + ½‖w‖² subject to "above": t ≤ y + ε + ξ, "below": t ≥ y − ε − ξ̂.
+
+    Equations (7.53) to (7.55); "slack" and "slack_hat" keep ξ and ξ̂ from being negative.
+    """
+    features, t = table(features, t)
+    w, y = _linear(features)
+    xi, xi_hat = cp.Variable(len(t), name="xi"), cp.Variable(len(t), name="xi_hat")
+    tube = _parameter("epsilon", epsilon)
+    return _problem(
+        cp.Minimize(_costs(C, sample_weight, t) @ (xi + xi_hat) + cp.sum_squares(w) / 2),
+        above=y + tube + xi >= t,
+        below=y - tube - xi_hat <= t,
+        slack=xi >= 0,
+        slack_hat=xi_hat >= 0,
+    )
+
+
+def svr_dual(
+    gram: ArrayLike,
+    t: ArrayLike,
+    *,
+    C: float = 1.0,
+    epsilon: float = 0.1,
+    sample_weight: ArrayLike | None = None,
+) -> cp.Problem:
+    """Maximise Σ(a − â)t − εΣ(a + â) − ½(a − â)ᵀK(a − â) subject to 0 ≤ a, â ≤ C and Σ(a − â) = 0.
+
+    Equations (7.58) and (7.61) to (7.63). The constraints are "lower", "upper", "lower_hat", "upper_hat" and
+    "balance".
+    """
+    gram, t = table(gram, t)
+    a, a_hat = cp.Variable(len(t), name="a"), cp.Variable(len(t), name="a_hat")
+    bound, tube = _costs(C, sample_weight, t), _parameter("epsilon", epsilon)
+    objective = t @ (a - a_hat) - tube * cp.sum(a + a_hat) - _quadratic(a - a_hat, gram, np.ones(len(t))) / 2
+    return _problem(
+        cp.Maximize(objective),
+        lower=a >= 0,
+        upper=a <= bound,
+        lower_hat=a_hat >= 0,
+        upper_hat=a_hat <= bound,
+        balance=cp.sum(a - a_hat) == 0,
+    )
+
+
+def ridge(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    penalty: float = 0.0,
+    penalty_matrix: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> cp.Problem:
+    """Minimise ½Σ(Φw − t)² + (λ/2)‖Pw‖², (1.4); λ = 0 is least squares, (1.2).
+
+    λ is the parameter "penalty". P is the identity unless given: drop its first row to spare the intercept.
+    """
+    design, t = table(design, t)
+    w = cp.Variable(design.shape[1], name="w")
+    error = cp.multiply(np.sqrt(row_weights(sample_weight, len(t))), design @ w - t)
+    size = cp.sum_squares(w if penalty_matrix is None else np.asarray(penalty_matrix, dtype=float) @ w)
+    return _problem(cp.Minimize(cp.sum_squares(error) / 2 + _parameter("penalty", penalty) * size / 2))
+
+
+def _classes(matrix: ArrayLike, t: ArrayLike) -> tuple[Floats, Floats]:
+    matrix, t = table(matrix, t)
+    require_labels(t, [-1, 1])
+    return matrix, t
+
+
+def _linear(features: Floats) -> tuple[Any, Any]:
+    """Return w and y = Φw + b, (7.1)."""
+    w = cp.Variable(features.shape[1], name="w")
+    return w, features @ w + cp.Variable(name="b")
+
+
+def _parameter(name: str, value: float) -> cp.Parameter:
+    if not 0 <= value < np.inf:
+        raise ValueError(f"{name} must be finite and not negative, not {value!r}.")
+    return cp.Parameter(name=name, nonneg=True, value=value)
+
+
+def _costs(C: float, sample_weight: ArrayLike | None, t: Floats) -> Any:
+    return _parameter("C", C) * row_weights(sample_weight, len(t))
+
+
+def _quadratic(a: Any, gram: ArrayLike, signs: Floats) -> Any:
+    # Rebuilt from its factor, the matrix is semi-definite to rounding, which CVXPY's own test would refuse.
+    factor = signs[:, None] * kernel_features(gram)
+    return cp.quad_form(a, cp.psd_wrap(factor @ factor.T))
+
+
+def _problem(objective: Any, **constraints: Any) -> cp.Problem:
+    return cp.Problem(objective, [each.set_label(name) for name, each in constraints.items()])
