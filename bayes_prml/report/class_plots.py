@@ -17,8 +17,8 @@ from bayes_prml.report.text import plot_label, plot_labels
 # Past this many classes, counts no longer fit in the cells of the confusion matrix.
 _MOST_COUNTED_CLASSES = 10
 _MOST_NAMED_CLASSES = 20
-# An error rate among fewer of the rows than this is mostly noise.
-_LEAST_KEPT = 0.05
+# An error rate among fewer rows than this is mostly noise.
+_LEAST_KEPT = 30
 
 
 def plot_reliability(
@@ -29,9 +29,10 @@ def plot_reliability(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot how often things happen against their stated probability, in ten bins with 95% intervals.
+    """Plot how often things happen against their stated probability, in bins with 95% intervals.
 
     With two classes the event is the second class; with more, that the likeliest class is the right one.
+    There are ten bins of equal width, or five for fewer than 500 rows.
 
     Parameters
     ----------
@@ -47,7 +48,7 @@ def plot_reliability(
     observed, p, names = _checked(y_true, proba, classes)
     if len(names) == 2:
         stated, frequency, counts = reliability_bins(p[:, 1], observed == 1)
-        xlabel, ylabel = f"Stated probability of {plot_label(names[1], 20)}", "How often it was that class"
+        xlabel, ylabel = f"Stated probability of “{plot_label(names[1], 18)}”", "How often it was that class"
     else:
         stated, frequency, counts = reliability_bins(p.max(axis=1), p.argmax(axis=1) == observed)
         xlabel, ylabel = "Stated probability of the likeliest class", "How often it was right"
@@ -71,7 +72,9 @@ def plot_rejection(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot the error rate as more and more of the least certain rows are rejected (§1.5.3), up to 95%.
+    """Plot the error rate as more and more of the least certain rows are rejected (§1.5.3).
+
+    The curve ends where 30 rows, or in a small sample half of them, are left.
 
     Parameters
     ----------
@@ -86,12 +89,12 @@ def plot_rejection(
     """
     observed, p, _ = _checked(y_true, proba, classes)
     rejected, error = rejection_curve(p.max(axis=1), p.argmax(axis=1) != observed)
-    shown = rejected <= 1 - _LEAST_KEPT
+    shown = np.round((1 - rejected) * len(observed)) >= min(_LEAST_KEPT, len(observed) // 2)
     ax = axes_or_new(ax)
     # The dot marks no rejection, and is all there is to see where every row is equally certain.
     (line,) = ax.plot(rejected[shown], error[shown], linewidth=2, marker="o", markevery=[0], clip_on=False)
     name_curve(ax, line, label)
-    highest = max(0.01, *(np.max(curve.get_ydata()) for curve in ax.lines))
+    highest = max(0.01, *(np.asarray(curve.get_ydata()).max() for curve in ax.lines))
     ax.set(xlim=(0, 1), ylim=(0, 1.08 * highest), xlabel="Rows rejected", ylabel="Error rate on the rest")
     few_ticks(ax.yaxis)
     ax.xaxis.set_major_formatter(PercentFormatter(1))

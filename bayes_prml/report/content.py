@@ -232,3 +232,8 @@ class ComparisonContent:
 
     run: Run
     contenders: tuple[Contender, ...]
+
+    @property
+    def ranked(self) -> list[Contender]:
+        """The contenders, the lowest error first."""
+        return sorted(self.contenders, key=lambda contender: contender.held_out.error)

@@ -47,7 +47,6 @@ class Picture:
     title: str
     caption: str
     address: str
-    wide: bool = False
 
 
 @contextmanager

@@ -41,8 +41,9 @@ def coverage_curve(residuals: Floats, std: Floats, levels: Floats) -> Floats:
     return np.array([np.mean(np.abs(residuals) <= z * std) for z in ndtri((1 + levels) / 2)])
 
 
-def reliability_bins(stated: Floats, happened: Mask, bins: int = 10) -> tuple[Floats, Floats, Ints]:
+def reliability_bins(stated: Floats, happened: Mask) -> tuple[Floats, Floats, Ints]:
     """Mean stated probability, frequency and row count in each occupied bin of equal width."""
+    bins = 10 if len(stated) >= 500 else 5
     where = np.minimum((stated * bins).astype(np.intp), bins - 1)
     counts = np.bincount(where)
     used = counts > 0

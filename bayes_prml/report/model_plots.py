@@ -23,7 +23,7 @@ from bayes_prml.report.canvas import (
     rings,
 )
 from bayes_prml.report.content import Z95
-from bayes_prml.report.scene import Scene, has_error_bars
+from bayes_prml.report.scene import Scene
 from bayes_prml.report.text import counted, plot_label, plot_labels
 
 _Entries = list[tuple[Artist, str]]
@@ -111,10 +111,7 @@ def plot_boundary(
 
 
 def _curve(ax: Axes, model: Any, scene: Scene, grid: list[Floats], name: str) -> _Entries:
-    inputs = scene.inputs(grid)
-    mean, std = (
-        model.predict(inputs, return_std=True) if has_error_bars(model) else (model.predict(inputs), None)
-    )
+    mean, std = _predict(model, scene.inputs(grid))
     (line,) = ax.plot(grid[0], mean, color=ORANGE, linewidth=2, zorder=5)
     entries: _Entries = [(dots(ax, scene.points[:, 0], scene.y), "data"), (line, "fit")]
     if std is not None:
@@ -126,6 +123,16 @@ def _curve(ax: Axes, model: Any, scene: Scene, grid: list[Floats], name: str) ->
         ax.set_ylim(max(bottom, scene.y.min() - reach), min(top, scene.y.max() + reach))
     ax.set_ylabel(name)
     return entries
+
+
+def _predict(model: Any, inputs: Any) -> tuple[Floats, Floats | None]:
+    try:
+        mean, std = model.predict(inputs, return_std=True)
+    except TypeError as error:  # A pipeline or wrapper does not show in its signature what it will accept.
+        if "return_std" not in str(error):
+            raise
+        return model.predict(inputs), None
+    return mean, std
 
 
 def _surface(ax: Axes, model: Any, scene: Scene, grid: list[Floats], name: str) -> _Entries:

@@ -1,11 +1,13 @@
 """The two pages, each one HTML file that needs nothing else."""
 
+from os.path import basename
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayes_prml.report import sections, tables
 from bayes_prml.report.content import ComparisonContent, FitContent, HeldOutClasses
+from bayes_prml.report.draws import draw_pictures
 from bayes_prml.report.text import counted, printable, shorten
 from bayes_prml.report.verdict import judge_comparison, judge_fit
 
@@ -26,7 +28,7 @@ def render_fit(content: FitContent) -> str:
         rejection_table=tables.rejection_table(held_out) if isinstance(held_out, HeldOutClasses) else None,
         check=check,
         check_table=None if check is None else tables.check_table(check),
-        check_pictures=sections.check_pictures(content),
+        check_pictures=[] if check is None or check.idata is None else draw_pictures(check.idata),
         versions=tables.versions(checked=check is not None),
     )
 
@@ -52,5 +54,5 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, shorten=shorten)
+    environment.filters.update(counted=counted, shorten=shorten, file_name=basename)
     return printable(environment.get_template(template).render(values))

@@ -1,6 +1,5 @@
 """A fitted model with one or two inputs, and its rows, in the coordinates in which they are drawn."""
 
-import inspect
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from bayes_prml.core.arrays import Floats, Mask
@@ -85,15 +83,6 @@ class Scene:
         for axis, name, dtype in zip((ax.xaxis, ax.yaxis), names, self.table.dtypes, strict=False):
             axis.set_label_text(plot_label(name, 28))
             (_date_ticks if is_datetime64_any_dtype(dtype) else few_ticks)(axis)
-
-
-def has_error_bars(model: Any) -> bool:
-    """Whether the estimator that does the predicting, inside any pipeline or search, takes `return_std`."""
-    if isinstance(model, Pipeline):
-        return has_error_bars(model[-1])
-    inner = getattr(model, "estimator_", None)
-    takes_it = "return_std" in inspect.signature(model.predict).parameters
-    return takes_it and (inner is None or has_error_bars(inner))
 
 
 def _own_vectors(model: Any, X: Any) -> ArrayLike:

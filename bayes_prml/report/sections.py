@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 
 from bayes_prml.report.class_plots import plot_confusion, plot_rejection, plot_reliability
 from bayes_prml.report.content import ComparisonContent, FitContent, HeldOutClasses, HeldOutValues, Importance
-from bayes_prml.report.images import Picture, data_address, page_style, picture
+from bayes_prml.report.images import Picture, picture
 from bayes_prml.report.model_plots import plot_boundary, plot_fit
 from bayes_prml.report.regression_plots import plot_coverage, plot_predictions, plot_residuals
-from bayes_prml.report.scene import drawable, has_error_bars
+from bayes_prml.report.scene import drawable
 from bayes_prml.report.summary_plots import MOST_BARS, plot_errors, plot_evidence, plot_importance
 from bayes_prml.report.text import counted, listed, plot_label, quoted, sentence
 
@@ -49,20 +49,9 @@ def held_out_pictures(content: FitContent) -> list[Picture]:
     return _classes(content.held_out)
 
 
-def check_pictures(content: FitContent) -> list[Picture]:
-    """ArviZ's plots of the check's draws, if it made any."""
-    if content.check is None or content.check.idata is None:
-        return []
-    from bayes_prml.checks.stack import diagnostic_figures  # ArviZ takes a second to load.
-
-    with page_style():
-        figures = diagnostic_figures(content.check.idata)
-        return [Picture(title, "", data_address(figure), wide=True) for title, figure in figures.items()]
-
-
 def comparison_pictures(content: ComparisonContent) -> list[Picture]:
     """The models' errors side by side, and their curves on shared axes."""
-    results = {sentence(contender.name): contender.held_out for contender in content.contenders}
+    results = {sentence(contender.name): contender.held_out for contender in content.ranked}
     caption = "Shorter is better. The dashed line is the baseline; each black line is a 95% interval."
     pictures = [picture("Held-out error", caption, lambda ax: plot_errors(results, ax))]
     intervals, odds = {}, {}
@@ -97,7 +86,11 @@ def _fit(content: FitContent) -> Picture:
     vectors = np.empty(0, dtype=np.intp) if content.vectors is None else content.vectors
     if isinstance(content.held_out, HeldOutValues):
         plot, title = plot_fit, "The fit"
-        band = " A new row should fall inside the band 95 times in 100." if has_error_bars(model) else ""
+        band = (
+            " A new row should fall inside the band 95 times in 100."
+            if content.held_out.std is not None
+            else ""
+        )
         caption = f"The prediction, over the rows that it was fitted on.{band}"
         if X.shape[1] == 2:
             caption = "The background is the prediction, and each dot has its observed value's colour."

@@ -93,11 +93,11 @@ def check_table(check: CheckResult) -> Table:
     """The check's comparisons, with figures enough to show a difference."""
     rows = [
         [
-            sentence(row.quantity),
+            row.quantity,
             row.verdict,
             number(row.fitted, 6),
             number(row.reference, 6),
-            number(row.tolerance, 2),
+            number(row.tolerance),
         ]
         for row in check.table.itertuples()
     ]
@@ -106,13 +106,13 @@ def check_table(check: CheckResult) -> Table:
 
 def comparison_table(content: ComparisonContent) -> Table:
     """One row for each model, the lowest error first, and one for the baseline."""
-    ranked = sorted(content.contenders, key=lambda contender: contender.held_out.error)
+    ranked = content.ranked
     rows = [
         [
             sentence(contender.name),
             error_text(contender.held_out),
             _uncertainty(contender.held_out),
-            "–" if contender.vectors is None else f"{contender.vectors:,.0f}",
+            "–" if contender.vectors is None else number(contender.vectors),
             duration(contender.seconds),
         ]
         for contender in ranked

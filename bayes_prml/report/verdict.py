@@ -47,7 +47,7 @@ def judge_fit(content: FitContent) -> list[Finding]:
 
 def judge_comparison(content: ComparisonContent) -> list[Finding]:
     """Which model did best, whether it beats the baseline, and whose error bars mislead."""
-    ranked = sorted(content.contenders, key=lambda contender: contender.held_out.error)
+    ranked = content.ranked
     best = _about(ranked[0], _accuracy(ranked[0].held_out))
     if best.tone == "bad":
         findings = [

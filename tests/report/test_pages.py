@@ -9,13 +9,16 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from playwright.sync_api import sync_playwright
 
 from bayes_prml.checks import CheckResult
+from bayes_prml.checks.stack import container
 from bayes_prml.report.content import ComparisonContent, Contender
 from bayes_prml.report.pages import render_comparison, render_fit
 
 PHONE, TABLET, LAPTOP = 320, 740, 1280
+CHECK_COLUMNS = ["quantity", "fitted", "reference", "tolerance", "verdict"]
 MARKUP = "<i id=odd>&amp;"
 ODD = (MARKUP, "$5 to $10", "_hidden", "温度 تجربة 🙂", "W" * 300, "bell\x07", "{{ 6 * 7 }}")
 
@@ -66,7 +69,7 @@ def titles(page):
 def picture_text(page, title):
     address = page.get_by_alt_text(f"Plot: {title}").get_attribute("src")
     svg = ElementTree.fromstring(base64.b64decode(address.split(",")[1]))
-    return [node.text for node in svg.findall(".//{*}text")]
+    return [node.text or "" for node in svg.findall(".//{*}text")]
 
 
 def test_a_curve_with_error_bars(show, values, fit_content):
@@ -101,7 +104,7 @@ def test_a_failed_check_beside_a_classifier_without_probabilities(show, labels, 
             ("dual objective", -123456.7, -1.234567e-12, 1e-6, "failed"),
             ("margin", 0.5, np.nan, np.nan, "reported"),
         ],
-        columns=["quantity", "fitted", "reference", "tolerance", "verdict"],
+        columns=CHECK_COLUMNS,
     )
     check = CheckResult(table, notes=("Only 500 rows were solved.",))
     page = show(render_fit(fit_content(replace(labels(200), proba=None), check=check)))
@@ -109,6 +112,20 @@ def test_a_failed_check_beside_a_classifier_without_probabilities(show, labels, 
     assert "The check failed" in page.inner_text("#verdict")
     assert check.notes[0] in page.inner_text("#check")
     assert page.locator("tr.failed td").all_inner_texts() == ["failed", "-123,457", "-1.23457e-12", "1e-06"]
+
+
+def test_the_checks_draws_are_plotted_under_their_names(show, values, fit_content):
+    w = np.random.default_rng(0).normal(size=(2, 300, 3))
+    posterior = xarray.Dataset(
+        {"w": (("chain", "draw", "basis"), w)},
+        {"chain": range(2), "draw": range(300), "basis": [r"$\bad{$", "温度\x07", "W" * 300]},
+    )
+    table = pd.DataFrame([("mean", 1.0, 1.0, 0.1, "passed")], columns=CHECK_COLUMNS)
+    check = CheckResult(table, idata=container({"posterior": posterior}))
+    page = show(render_fit(fit_content(values(30, std=None), importance=None, check=check)))
+    assert titles(page)[-2:] == ["Trace", "Forest"]
+    for title in ("Trace", "Forest"):
+        assert any(r"$\bad{$" in text for text in picture_text(page, title))
 
 
 def test_odd_names_stay_text(show, run, labels, fit_content):
@@ -162,7 +179,7 @@ def test_comparison(show, run, values, labels, task):
     page = show(render_comparison(ComparisonContent(run=run, contenders=contenders)))
     assert page.inner_text("#verdict strong") == "The relevance vector machine predicts best"
     assert page.locator("tbody th").all_inner_texts()[:2] == ["Relevance vector machine", "Polynomial"]
-    assert page.locator("tbody tr").first.locator("td").all_inner_texts()[2:] == ["7", "21 min"]
+    assert page.locator("tbody tr").first.locator("td").all_inner_texts()[2:] == ["7.2", "21 min"]
     curves = ["Interval coverage"] if task == "values" else ["Reliability", "Error against rejection"]
     assert titles(page) == ["Held-out error", *curves]
     assert "Relevance vector machine" in picture_text(page, curves[0])

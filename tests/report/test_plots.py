@@ -11,7 +11,7 @@ from sklearn.linear_model import BayesianRidge, LinearRegression, LogisticRegres
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from bayes_prml import report
+from bayes_prml import RVR, SVR, report
 
 RNG = np.random.default_rng(0)
 X1 = RNG.uniform(-3, 3, (60, 1))
@@ -49,6 +49,14 @@ def test_vectors_are_ringed_on_the_training_rows_only(ax):
     assert not ax.collections
     ax.clear()
     assert not ringed(report.plot_fit(model, X1[::-1], Y1[::-1], ax=ax))
+
+
+@pytest.mark.parametrize(("estimator", "bands"), [(RVR(), 1), (SVR(), 0)])
+def test_our_own_models_show_their_vectors_and_a_band_if_they_have_one(ax, estimator, bands):
+    model = estimator.fit(X1, Y1)
+    kept = model.relevance_vectors_ if bands else model.support_vectors_
+    np.testing.assert_array_equal(ringed(report.plot_fit(model, X1, Y1, ax=ax))[0][:, :1], kept)
+    assert len(ax.collections) == bands
 
 
 def test_a_gap_does_not_shift_the_rings(ax):
@@ -116,12 +124,12 @@ def test_reliability_is_scikit_learns_calibration_curve(ax, labels, classes):
         (c.observed, c.proba[:, 1]) if len(classes) == 2 else (c.observed == c.predicted, c.proba.max(axis=1))
     )
     np.testing.assert_allclose(
-        ax.lines[-1].get_data()[::-1], calibration.calibration_curve(*event, n_bins=10)
+        ax.lines[-1].get_data()[::-1], calibration.calibration_curve(*event, n_bins=10, strategy="uniform")
     )
 
 
 def test_rejection_follows_every_threshold_and_never_splits_a_tie(ax, labels):
-    c = labels(300)
+    c = labels(1000)
     proba = c.proba.round(1)
     sure, wrong = proba.max(axis=1), proba.argmax(axis=1) != c.observed
     expected = [(np.mean(sure < theta), wrong[sure >= theta].mean()) for theta in np.unique(sure)]
