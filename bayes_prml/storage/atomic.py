@@ -15,14 +15,15 @@ Content = bytes | str | Callable[[Path], object]
 def check_outputs(paths: Iterable[PathLike], *, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any long work, outputs that cannot be written or would replace one of `inputs`."""
     sources = [source for source in inputs if os.path.exists(source)]
-    for path in map(Path, paths):
-        if os.path.isdir(path):
+    for path in paths:
+        real = Path(os.path.realpath(path))
+        if os.path.isdir(real):
             raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
         if os.path.exists(path) and not os.path.isfile(path):
             raise InputError(f"Cannot write {path}: it is a device or a pipe. Give the name of a file.")
-        if os.path.exists(path) and any(path.samefile(source) for source in sources):
+        if os.path.exists(real) and any(real.samefile(source) for source in sources):
             raise InputError(f"Cannot write {path}: it is an input of this command. Choose another name.")
-        folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
+        folder = next(parent for parent in real.parents if os.path.exists(parent))
         if not folder.is_dir():
             raise InputError(f"Cannot write {path}: {folder} is a file, not a folder.")
         if not os.access(folder, os.W_OK | os.X_OK):

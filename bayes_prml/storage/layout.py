@@ -179,7 +179,7 @@ def _without_foot(rows: list[Row], names: list[str], sheet: Sheet, notices: list
     for at in range(len(rows) - 1, max(0, len(rows) - _FOOT_ROWS), -1):
         row, above = rows[at], rows[at - 1]
         label, *others = row.filled
-        total = _TOTAL.fullmatch(label) and all(label not in earlier.filled for earlier in rows[:at])
+        total = _TOTAL.fullmatch(label) and label not in chain(names, *(row.filled for row in rows[:at]))
         note = not others and not _VALUE.fullmatch(label) and sum(map(bool, names)) > 1
         if not (total or note or _STATISTIC.fullmatch(label)):
             break

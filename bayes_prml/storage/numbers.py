@@ -19,18 +19,22 @@ LARGEST = 1e150  # Its square, which a variance needs, is still finite.
 CLOCK = "h:mm"
 
 _SPACES = " \u00a0\u202f\u2009"
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|kr\.?)"
-_UNIT = rf"[\p{{L}}\p{{Sc}}\p{{So}}%‰°/\"'][\p{{L}}\p{{Sc}}\p{{So}}%°/²³·^.{_SPACES}]{{0,19}}[23]?"
+# Spelt out, as Unicode's classes of digits and letters are slow to compile, once for every column.
+_DIGIT = "0-9０-９٠-٩"
+_CURRENCY = r"(?:[A-Z]{0,2}[$¢£¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|kr\.?)"
+_NOT_IN_UNITS = rf"{_DIGIT}\x00-\x1f,:;!?+\-−–±()<>=&#*@_|"
+_UNIT = rf"[^{_NOT_IN_UNITS}{_SPACES}.²³½¼¾][^{_NOT_IN_UNITS}]{{0,19}}|[a-z/]{{0,8}}(?:m|ft|in|s)[23]"
 _AMOUNT = (
     rf"^(?P<open>\(?)(?P<sign>[-+−–]?)[{_SPACES}]?(?P<currency>{_CURRENCY}?)[{_SPACES}]*(?P<inner>[-−]?)"
-    rf"(?P<digits>[.,]?\p{{Nd}}(?:[.,'’{_SPACES}]?\p{{Nd}})*\.?)(?P<exponent>(?:[eE][-+]?[0-9]+)?)"
+    rf"(?P<digits>[.,]?[{_DIGIT}](?:[.,'’{_SPACES}]?[{_DIGIT}])*\.?)(?P<exponent>(?:[eE][-+]?[0-9]+)?)"
     rf"(?P<after>-?)[{_SPACES}]*(?P<unit>(?:{_UNIT})?)(?P<close>\)?)$"
 )
-_PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_BARE = r"[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?"
 _INFINITE = r"(?i:[-+−]?(?:inf|infinity|∞))"
 _CLOCK = r"[0-9]{1,4}:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?"
 _ORDINAL = r"[0-9]+(?:st|nd|rd|th)(?: .*)?"
 _FEW_UNITS = 5
+_NO_NUMBER = "is not a finite number, in a column of numbers"
 _CORRECT = "Correct or empty the cell; or pass --drop or --categorical with the column's name."
 
 
@@ -46,21 +50,21 @@ class Numbers:
 
 def is_number(text: pd.Series) -> pd.Series:
     """Mark the cells that are digits with separators and a sign, and nothing else."""
-    return text.str.fullmatch(r"[-+−]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?")
+    return text.str.fullmatch(_BARE)
 
 
 def looks_numeric(cells: Cells) -> bool:
     """Tell whether a column is meant as numbers, even if some cells cannot be read as such."""
     text = cells.filled
-    if text.str.fullmatch(_PLAIN).mean() >= 0.5:
+    if is_number(text).mean() >= 0.5:
         return True
     parts = _parts(text)
     amount = parts["digits"].ne("") & ~text.str.fullmatch(_ORDINAL)
     # Many different words after the numbers are addresses or codes, not units.
     if parts["unit"][amount].nunique() > _FEW_UNITS:
         amount &= parts["unit"].isin(["", parts["unit"][amount].mode()[0]])
-    # A single such value is a label, like 4WD.
-    if text[amount].nunique() == 1:
+    # A single such value among words is a label, like 4WD.
+    if text[amount].nunique() == 1 and not amount.all():
         amount &= parts["unit"].eq("")
     amount |= text.str.fullmatch(_CLOCK) | text.str.fullmatch(_INFINITE)
     return bool(amount.mean() >= 0.5 or text[amount].nunique() > text.nunique() / 2)
@@ -68,7 +72,8 @@ def looks_numeric(cells: Cells) -> bool:
 
 def decimal_shown(text: pd.Series) -> set[str]:
     """Return the decimal marks that some cell of `text` cannot be read without."""
-    digits = _parts(text)["digits"]
+    parts = _parts(text)
+    digits = parts["digits"] + parts["exponent"]
     point, comma = _fits(digits, "."), _fits(digits, ",")
     return {mark for mark, only in {".": point & ~comma, ",": comma & ~point}.items() if only.any()}
 
@@ -103,16 +108,23 @@ def _with_stored_numbers(cells: Cells) -> pd.Series:
 
 
 def _read_text(cells: Cells, text: pd.Series, style: Style) -> Numbers:
-    if text.str.fullmatch(_PLAIN).all():
-        mark = _decimal_mark(cells, text.str.replace(r"^[-+]|[eE].*", "", regex=True), style)
-        if mark != ",":
-            return Numbers(_floats(text), decimal=mark, marks=mark or "")
+    if is_number(text).all():
+        return _read_bare(cells, text, style)
     clock = text.str.fullmatch(_CLOCK)
     if clock.mean() >= 0.5:
         if not clock.all():
             cells.refuse(~clock, "is not a time like 14:30, as the rest of the column is", _CORRECT)
         return Numbers(_hours(text), CLOCK)
     return _read_amounts(cells, text, style)
+
+
+def _read_bare(cells: Cells, text: pd.Series, style: Style) -> Numbers:
+    """Read cells that hold only a sign, digits with their separators, and an exponent."""
+    marks = "".join(mark for mark in ".," if text.str.contains(mark, regex=False).any())
+    decimal = _decimal_mark(cells, text, marks, style)
+    for mark in marks:
+        text = text.str.replace(mark, "." if mark == decimal else "", regex=False)
+    return Numbers(_floats(text.str.replace(f"['’{_SPACES}]", "", regex=True)), decimal=decimal, marks=marks)
 
 
 def _read_amounts(cells: Cells, text: pd.Series, style: Style) -> Numbers:
@@ -123,14 +135,12 @@ def _read_amounts(cells: Cells, text: pd.Series, style: Style) -> Numbers:
     sound = (signs <= 1) & (parts["open"].eq("") == parts["close"].eq(""))
     sound &= _fits(parts["digits"], ".") | _fits(parts["digits"], ",")
     if not sound.all():
-        cells.refuse(~sound, "is not a finite number, in a column of numbers", _CORRECT)
+        cells.refuse(~sound, _NO_NUMBER, _CORRECT)
     unit = _one_unit(cells, (parts["currency"] + " " + parts["unit"]).str.strip())
-    mark = _decimal_mark(cells, parts["digits"], style)
-    digits = parts["digits"].str.replace(f"[^0-9{mark or ''}]", "", regex=True).str.replace(",", ".")
+    numbers = _read_bare(cells, parts["digits"] + parts["exponent"], style)
     negative = (signs.eq(1) & parts["sign"].ne("+")).to_numpy(dtype=bool)
-    values = np.where(negative, -1.0, 1.0) * _floats(digits + parts["exponent"])
-    marks = "".join(seen for seen in ".," if parts["digits"].str.contains(seen, regex=False).any())
-    return Numbers(values / 100 if unit == "%" else values, unit, mark, marks)
+    values = np.where(negative, -numbers.values, numbers.values)
+    return replace(numbers, values=values / 100 if unit == "%" else values, unit=unit)
 
 
 def _one_unit(cells: Cells, units: pd.Series) -> str:
@@ -145,32 +155,36 @@ def _one_unit(cells: Cells, units: pd.Series) -> str:
     return unit
 
 
-def _decimal_mark(cells: Cells, digits: pd.Series, style: Style) -> str | None:
+def _decimal_mark(cells: Cells, text: pd.Series, marks: str, style: Style) -> str | None:
     """Choose the one mark under which every cell can be read; None if no cell has a point or comma."""
-    marked = digits.str.contains("[.,]")
-    if not marked.any():
+    if not marks:
         return None
-    point, comma = _fits(digits, "."), _fits(digits, ",")
+    point, comma = _fits(text, "."), _fits(text, ",")
     if point.all() != comma.all():
         return "." if point.all() else ","
+    if not (point | comma).all():
+        cells.refuse(~(point | comma), _NO_NUMBER, _CORRECT)
     if not point.all():
         rare, usual = (~point, ~comma) if point.sum() >= comma.sum() else (~comma, ~point)
         cause = f"has another decimal mark than {cells.cite(usual.idxmax())}"
         cells.refuse(rare, cause, "Use one decimal mark throughout the column.")
     if style.decimal:
         return style.decimal
-    if style.point_is_usual and not digits.str.contains(",").any():
+    if style.point_is_usual and marks == ".":
         return "."
     advice = "Name the file's decimal mark with --decimal . or --decimal ,"
-    cells.refuse(marked, "is ambiguous: the mark may start a fraction or separate thousands", advice)
+    cause = "is ambiguous: the mark may start a fraction or separate thousands"
+    cells.refuse(text.str.contains("[.,]"), cause, advice)
 
 
-def _fits(digits: pd.Series, mark: str) -> pd.Series:
+def _fits(text: pd.Series, mark: str) -> pd.Series:
     """Mark the cells that are well formed if `mark` is the decimal mark."""
     group = f"[{',' if mark == '.' else '.'}'’{_SPACES}]"
     # Groups of three, or the Indian 12,34,567.
     grouped = f"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
-    return digits.str.fullmatch(f"(?:(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)")
+    return text.str.fullmatch(
+        f"[-+]?(?:(?:{grouped})(?:[{mark}][0-9]*)?|(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    )
 
 
 def _parts(text: pd.Series) -> dict[str, pd.Series]:
