@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayes_prml import checks
 from bayes_prml.core.progress import announce
 from bayes_prml.report.content import FitContent
 from bayes_prml.report.pages import render_fit
@@ -49,7 +50,9 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
         raise InputError(f"{study.run.source}: {reason}. Use --model rvm.")
     content = _fit_and_score(study, recipe, request.seed)
     if check:
-        content = replace(content, check=_cross_check(content, request.seed))
+        announce("Checking")
+        result = checks.cross_check(content.model, content.X, content.y, random_state=request.seed)
+        content = replace(content, check=result)
 
     announce("Drawing the report")
     sampled = check and content.check.idata is not None
@@ -60,9 +63,7 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
         paths["report"]: render_fit(content),
     }
     announce("Writing")
-    write_files({path: new for path, new in files.items() if new is not None}, inputs=request.files)
-    if not sampled:
-        paths["draws"].unlink(missing_ok=True)
+    write_files(files, inputs=request.files)
     return FitOutcome(
         recipe, content, {role: path for role, path in paths.items() if files[path] is not None}
     )
@@ -95,13 +96,6 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
         importance=pool_importance([fold.shuffles for fold in folds if fold.shuffles], data),
         evidence_by_degree=_evidence_by_degree(model.estimator_),
     )
-
-
-def _cross_check(content: FitContent, seed: int) -> Any:
-    from bayes_prml.checks import cross_check
-
-    with stage("Checking"):
-        return cross_check(content.model, content.X, content.y, random_state=seed)
 
 
 def _for_the_page(found: dict[str, Any]) -> dict[str, str | float]:

@@ -33,7 +33,7 @@ def shuffle_columns(model: TableModel, data: Dataset, held_out: Ints, seed: int)
 
     The values come from the whole table, since a small fold has too few rows to shuffle among themselves.
     """
-    widths = _widths(model)
+    widths = model.encoder_.widths
     rng = np.random.default_rng([seed, held_out[0]])
     affordable = np.clip(_BUDGET / (len(widths) * sum(widths)), _FEWEST_ROWS, _MOST_ROWS)
     rows = rng.permutation(held_out)[: int(affordable)]
@@ -62,11 +62,6 @@ def pool_importance(folds: Sequence[Shuffles], data: Dataset) -> Importance:
         spread=rise.std(axis=1, ddof=1),
         measure="RMS error" if regression else "log loss",
     )
-
-
-def _widths(model: TableModel) -> list[int]:
-    pairs = zip(model.encoder_.columns_, model.encoder_.codings_, strict=True)
-    return [len(coding.names(column.name)) for column, coding in pairs]
 
 
 def _losses(estimator: Any, X: Floats, y: NDArray[Any]) -> Floats:

@@ -45,6 +45,7 @@ def predict(
 
     `model_path` is a model file, or the folder that `fit` wrote. `loss` is a table of costs by class name.
     """
+    reading = reading or ReadOptions()
     model_path = model_path / "model.npz" if model_path.is_dir() else model_path
     inputs: list[str | Path] = [model_path, "/dev/stdin" if source == "-" else source, *filter(None, [loss])]
     if out is not None:
@@ -52,7 +53,7 @@ def predict(
     model = load(model_path)
     if not hasattr(model, "predict_proba") and (loss is not None or reject_below is not None):
         raise InputError(f"--loss and --reject-below need class probabilities, and {model_path} gives none.")
-    costs = None if loss is None else read_loss(loss, model.classes_, decimal=reading and reading.decimal)
+    costs = None if loss is None else read_loss(loss, model.classes_, decimal=reading.decimal)
 
     announce("Reading the table")
     table = read_table(source, reading)

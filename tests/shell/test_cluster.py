@@ -1,0 +1,112 @@
+"""Against a real Dask cluster of worker processes, on loopback."""
+
+import logging
+import os
+import signal
+import socket
+from functools import partial
+
+import pytest
+from dask import config
+from distributed import Client, LocalCluster, SchedulerPlugin
+
+from bayes_prml.storage.errors import InputError
+from bayes_prml.workflows import cluster as connection
+from bayes_prml.workflows.parallel import run_all, workers
+
+
+def local_cluster(n_workers):
+    return LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+class Witness(SchedulerPlugin):
+    """Counts finished tasks and, on request, kills a worker as it is handed another."""
+
+    def __init__(self, scheduler):
+        self.scheduler, self.pids, self.finished, self.killed = scheduler, {}, 0, None
+        scheduler.add_plugin(self)
+
+    def transition(self, key, start, finish, *_, **__):
+        self.finished += (start, finish) == ("processing", "memory")
+        if self.pids and self.finished >= 1 and finish == "processing" and self.killed is None:
+            self.killed = self.scheduler.tasks[key].processing_on.address
+            os.kill(self.pids[self.killed], signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with config.set(temporary_directory=str(tmp_path_factory.mktemp("dask"))), local_cluster(2) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def witness(cluster):
+    witness = Witness(cluster.scheduler)
+    yield witness
+    witness.pids = {}
+
+
+def test_results_are_the_serial_ones_also_when_a_worker_is_killed(run, tables, figures, cluster, witness):
+    arguments = ("compare", tables / "values.csv", "--target", "y", "--folds", 3, "--json")
+    remotely = (*arguments, "--scheduler", cluster.scheduler_address)
+    serial = pytest.approx(figures(run(*arguments).json), rel=1e-9)
+    assert figures(run(*remotely).json) == serial
+    assert witness.finished == 9
+
+    with Client(cluster) as client:
+        witness.finished, witness.pids = 0, client.run(os.getpid)
+    assert figures(run(*remotely).json) == serial
+    assert witness.killed in set(witness.pids) - set(cluster.scheduler.workers)
+
+
+def test_fit_sends_its_final_search_to_the_cluster_too(run, tables, cluster, witness, no_page):
+    arguments = (
+        "fit",
+        tables / "values.csv",
+        "--target",
+        "y",
+        "--out",
+        "out",
+        "--model",
+        "svm",
+        "--folds",
+        2,
+        "--json",
+    )
+    serial, remote = run(*arguments).json, run(*arguments, "--scheduler", cluster.scheduler_address).json
+    assert witness.finished > 2
+    assert remote["settings"] == serial["settings"]
+    assert remote["held_out"] == pytest.approx(serial["held_out"], rel=1e-9)
+
+
+def test_workers_of_another_version_are_refused(run, tables, cluster, monkeypatch):
+    monkeypatch.setattr(connection, "__version__", "99.0")
+    ran = run("compare", tables / "values.csv", "--target", "y", "--scheduler", cluster.scheduler_address)
+    ran.refused("Install version 99.0")
+
+
+def test_a_task_that_kills_its_worker_ends_in_a_message(cluster, monkeypatch):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
+    with pytest.raises(InputError, match="died"), workers(scheduler=cluster.scheduler_address):
+        run_all([int, partial(os._exit, 1)], "Fit")
+
+
+def test_a_scheduler_without_workers_or_out_of_reach_is_named(run, tables, monkeypatch):
+    monkeypatch.setattr(connection, "PATIENCE_SECONDS", 2)
+    arguments = ("compare", tables / "values.csv", "--target", "y", "--scheduler")
+    with local_cluster(0) as empty:
+        run(*arguments, empty.scheduler_address).refused("no workers")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        run(*arguments, address).refused("Cannot reach", address)
+    run(*arguments, "nonsense://").refused("Cannot reach")
