@@ -69,6 +69,8 @@ def read_dates(cells: Cells, style: Style) -> Dates:
     day_first = _order(cells, text[year_last], style)
     if year_last.any():
         text = text.mask(year_last, _year_first(text[year_last], day_first))
+    for quarter in range(4):
+        text = text.str.replace(f"-?Q{quarter + 1}$", f"-{3 * quarter + 1:02}", regex=True)
     moments = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
     if moments.isna().any():
         cells.refuse(moments.isna(), "is not a date of the calendar", _CORRECT)

@@ -130,6 +130,11 @@ def test_dates(form):
     np.testing.assert_array_equal(values, [*days.to_numpy(), np.datetime64("NaT", "us")])
 
 
+def test_a_month_or_a_quarter_is_its_first_day():
+    cells = ["2024-04", "04/2024", "April 2024", "2024Q2", "2024-Q2"]
+    assert set(infer(cells)[1]) == {np.datetime64("2024-04-01", "us")}
+
+
 def test_times_and_zones():
     cells = ["2024-01-31T12:00:00+02:00", "2024-01-31 10:00", "1/31/2024 10:00 AM", "2024-01-31T10:00:00Z"]
     assert set(infer(cells)[1]) == {np.datetime64("2024-01-31T10:00", "us")}

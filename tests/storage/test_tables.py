@@ -149,6 +149,9 @@ def test_a_table_longer_than_a_chunk_keeps_every_row(table_of):
     ("content", "names", "n_rows"),
     [
         ("x\n1.5\n2\n", ["x"], 2),
+        ("my note,y\nthe cat sat on the mat,1\na dog lay on the rug,2\n", ["my note", "y"], 2),
+        ("genres\ty\na|b|c|d\t1\ne|f|g|h\t2\n", ["genres", "y"], 2),
+        ("x y\n1,5 2,5\n3,5 4,5\n", ["x", "y"], 2),
         ("400,410,protein\n1,2,3\n", ["400", "410", "protein"], 1),
         ("0,1,2\n4,5,6\n", ["0", "1", "2"], 1),
         ("a,,c\n1,2,3\n4,5,6\n", ["a", "Unnamed: 1", "c"], 2),
