@@ -24,6 +24,8 @@ GREY = "#6B7785"
 
 # Past this many dots, a bitmap is smaller than their outlines and quicker to show.
 _MOST_OUTLINES = 400
+# About as many letters fit across a small plot.
+_LEGEND_LETTERS = 50
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -83,8 +85,10 @@ def few_ticks(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], *, columns: int = 3) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     """Put a legend above the axes, where it hides no data. The texts must be escaped already."""
+    widths = [len(text) + 4 for _, text in entries]
+    columns = len(entries) if sum(widths) <= _LEGEND_LETTERS else max(1, _LEGEND_LETTERS // max(widths))
     box = ax.legend(
         [handle for handle, _ in entries],
         ["-"] * len(entries),
@@ -113,7 +117,7 @@ def name_curve(ax: Axes, line: Line2D, label: str | None) -> None:
     line.set_label(plot_label(label))
     line.set_gid(f"named-curve-{len(ax.lines)}")
     named = [curve for curve in ax.lines if (curve.get_gid() or "").startswith("named-curve")]
-    legend(ax, [(curve, str(curve.get_label())) for curve in named], columns=1)
+    legend(ax, [(curve, str(curve.get_label())) for curve in named])
 
 
 def name_of(values: object, default: str) -> str:

@@ -34,9 +34,13 @@ def draw_pictures(idata: Any) -> list[Picture]:
 def _compact(figure: Figure, n_weights: int) -> Figure:
     figure.set_size_inches(5.6, 0.8 + 1.1 * n_weights)
     for ax in figure.axes:
-        ax.set_title(" ".join(ax.get_title().split()), size=11)
+        # Wrapped text is measured as mathematics, whatever the settings say.
+        ax.set_title(" ".join(ax.get_title().split()), size=11, wrap=False)
+        ax.set_xlabel(" ".join(ax.get_xlabel().split()), size=11)
+        ax.set_ylabel("")  # It repeats the weight's name, in a height too small for it.
         ax.tick_params(labelsize=10)
-        ax.locator_params(axis="x", nbins=4)
+        if ax.lines:  # ArviZ 1 writes the forest's names on axes of their own.
+            ax.locator_params(axis="x", nbins=4)
         for line in ax.lines:
             line.set_rasterized(len(line.get_path()) > 200)
     return figure

@@ -65,7 +65,7 @@ def plot_fit(
     ax = axes_or_new(ax)
     draw = _curve if scene.n_inputs == 1 else _surface
     entries = draw(ax, model, scene, grid, plot_label(name_of(y, "y"), 28))
-    _finish(ax, scene, grid, scene.y, entries, columns=4)
+    _finish(ax, scene, grid, scene.y, entries)
     return ax
 
 
@@ -106,7 +106,7 @@ def plot_boundary(
         heights = _probabilities(ax, model, scene, grid, observed)
     else:
         heights = _regions(ax, model, scene, grid)
-    _finish(ax, scene, grid, heights, _classes(ax, model.classes_, scene, heights, observed), columns=3)
+    _finish(ax, scene, grid, heights, _classes(ax, model.classes_, scene, heights, observed))
     return ax
 
 
@@ -216,14 +216,12 @@ def _classes(ax: Axes, classes: NDArray[Any], scene: Scene, heights: Floats, obs
     return entries
 
 
-def _finish(
-    ax: Axes, scene: Scene, grid: list[Floats], heights: Floats, entries: _Entries, *, columns: int
-) -> None:
+def _finish(ax: Axes, scene: Scene, grid: list[Floats], heights: Floats, entries: _Entries) -> None:
     """Ring the vectors, and add the legend and the inputs' names."""
     if scene.is_vector.any():
         x, y = scene.points[:, 0], heights if scene.n_inputs == 1 else scene.points[:, 1]
         ringed = rings(ax, x[scene.is_vector], y[scene.is_vector])
         entries = [*entries, (ringed, counted(int(scene.is_vector.sum()), "vector"))]
     if entries:
-        legend(ax, entries, columns=columns)
+        legend(ax, entries)
     scene.frame(ax, grid)

@@ -156,7 +156,7 @@ def _classes(held_out: HeldOutClasses) -> list[Picture]:
         "Confusion matrix",
         "Right answers lie on the diagonal. The shade is the cell's share of its observed class.",
         lambda ax: plot_confusion(observed, predicted, classes=classes, ax=ax),
-        height=3.6 if len(classes) <= 5 else 4.4,
+        height=3.6 if sum(len(str(name)) + 4 for name in classes) <= 36 else 4.6,
     )
     if proba is None:
         return [confusion]

@@ -29,6 +29,9 @@ def shorten(name: object, width: int = 60) -> str:
 
 def plot_label(name: object, width: int = 36) -> str:
     """A name that Matplotlib draws as it is written: a pair of bare dollar signs would start mathematics."""
+    # Chinese, emoji and the letters that the font lacks are each laid out twice as wide.
+    if sum(ord(letter) > 0x8FF for letter in shorten(name, width)) > width // 2:
+        width //= 2
     return shorten(name, width).replace("$", r"\$")
 
 
@@ -44,7 +47,7 @@ def plot_labels(names: Iterable[object], width: int) -> list[str]:
         for label, group in alike.items()
         if len(group) > 1
     }
-    starts = [shared.get(label, 0) - width // 3 for label in short]
+    starts = [shared.get(label, 0) - width // 5 for label in short]
     return [
         plot_label(f"…{text[start:]}", width) if start > 0 else label
         for text, label, start in zip(texts, short, starts, strict=True)

@@ -1,6 +1,7 @@
 """The verdict in plain words. A claim that the held-out rows cannot support is not made."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -48,15 +49,13 @@ def judge_fit(content: FitContent) -> list[Finding]:
 def judge_comparison(content: ComparisonContent) -> list[Finding]:
     """Which model did best, whether it beats the baseline, and whose error bars mislead."""
     ranked = content.ranked
-    best = _about(ranked[0], _accuracy(ranked[0].held_out))
-    if best.tone == "bad":
-        findings = [
-            Finding(
-                "bad", "No model beats the baseline", f"The {ranked[0].name} comes nearest. {best.detail}"
-            )
-        ]
+    best = ranked[0]
+    accuracy = _accuracy(best.held_out)
+    if clearly_lower(best.held_out.losses, best.held_out.baseline_losses):
+        findings = [_ranking(best, ranked[1:]), _about(best, accuracy)]
     else:
-        findings = [_ranking(ranked[0], ranked[1:]), best]
+        lead = f"No model {'beats' if accuracy.tone == 'bad' else 'clearly beats'} the baseline"
+        findings = [Finding(accuracy.tone, lead, f"The {best.name} does best. {accuracy.detail}")]
     honesty = [_about(contender, _honesty(contender.held_out)) for contender in ranked]
     return findings + [finding for finding in honesty if finding.tone != "plain"]
 
@@ -101,13 +100,21 @@ def _ranking(best: Contender, others: list[Contender]) -> Finding:
     error = error_text(best.held_out)
     if not others:
         return Finding("plain", f"Only the {best.name} ran", "There is no other model to compare it with.")
-    level = [other for other in others if not clearly_lower(best.held_out.losses, other.held_out.losses)]
+    # A model that ranks behind a beaten one is beaten too, however erratic its errors.
+    level = list(takewhile(lambda other: not _beats(best.held_out, other.held_out), others))
     names = listed([f"the {other.name} ({error_text(other.held_out)})" for other in level or others])
     if level:
-        detail = f"These rows cannot tell the {best.name}, with an error of {error}, from {names}."
+        detail = f"The {best.name} has an error of {error}, but any lead over {names} could be chance."
         return Finding("plain", "No clear winner", f"{detail} Choose by size, speed or error bars.")
-    detail = f"Its error is {error}, and its lead over {names} is too large to be chance."
-    return Finding("good", f"The {best.name} predicts best", detail)
+    return Finding(
+        "good", f"The {best.name} predicts best", f"Its error is {error}, clearly ahead of {names}."
+    )
+
+
+def _beats(best: HeldOut, other: HeldOut) -> bool:
+    # One wild prediction inflates the t test's variance as much as its mean, and would pass for chance.
+    far_behind = isinstance(other, HeldOutValues) and other.error > 2 * best.error
+    return far_behind or clearly_lower(best.losses, other.losses)
 
 
 def _honesty(held_out: HeldOut) -> Finding:

@@ -114,6 +114,7 @@ def test_the_check_is_reported_as_it_ended(values, fit_content, status, tone):
     ("rival", "ours", "lead"),
     [
         ({"miss": 1.0}, {}, "The second predicts best"),
+        ({"n": 3, "miss": 1.0}, {"n": 3}, "No model clearly beats the baseline"),
         ({"miss": 0.01}, {}, "No clear winner"),
         ({"signal": 0, "miss": 2.0}, {"signal": 0, "miss": 1.0}, "No model beats the baseline"),
     ],
@@ -124,6 +125,19 @@ def test_comparison_verdict(run, values, rival, ours, lead):
         for name, arguments in [("first", rival), ("second", ours)]
     )
     assert judge_comparison(ComparisonContent(run=run, contenders=contenders))[0].lead == lead
+
+
+def test_one_wild_prediction_does_not_pass_for_a_draw(run, values):
+    sound = values(100)
+    wild = replace(sound, predicted=sound.predicted + 1e4 * (np.arange(100) == 0))
+    contenders = tuple(
+        Contender(name=name, held_out=held_out, vectors=None, seconds=1)
+        for name, held_out in [("wild", wild), ("sound", sound)]
+    )
+    assert (
+        judge_comparison(ComparisonContent(run=run, contenders=contenders))[0].lead
+        == "The sound predicts best"
+    )
 
 
 def test_rounding_never_claims_none_or_all():
