@@ -71,12 +71,12 @@ def draw_posterior(
     draws: int = 1000,
     random_state: Seed = None,
 ) -> Any:
-    """Draw from a fitted Gaussian posterior, without MCMC, into the same form as `cross_check(...).idata`.
+    """Draw from a fitted posterior, without MCMC, into the same form as `cross_check(...).idata`.
 
     Parameters
     ----------
     fitted_estimator
-        A BayesianPolynomialRegressor, RVR or RVC (its Laplace approximation), perhaps at the end of a pipeline.
+        A BayesianPolynomialRegressor, RVR or RVC (its Laplace approximation), or a pipeline ending in one.
     X, y, sample_weight
         What `fit` was given.
     draws : int

@@ -26,7 +26,7 @@ class Candidates:
 
 
 def nominate(fit: Fit, claim: Claim, peak: Peak) -> Candidates:
-    """Score every pruned basis by its sparsity and quality, (7.98) and (7.99), a block of the kernel at a time."""
+    """Score every pruned basis by its sparsity and quality, (7.98) and (7.99), a block at a time."""
     sources, pruned = _pruned(fit, claim)
     U, r = claim.linearise(peak.mode)
     B, score = np.einsum("nij,nik->njk", U, U), np.einsum("nij,ni->nj", U, r)

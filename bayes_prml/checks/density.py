@@ -14,8 +14,8 @@ from pytensor.graph.rewriting.utils import rewrite_graph
 
 from bayes_prml.core.arrays import Floats
 
-# The graphs are a few matrix products, so NumPy runs them nearly as fast as compiled code would, and compiling
-# them (to C or by Numba) would take longer than the whole check. Fused loops would run entry by entry here.
+# The graphs are a few matrix products, which NumPy runs well enough, and compiling them (to C or by Numba)
+# would take as long as the whole check. Fused loops would run entry by entry here.
 _INTERPRETED = Mode(linker="py", optimizer="fast_run").excluding("fusion", "cxx_only", "BlasOpt", "inplace")
 
 
@@ -64,7 +64,7 @@ class Density:
         return float(self._value(x))
 
     def curvature(self, x: Floats, axes: Floats) -> Floats:
-        """Return the exact negative Hessian in the coordinates whose unit vectors are the columns of `axes`."""
+        """Return the exact negative Hessian along the columns of `axes`."""
         with np.errstate(all="ignore"):
             products = [self._hessian_times(x, axis) for axis in np.ascontiguousarray(axes.T)]
         hessian: Floats = np.reshape(products, axes.T.shape) @ axes
@@ -146,8 +146,8 @@ class Peak:
 def find_peak(density: Smooth, start: Floats, *, max_iter: int = 100) -> Peak:
     """Climb to the mode by damped Newton steps on the automatic derivatives.
 
-    Each Hessian is taken in the coordinates that the last one whitened, so it is accurate to the square root of
-    the condition number, and not merely to the condition number.
+    Each Hessian is taken in the coordinates that the last one whitened, so its error grows only with the
+    square root of the condition number.
     """
     x, root, previous = start, np.eye(len(start)), np.inf
     value, gradient = density(x)

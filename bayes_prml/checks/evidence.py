@@ -14,13 +14,13 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.models.bayesian import marginal_likelihood
 
 MAX_DENSE_ROWS = 1000
-# The search stays within this of the fitted log precisions, beyond which the evidence is flat or lost to rounding.
+# The search stays this near the fitted log precisions; further off, the evidence is flat or lost to rounding.
 _REACH = 12.0
 
 
 @dataclass(frozen=True)
 class Promise:
-    """The solver's stopping rule: no single change gains `tol` nats, within these bounds on the precisions."""
+    """The solver's stopping rule: no single change gains `tol` nats, within these bounds."""
 
     tol: float
     least_alpha: Floats | float
@@ -67,7 +67,7 @@ class Evidence:
 def compare_marginal(
     ledger: Ledger, claim: Claim, twin: Twin, evidence: Evidence, log_evidence: float
 ) -> None:
-    """Hold a regression's evidence against the marginal likelihood (7.85), compressed and, if small, dense."""
+    """Hold a regression's evidence against (7.85), on compressed rows and, if they are few, on all."""
     value = evidence(evidence.fitted)[0]
     ledger.compare(
         "log evidence: marginal likelihood", log_evidence, value, twin.evidence_room, ceiling=CEILING
@@ -130,8 +130,8 @@ def check_pruned(ledger: Ledger, twin: Twin, evidence: Evidence, candidates: Can
     name, gain = "evidence gained by adding a pruned basis", np.max([0.0, *gains])
     ledger.vanishes(name, gain, 2 * tol + twin.evidence_room, ceiling=2 * tol + CEILING)
     ledger.note(
-        f"All {candidates.scanned:,} pruned bases were scored on all rows, and PyMC evaluated the evidence with "
-        f"each of the {len(gains)} that promised most."
+        f"All {candidates.scanned:,} pruned bases were scored on all rows; PyMC evaluated the evidence with "
+        f"those that promised most ({len(gains)})."
     )
 
 
@@ -150,14 +150,14 @@ def _small_problem(
         targets = r + np.einsum("njk,nk->nj", U, claim.outputs(twin.peak.mode))
         R = claim.linear_triangle(U, targets, design, owner)[: max(len(owner), 1)]
     if size:
-        # With its rows in falling order of size, the covariance keeps its small eigenvalues in a Cholesky factor.
+        # Rows in falling order of size let a Cholesky factor keep the small eigenvalues.
         rotation = linalg.qr(R[:size, :size] / np.sqrt(claim.alpha), pivoting=True)[0]
         R[:size] = rotation.T @ R[:size]
     return share_rows(R, claim.weights.sum()) if claim.family == "gaussian" else (R[:, :-1], R[:, -1], None)
 
 
 def _limits(claim: Claim, twin: Twin, promise: Promise) -> tuple[Floats, Floats, Floats, int]:
-    """Return the bounds of the learned log precisions, twice the evidence's curvature in each, and how many are α."""
+    """Return the learned log precisions' bounds, twice the curvature in each, and how many are α."""
     determined = np.clip(1 - claim.alpha * np.sum(twin.peak.root**2, axis=1), 0, 1)  # γ of (7.89)
     curvature = determined.sum(keepdims=True) if claim.shared_precision else determined**2
     curvature = curvature if claim.learned_alpha else curvature[:0]

@@ -31,6 +31,12 @@ class Twin:
 
 def statement(claim: Claim, *, hierarchical: bool = False, at: Ints | slice = slice(None)) -> Any:
     """State the claim's model, its precisions fixed or given hyperpriors whose means they are."""
+    model = _statement(claim, hierarchical, at)
+    model.check_bounds = False  # no parameter can leave its range, and testing that takes a third of the time
+    return model
+
+
+def _statement(claim: Claim, hierarchical: bool, at: Ints | slice) -> Any:
     alpha: Any = claim.alpha
     if claim.n_outputs > 1:
         alpha = np.where(claim.owner == np.arange(claim.n_outputs)[:, None], claim.alpha, np.inf)

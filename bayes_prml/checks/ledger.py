@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 @dataclass
 class Ledger:
-    """The rows, notes and draws so far. A quantity recorded again, for another pair of classes, keeps its worst."""
+    """The rows, notes and draws so far. A quantity that is recorded again keeps its worst row."""
 
     rows: dict[str, Row] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -44,8 +44,9 @@ class Ledger:
     ) -> bool:
         """Judge |fitted − reference| ≤ tolerance entry by entry, and record the worst entry.
 
-        However bad the conditioning, nothing beyond `ceiling` passes: a difference between it and the tolerance
-        could be rounding or a fault, and is inconclusive. A NaN never passes. An empty array adds no row.
+        However bad the conditioning, nothing beyond `ceiling` passes: a difference between it and the
+        tolerance could be rounding or a fault, and is inconclusive. A NaN never passes; an empty array
+        adds no row.
         """
         arrays = np.broadcast_arrays(fitted, reference, tolerance, np.minimum(tolerance, ceiling))
         ours, theirs, explained, allowed = (np.ravel(each).astype(float) for each in arrays)
@@ -57,7 +58,7 @@ class Ledger:
         worst = int(np.argmax(used))
         verdict = "passed"
         if used[worst] > 1:
-            verdict = "inconclusive" if np.all(difference <= explained) else otherwise
+            verdict = "inconclusive" if np.all(np.isfinite(difference) & (difference <= explained)) else otherwise
         self._add(quantity, Row(ours[worst], theirs[worst], allowed[worst], verdict, used[worst]))
         return verdict == "passed"
 

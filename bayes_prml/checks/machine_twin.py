@@ -16,7 +16,7 @@ from bayes_prml.models import convex
 
 @dataclass(frozen=True)
 class _Scaled:
-    """A machine in units where the kernel and the targets are about 1, and what turns results back."""
+    """A machine in units where the targets and the multipliers are about 1, and what turns results back."""
 
     machine: Machine
     gram: Floats
@@ -32,15 +32,15 @@ class _Scaled:
 def check_against_cvxpy(
     ledger: Ledger, fit: Fit, machine: Machine, y: Floats, noise: float, limit: int
 ) -> None:
-    """Solve the problem, reduced if it has more than `limit` rows, and compare objectives and decision values."""
+    """Solve the problem, reduced if it has more than `limit` rows, and compare the solutions."""
     if len(machine.rows) <= limit:
         gram = fit.kernel(machine.rows, machine.rows)
     else:
         machine, gram = _reduce(fit, machine, y, limit)
         ledger.note(
-            f"CVXPY solved a reduced problem, which has the same optimum if the fit is right: the {limit} rows "
-            "nearest the margin or tube, and the other support vectors merged into at most four. The certificate "
-            "on all rows proves a global optimum if the whole kernel matrix is positive semi-definite."
+            f"CVXPY solved a reduced problem, which has the same optimum if the fit is right: the {limit} "
+            "rows nearest the margin or tube, and the other support vectors merged into at most four. The "
+            "conditions on all rows prove a global optimum if the whole kernel is positive semi-definite."
         )
     scaled = _rescale(replace(machine, tol=machine.tol + noise), (gram + gram.T) / 2)
     values, vectors = np.linalg.eigh(scaled.gram)
@@ -57,7 +57,7 @@ def _check_convex(ledger: Ledger, scaled: _Scaled) -> None:
         return
     ledger.note("CVXPY solved the primal and the dual separately.")
     best, multipliers = _coefficients(machine, dual).value, _multipliers(machine, primal)
-    error = _solver_error(machine, dual.value)
+    error = _solver_error(dual.value)
     doubt = {"otherwise": "inconclusive"}
     sound = ledger.compare(
         "CVXPY: primal against dual", primal.value * unit, dual.value * unit, error * unit, **doubt
@@ -80,8 +80,8 @@ def _check_indefinite(ledger: Ledger, scaled: _Scaled, negative: Floats) -> None
     c = _coefficients(machine, dual)
     bound = cp.Problem(cp.Maximize(dual.objective.expr + pull @ c - pull @ machine.c / 2), dual.constraints)
     ledger.note(
-        "The kernel is not positive semi-definite, so there is no primal and the dual is not concave. The fit was "
-        "checked as a stationary point: CVXPY maximised a concave lower bound that touches the dual there."
+        "The kernel is not positive semi-definite, so there is no primal and the dual is not concave. The "
+        "fit was checked as a stationary point: CVXPY maximised a concave lower bound that touches it there."
     )
     if solve(ledger, bound):
         _compare(ledger, scaled, gram, c.value, bound.value, None)
@@ -92,7 +92,7 @@ def _compare(
 ) -> None:
     machine, unit = scaled.machine, scaled.objective_unit
     # No slope of the dual at the fit exceeds `tol`, so this bounds both the objective's shortfall and ‖Δw‖².
-    room = machine.tol * np.abs(best - machine.c).sum() + 2 * _solver_error(machine, optimum)
+    room = machine.tol * np.abs(best - machine.c).sum() + 2 * _solver_error(optimum)
     ours = _objective(machine, scaled.gram, machine.c)
     ledger.compare("dual objective against CVXPY", ours * unit, optimum * unit, room * unit)
     reach = np.sqrt(2 * room * np.abs(np.diag(gram)))
@@ -109,8 +109,8 @@ def _compare(
     ledger.compare("decision values against CVXPY", ours_y, theirs, reach * scaled.y_unit)
 
 
-def _solver_error(machine: Machine, optimum: float) -> float:
-    return ACCURACY * (abs(optimum) + min(float(machine.bound.max()), 1.0)) + 1e-10
+def _solver_error(optimum: float) -> float:
+    return ACCURACY * (abs(optimum) + 1)
 
 
 def _objective(machine: Machine, gram: Floats, c: Floats) -> float:
@@ -149,7 +149,7 @@ def _multipliers(machine: Machine, primal: cp.Problem) -> Floats:
 def _rescale(machine: Machine, gram: Floats) -> _Scaled:
     size, unit = float(np.abs(gram).max()) or 1.0, machine.unit
     origin = 0.0 if machine.epsilon is None else float(np.median(machine.t))
-    c_unit = unit / size
+    c_unit = min(unit / size, float(np.median(machine.bound)))
     scaled = replace(
         machine,
         t=(machine.t - origin) / unit,
@@ -159,11 +159,11 @@ def _rescale(machine: Machine, gram: Floats) -> _Scaled:
         epsilon=None if machine.epsilon is None else machine.epsilon / unit,
         tol=machine.tol / unit,
     )
-    return _Scaled(scaled, gram / size, c_unit, unit, origin)
+    return _Scaled(scaled, gram * c_unit / unit, c_unit, unit, origin)
 
 
 def _reduce(fit: Fit, machine: Machine, y: Floats, limit: int) -> tuple[Machine, Floats]:
-    """Keep the least settled rows, and merge like support vectors among the rest into their mean in feature space.
+    """Keep the least settled rows; merge like support vectors of the rest into their mean in feature space.
 
     That restricts the dual to a subspace through the fit, so an optimal fit stays optimal.
     """

@@ -39,7 +39,7 @@ class Machine:
         return np.abs(self.c) >= self.bound * (1 - 1e-9)
 
     def overshoot(self, y: Floats) -> Floats:
-        """Return how far each row is on the wrong side of its margin, or outside the tube; negative if not."""
+        """Return how far each row is inside its margin, or outside the tube; negative if it is not."""
         return 1 - self.t * y if self.epsilon is None else np.abs(self.t - y) - self.epsilon
 
     def linear_term(self, c: Floats) -> float:

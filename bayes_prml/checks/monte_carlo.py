@@ -34,7 +34,7 @@ def check_exact(
     comparisons = size + size * (size + 1) // 2 + 2 * len(at)
     count = min(run.effective_size, len(w))
     z = stats.norm.isf(FALSE_ALARM / (2 * comparisons))
-    # A sample variance is χ², whose tail is longer than the normal's by the second term (Wilson and Hilferty).
+    # A sample variance is χ², whose tail is longer than the normal's by the second term.
     room, variance_room = z / np.sqrt(count), z * np.sqrt(2 / count) + 2 * z**2 / (3 * count)
     exact = twin.peak.covariance
     scale = np.sqrt((np.outer(np.diag(exact), np.diag(exact)) + exact**2) / 2)
@@ -107,8 +107,8 @@ def measure_hierarchical(
         widest = np.sqrt((free**2 + noise) / (fixed**2 + 1 / claim.beta)).max()
         ledger.report("Hierarchical: largest ratio of predictive deviations", 1.0, widest)
     ledger.note(
-        "The hierarchical model gives each learned precision an exponential prior with the fitted value as its "
-        "mean. It keeps the fitted basis, so the uncertainty of choosing that is not counted."
+        "The hierarchical model gives each learned precision an exponential prior with the fitted value as "
+        "its mean. It keeps the fitted basis, so the uncertainty of choosing that is not counted."
     )
 
 
@@ -130,8 +130,8 @@ def _exact_rows(ledger: Ledger, claim: Claim, twin: Twin, rng: np.random.Generat
         actual = claim.log_likelihood(centre + step) - claim.log_likelihood(centre)
         error += np.abs(actual - np.sum(moved * (r - moved / 2), axis=1))
     ledger.note(
-        f"For NUTS alone, the likelihood is exact on the {MAX_EXACT_ROWS:,} rows where it is least Gaussian, and "
-        "expanded to second order on the others, so the reported figures may be a little too small."
+        f"For NUTS alone, the likelihood is exact on the {MAX_EXACT_ROWS:,} rows where it is least "
+        "Gaussian, and expanded to second order on the others, so the reported figures may be too small."
     )
     return np.sort(np.argsort(-error)[:MAX_EXACT_ROWS])
 

@@ -35,9 +35,7 @@ def check_sigmoid(ledger: Ledger, model: Any, X: Any, y: ArrayLike, sample_weigh
     folds, again = (_folds(model.cv, X, labels, used) for _ in range(2))
     if not (folds and all(np.array_equal(a[1], b[1]) for a, b in zip(folds, again, strict=True))):
         ledger.require("Platt: folds that can be repeated", 0, np.nan, False)
-        ledger.note(
-            "The sigmoid was not checked: its folds cannot be repeated. Give the splitter a whole-number seed."
-        )
+        ledger.note("The sigmoid was not checked: its folds cannot be repeated. Give the splitter a seed.")
         return
     scores = np.zeros((len(labels), np.size(model.slope_)))
     for number, (train, test) in enumerate(folds):

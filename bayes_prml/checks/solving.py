@@ -6,7 +6,7 @@ import cvxpy as cp
 
 from bayes_prml.checks.ledger import Ledger
 
-# Clarabel aims at a relative gap of 1e-9. This is what a check relies on, in the statement's scaled objective.
+# Clarabel aims at a relative gap of 1e-9. A check relies on only this much, in the scaled objective.
 ACCURACY = 1e-6
 
 

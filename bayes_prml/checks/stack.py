@@ -28,7 +28,7 @@ def group(idata: Any, name: str) -> xr.Dataset:
 
 
 def mixing(draws: Any) -> tuple[float, float]:
-    """Return the largest R-hat, and the least effective size for a mean or a variance, of (chain, draw, M)."""
+    """Return the largest R-hat and least effective size (of a mean or a variance) of (chain, draw, M)."""
     centred = draws - draws.mean(axis=(0, 1))
     scaled = centred / np.maximum(centred.std(axis=(0, 1)), np.finfo(float).tiny)
     dims = ("chain", "draw", "entry")
@@ -45,7 +45,8 @@ def diagnostic_figures(idata: Any, *, at_most: int = 6) -> dict[str, Figure]:
     shown = container({"posterior": group(idata, "posterior")[["w"]].isel(basis=slice(at_most))})
     count = group(shown, "posterior").sizes["basis"]
     # Column names reach the labels, and must not be read as formulas.
-    with plt.ioff(), plt.rc_context({"text.parse_math": False}):
+    with plt.ioff(), plt.rc_context({"text.parse_math": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*alias_mapping", DeprecationWarning)  # ArviZ 0 on Matplotlib 3.11
         figures = {
             "Trace": _trace(shown, (9, 0.4 + 1.3 * count)),
             "Forest": _forest(shown, (9, 1 + 0.5 * count)),

@@ -1,7 +1,7 @@
 """The Bayesian models as unsolved PyMC statements.
 
-Variables carry the book's names: weights `w` (dimension "basis"), their precisions `alpha`, the noise precision
-`beta` and the targets `t` (dimension "row"). Extend a statement inside `with statement:`.
+Variables carry the book's names: weights `w` (dimension "basis"), their precisions `alpha`, the noise
+precision `beta` and the targets `t` (dimension "row"). Extend a statement inside `with statement:`.
 
 Common parameters
 -----------------
@@ -10,8 +10,8 @@ design : (N, M) array
 weight_precision : float, array or Hyperprior
     One number for all weights, or one each. A weight of infinite precision is pruned and left out of `w`.
 sample_weight : (N,) array, optional
-    Frequencies: each multiplies its row's log likelihood. That is no distribution to draw from, so `t` is then
-    a potential and not an observed variable.
+    Frequencies: each multiplies its row's log likelihood. That is no distribution to draw from, so `t` is
+    then a potential and not an observed variable.
 names : sequence of str, optional
     Labels of the entries of `w`.
 """
@@ -104,7 +104,7 @@ def marginal_likelihood(
     count = row_weights(sample_weight, len(t))
     with pm.Model(coords={"row": np.arange(len(t)), "basis": _labels(names, design.shape[1])}) as model:
         log_alpha = pm.Flat("log_alpha", dims=None if shared_precision else "basis")
-        log_beta = pm.Flat("log_beta") if noise_precision is None else np.log(noise_precision)
+        log_beta = pm.Flat("log_beta") if noise_precision is None else np.log(_mean(noise_precision))
         covariance = pt.diag(pt.exp(-log_beta) / count) + pt.dot(design * pt.exp(-log_alpha), design.T)
         pm.MvNormal("t", mu=np.zeros(len(t)), cov=covariance, observed=t, dims="row")
         if sample_weight is not None:
