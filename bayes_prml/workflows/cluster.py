@@ -1,5 +1,6 @@
 """A joblib backend for a Dask cluster that outlives the loss of a worker. Imported only on request."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -48,11 +49,7 @@ class ClusterBackend(ParallelBackendBase):
 def connected(address: str) -> Iterator[ClusterBackend]:
     """Connect to a scheduler whose workers can do the work, and explain whatever goes wrong with it."""
     announce(f"Connecting to {address}")
-    # Every task carries the table on purpose, so Dask's advice to scatter it does not apply.
-    with (
-        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}),
-        _open(address) as client,
-    ):
+    with _quiet(), _open(address) as client:
         try:
             _require_workers(client, address)
             yield ClusterBackend(client)
@@ -65,6 +62,17 @@ def connected(address: str) -> Iterator[ClusterBackend]:
             if isinstance(error, CancelledError) or client.status != "running":
                 raise InputError(f"The connection to the Dask scheduler at {address} was lost.") from error
             raise
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Drop the client's tracebacks of a lost connection, and its advice to scatter a large table."""
+    logging.disable(logging.ERROR)
+    try:
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _open(address: str) -> Client:

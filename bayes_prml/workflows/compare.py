@@ -83,5 +83,6 @@ def _contender(name: str, folds: Sequence[Fold], data: Dataset) -> Contender:
         name=name,
         held_out=pool(folds, data),
         vectors=float(np.mean(counts)) if counts else None,
-        seconds=float(np.mean([fold.seconds for fold in folds])),
+        # The median, as a process's first fit also loads or compiles the solver.
+        seconds=float(np.median([fold.seconds for fold in folds])),
     )

@@ -22,6 +22,8 @@ def workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[None]:
         with _local_processes(jobs):
             yield
         return
+    if not scheduler.strip():
+        raise InputError("--scheduler is empty. Give the address that `dask scheduler` prints.")
     if find_spec("distributed") is None:
         raise InputError(
             '--scheduler needs Dask. Install it with: pip install "dask[distributed]". '

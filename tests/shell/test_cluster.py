@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import socket
+import threading
 from functools import partial
 
 import pytest
@@ -110,3 +111,19 @@ def test_a_scheduler_without_workers_or_out_of_reach_is_named(run, tables, monke
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         run(*arguments, address).refused("Cannot reach", address)
     run(*arguments, "nonsense://").refused("Cannot reach")
+
+
+def test_a_scheduler_that_goes_away_ends_in_a_message(run, tables, monkeypatch):
+    class Closer(SchedulerPlugin):
+        def update_graph(self, *_, **__):
+            submitted.set()
+
+    monkeypatch.setattr(connection, "_require_workers", lambda *_: None)
+    submitted = threading.Event()
+    with local_cluster(0) as doomed:
+        doomed.scheduler.add_plugin(Closer())
+        closing = threading.Thread(target=lambda: submitted.wait(60) and doomed.close())
+        closing.start()
+        ran = run("compare", tables / "values.csv", "--target", "y", "--scheduler", doomed.scheduler_address)
+        closing.join()
+    ran.refused("was lost")

@@ -221,6 +221,7 @@ def test_a_solvers_warning_reaches_the_terminal_and_the_page(run, tables, monkey
         ("", ["--gamma", "[/wide]"], ["'[/wide]'"]),
         ("", ["--gamma", "1", "--model", "svm"], ["--gamma", "rvm only"]),
         ("", ["--jobs", "0"], ["--jobs"]),
+        ("", ["--scheduler", " "], ["--scheduler is empty"]),
         ("", ["--folds", "1"], ["--folds"]),
     ],
 )
