@@ -47,7 +47,7 @@ def compare(request: Request, out: Path | None = None) -> Comparison:
 
 def _cross_validate(study: Study) -> Comparison:
     data, run, splits = study.data, study.run, study.plan.splits
-    left_out = {kind: f"{reason}." for kind in NAMES if (reason := obstacle(Recipe(kind), data))}
+    left_out = {kind: f"{reason}." for kind in NAMES if (reason := obstacle(Recipe(kind), study))}
     kinds = [kind for kind in NAMES if kind not in left_out]
     results = run_all([partial(_try_fold, Recipe(kind), data, s) for kind in kinds for s in splits], "Fit")
 

@@ -46,7 +46,7 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     paths = {role: out / name for role, name in _FILE_NAMES.items()}
     check_outputs(paths.values(), inputs=request.files)
     study = open_study(request)
-    if reason := obstacle(recipe, study.data):
+    if reason := obstacle(recipe, study):
         raise InputError(f"{study.run.source}: {reason}. Use --model rvm.")
     content = _fit_and_score(study, recipe, request.seed)
     if check:

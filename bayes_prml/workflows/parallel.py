@@ -58,7 +58,7 @@ def run_all(tasks: Sequence[Callable[[], Result]], label: str) -> list[Result]:
     results = []
     if len(tasks) == 1 or effective_n_jobs(None) == 1:
         for number, task in enumerate(tasks, 1):
-            with stage(f"{label} {number} of {len(tasks)}"):
+            with stage(label if len(tasks) == 1 else f"{label} {number} of {len(tasks)}"):
                 results.append(task())
         return results
     announce(f"{label}s: 0 of {len(tasks)} done")

@@ -20,6 +20,7 @@ from bayes_prml.storage.dataset import Dataset
 from bayes_prml.storage.encoder import ColumnEncoder
 from bayes_prml.storage.errors import InputError, listed, quoted
 from bayes_prml.storage.table_model import TableModel
+from bayes_prml.workflows.request import Study
 
 Kind = Literal["rvm", "svm", "polynomial"]
 NAMES: dict[Kind, str] = {
@@ -27,8 +28,6 @@ NAMES: dict[Kind, str] = {
     "rvm": "relevance vector machine",
     "svm": "support vector machine",
 }
-#: One row to score on, and two so that Platt scaling can hold one out in its turn.
-_FEWEST_PER_SVM_CLASS = 3
 
 
 @dataclass(frozen=True)
@@ -59,17 +58,19 @@ class Fitted:
         return getattr(machine, "relevance_", getattr(machine, "support_", None))
 
 
-def obstacle(recipe: Recipe, data: Dataset) -> str | None:
-    """Say why this kind of model cannot be fitted to `data`, if it cannot."""
-    if data.task == "regression":
+def obstacle(recipe: Recipe, study: Study) -> str | None:
+    """Say why this kind of model cannot be fitted to the study's rows, if it cannot."""
+    data = study.data
+    if data.task == "regression" or recipe.kind == "rvm":
         return None
     if recipe.kind == "polynomial":
         return f"a polynomial predicts amounts, and {quoted(data.target)} holds classes"
-    classes, sizes = np.unique(data.y, return_counts=True)
-    if recipe.kind == "svm" and len(rare := classes[sizes < _FEWEST_PER_SVM_CLASS]):
+    classes, numbers = np.unique(data.y, return_inverse=True)
+    fewest = np.min([np.bincount(numbers[split.train]) for split in study.plan.splits], axis=0)
+    if len(rare := classes[fewest < 2]):
         return (
-            f"an SVM needs {_FEWEST_PER_SVM_CLASS} rows of each class to calibrate its probabilities, and "
-            f"{quoted(data.target)} has fewer of {listed(rare)}"
+            "to calibrate its probabilities an SVM needs two rows of each class besides those held out, and "
+            f"{quoted(data.target)} has too few of {listed(rare)}"
         )
     return None
 
@@ -100,7 +101,7 @@ def _estimator(recipe: Recipe, data: Dataset, rows: Ints) -> Any:
     if not classifying:
         return tuned
     rarest = np.unique(data.y[rows], return_counts=True)[1].min()
-    return PlattScaling(tuned, cv=int(np.clip(rarest, 2, 5)))
+    return PlattScaling(tuned, cv=int(min(rarest, 5)))
 
 
 def settings(model: TableModel) -> dict[str, Any]:

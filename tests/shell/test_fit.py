@@ -215,6 +215,7 @@ def test_a_solvers_warning_reaches_the_terminal_and_the_page(run, tables, monkey
         ("x,y\n1,a\n2,b\n3,c\n4,d\n", [], ["d.csv", "'y'", "a class to themselves"]),
         ("x,y\n1,a\n2,a\n3,b\n4,b\n", ["--model", "polynomial"], ["d.csv", "holds classes"]),
         ("x,Yield\n1,1.5\n2,2.5\n", [], ["d.csv", "'Yield'"]),
+        ("x,y\n1,a\n2,a\n3,a\n4,b\n5,b\n6,b\n", ["--model", "svm", "--folds", "2"], ["too few of 'a', 'b'"]),
         ("", [], ["d.csv", "empty"]),
         ("", ["--gamma", "-1"], ["--gamma"]),
         ("", ["--gamma", "nan"], ["--gamma"]),
