@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bayes_prml._version import __version__
 
 if TYPE_CHECKING:
-    from bayes_prml.checks import cross_check
+    from bayes_prml.checks import cross_check, draw_posterior
     from bayes_prml.estimators.platt import PlattScaling
     from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
     from bayes_prml.estimators.rvc import RVC
@@ -25,6 +25,7 @@ __all__ = [
     "PolynomialRegressor",
     "__version__",
     "cross_check",
+    "draw_posterior",
     "load",
     "save",
 ]
@@ -39,6 +40,7 @@ _HOMES = {
     "PlattScaling": "estimators.platt",
     "PolynomialRegressor": "estimators.polynomial",
     "cross_check": "checks",
+    "draw_posterior": "checks",
     "load": "storage.model_file",
     "save": "storage.model_file",
 }

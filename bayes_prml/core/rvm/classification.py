@@ -5,7 +5,8 @@ from scipy.special import expit
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.rvm.basis import Basis
-from bayes_prml.core.rvm.model import Design, Posterior, cholesky, log_occam, solve
+from bayes_prml.core.rvm.model import Design, Posterior, cholesky, log_occam, project, solve
+from bayes_prml.core.rvm.moves import LEAST_RIDGE
 from bayes_prml.core.rvm.products import weighted_gram, weighted_squares
 
 _MAX_NEWTON_STEPS = 100
@@ -34,8 +35,12 @@ class Classification:
         height, probabilities = self._log_posterior(design, ridges, mean)
         for _ in range(_MAX_NEWTON_STEPS):
             errors = self._counts - self._totals * probabilities
+            hessian = self._hessian(probabilities, design)  # (7.111)
+            # H has moved since the ridges were chosen, and may have outgrown them.
+            safe = np.maximum(ridges, LEAST_RIDGE / 2 * hessian.diagonal())
+            height, ridges = height - (safe - ridges) @ mean**2 / 2, safe
             gradient = project(design, errors) - ridges * mean  # (7.110)
-            factor = cholesky(self._hessian(probabilities, design), ridges)  # (7.111)
+            factor = cholesky(hessian, ridges)
             step = solve(factor, gradient)
             decrement = gradient @ step
             if decrement < _SETTLED:
@@ -75,22 +80,27 @@ class Classification:
     def _curvature(self, y: Floats, k: int) -> Floats:
         """Return Bₖⱼ = yₖ(Iₖⱼ − yⱼ) at each row, shape (outputs, N): (4.110) with its sign put right."""
         curvature: Floats = -self._totals * y[k] * y
-        curvature[k] = self._totals * y[k] * (1 - y[k])
+        curvature[k] = self._own_curvature(y, k)
         return curvature
+
+    def _own_curvature(self, y: Floats, k: int) -> Floats:
+        """Return Bₖₖ. Summing the other classes keeps B positive definite where yₖ rounds to 1."""
+        others = np.maximum(1 - y[0], 1e-16) if len(y) == 1 else y[:k].sum(axis=0) + y[k + 1 :].sum(axis=0)
+        return np.asarray(self._totals * y[k] * others)
 
     def _hessian(self, y: Floats, design: Design) -> Floats:
         """Return ΦᵀBΦ. Blocks on the diagonal are formed apart, because y − y² would cancel."""
         phi, workers = design.values, self._basis.workers
         if self.n_outputs == 1:
-            return weighted_gram(phi, self._totals * y[0] * (1 - y[0]), workers)
+            return weighted_gram(phi, self._own_curvature(y, 0), workers)
         hessian = -weighted_gram(phi * y[design.outputs], self._totals, workers)
-        for k, own in enumerate(_by_output(design, self.n_outputs)):
-            hessian[own, own] = weighted_gram(phi[own], self._totals * y[k] * (1 - y[k]), workers)
+        for k, own in enumerate(design.by_output(self.n_outputs)):
+            hessian[own, own] = weighted_gram(phi[own], self._own_curvature(y, k), workers)
         return hessian
 
     def _log_posterior(self, design: Design, ridges: Floats, mean: Floats) -> tuple[float, Floats]:
         """Return (7.109) and the probabilities."""
-        logits = np.array([mean[own] @ design.values[own] for own in _by_output(design, self.n_outputs)])
+        logits = np.array([mean[own] @ design.values[own] for own in design.by_output(self.n_outputs)])
         if self.n_outputs == 1:
             probabilities = expit(logits)
             normaliser = np.maximum(logits[0], 0) + np.log1p(np.exp(-np.abs(logits[0])))
@@ -102,17 +112,3 @@ class Classification:
         fit = np.vdot(self._counts, logits) - self._totals @ normaliser
         # The floor keeps products of probabilities away from subnormal numbers, which are very slow.
         return float(fit - ridges @ mean**2 / 2), np.maximum(probabilities, 1e-40)
-
-
-def project(design: Design, errors: Floats) -> Floats:
-    """Return φᵢᵀ errors for each weight, taking the errors of its own output."""
-    return np.concatenate(
-        [design.values[own] @ errors[k] for k, own in enumerate(_by_output(design, len(errors)))]
-    )
-
-
-def _by_output(design: Design, n_outputs: int) -> list[slice]:
-    if n_outputs == 1:
-        return [slice(None)]
-    edges = np.searchsorted(design.outputs, np.arange(n_outputs + 1)).tolist()
-    return list(map(slice, edges, edges[1:]))

@@ -33,6 +33,12 @@ class Design:
     def __getitem__(self, which: Ints) -> "Design":
         return Design(self.numbers[which], self.outputs[which], self.values[which])
 
+    def by_output(self, n_outputs: int) -> list[slice]:
+        if n_outputs == 1:
+            return [slice(None)]
+        edges = np.searchsorted(self.outputs, np.arange(n_outputs + 1)).tolist()
+        return list(map(slice, edges, edges[1:]))
+
 
 @dataclass(frozen=True)
 class Posterior:
@@ -52,6 +58,11 @@ class Posterior:
     def whitener(self) -> Floats:
         """L⁻¹. Applying it by matrix products is several times faster than triangular solves."""
         return np.asarray(lapack.dtrtri(self.cholesky, lower=1)[0]) if len(self.mean) else self.cholesky
+
+    @cached_property
+    def spread(self) -> Floats:
+        """The diagonal of (H + Λ)⁻¹."""
+        return np.asarray(np.einsum("ij,ij->j", self.whitener, self.whitener))
 
     @property
     def covariance(self) -> Floats:
@@ -83,6 +94,19 @@ class Likelihood(Protocol):
 
     def noise(self) -> tuple[float, float, float]:
         """Return N and the least and greatest β allowed; the best β is N / misfit within them."""
+
+
+def empty_posterior(likelihood: Likelihood, basis: Basis) -> Posterior:
+    """Return the model in which every weight is pruned."""
+    none = np.empty(0, np.intp)
+    return likelihood.posterior(Design(none, none, np.empty((0, basis.n_rows))), np.empty(0), np.empty(0))
+
+
+def project(design: Design, errors: Floats) -> Floats:
+    """Return φᵢᵀ errors for each weight, taking the errors of its own output."""
+    return np.concatenate(
+        [design.values[own] @ errors[k] for k, own in enumerate(design.by_output(len(errors)))]
+    )
 
 
 def cholesky(gram: Floats, ridges: Floats) -> Floats:

@@ -10,12 +10,17 @@ from bayes_prml.core.compiled import compiled, inlined
 
 # λᵢ stays above this fraction of Hᵢᵢ. That bounds the condition of H + Λ, so s and q keep a few digits.
 LEAST_RIDGE = 1e-12
+# A function with sᵢ below this fraction of Hᵢᵢ is, to working precision, one that the model has already.
+# Adding it would only get round the bound above, at the price of hundreds of near copies.
+LEAST_NEWS = 1e-10
 
 
 @inlined
-def _best_variance(s: float, q: float, diagonal: float, beta: float) -> float:
+def _best_variance(s: float, q: float, old: float, diagonal: float, beta: float) -> float:
     """Equation (7.101), or 0 where q² ≤ s."""
-    if not (s > 1e-3 * LEAST_RIDGE * diagonal and diagonal > 1e-200 and beta * q * q > s):
+    if not (
+        s > (1e-3 * LEAST_RIDGE if old else LEAST_NEWS) * diagonal and diagonal > 1e-200 and beta * q * q > s
+    ):
         return 0.0
     return min((beta * q * q - s) / s / s, 1 / (LEAST_RIDGE * diagonal))
 
@@ -34,7 +39,11 @@ def best_moves(
     """Return each weight's best prior variance, the others held, and the nats that moving there gains."""
     best, gains = np.empty(len(s)), np.zeros(len(s))
     for i in range(len(s)):
-        best[i] = _best_variance(s[i], q[i], diagonal[i], beta)
+        best[i] = _best_variance(s[i], q[i], variances[i], diagonal[i], beta)
+        if variances[i] == 0 and s[i] < 2 * LEAST_NEWS * diagonal[i]:
+            best[i] = (
+                0.0  # Stricter than `climb`, so that rounding cannot ask for a move that it would refuse.
+            )
         if best[i] != variances[i]:
             fit, ratio = _gain_terms(max(s[i], 0.0), q[i], variances[i], best[i], beta)
             gains[i] = (fit + np.log(ratio)) / 2
@@ -73,7 +82,6 @@ def climb(
     noise: tuple[float, float, float],
     tolerance: float,
     max_steps: int,
-    stride: float,
 ) -> int:
     """Make the best move until none gains `tolerance`, changing `variances` in place; count the moves.
 
@@ -87,8 +95,7 @@ def climb(
     fit       −mₚ                Qₚ
     ========  =================  ===================
 
-    `table` has room for the whole pool, and begins with a row for each active weight, in order. Moves go the
-    fraction `stride` of the way.
+    `table` has room for the whole pool, and begins with a row for each active weight, in order.
     """
     size = len(variances)
     active, count = np.empty(size, np.intp), 0
@@ -106,7 +113,7 @@ def climb(
             s, q = spread[p], fit[p]
             if variances[p] > 0:  # (7.104) and (7.105), from Σ and m because αᵢ − Sᵢ cancels.
                 s, q = max(-1 / s - 1 / variances[p], 0.0), q / s
-            best = _best_variance(s, q, diagonal[p], beta)
+            best = _best_variance(s, q, variances[p], diagonal[p], beta)
             if best == variances[p]:
                 continue
             gain, ratio = _gain_terms(s, q, variances[p], best, beta)
@@ -117,9 +124,6 @@ def climb(
         if chosen < 0:
             return step
         i, old = chosen, variances[chosen]
-        if stride < 1 and (new > 0 or most > 4 * tolerance):
-            new = ((1 + old * chosen_s) ** (1 - stride) * (1 + new * chosen_s) ** stride - 1) / chosen_s
-
         if old == 0:
             for p in range(size):
                 row[p] = gram[i, p]

@@ -7,7 +7,8 @@ import numpy as np
 
 from bayes_prml.core.progress import announce
 from bayes_prml.core.rvm.basis import Basis
-from bayes_prml.core.rvm.model import Design, Fit, Likelihood, Posterior
+from bayes_prml.core.rvm.dependence import MOST_REMOVALS, without_dependence
+from bayes_prml.core.rvm.model import Design, Fit, Likelihood, Posterior, empty_posterior
 from bayes_prml.core.rvm.moves import LEAST_RIDGE
 from bayes_prml.core.rvm.scores import Scores, score
 
@@ -20,7 +21,7 @@ def maximise(likelihood: Likelihood, basis: Basis, *, tol: float, max_sweeps: in
             f"solver='reestimate' needs {32 * len(everything) ** 2 / 2**20:,.0f} MB for {len(everything):,} "
             "weights. Use solver='sequential', or raise memory_mb."
         )
-    posterior = _broad_start(likelihood, basis)
+    posterior, removals = _broad_start(likelihood, basis), 0
     for sweep in range(1, max_sweeps + 1):
         announce(f"RVM sweep {sweep}: {len(posterior.mean)} weights")
         design, mean, beta = posterior.design, posterior.mean, posterior.beta
@@ -41,17 +42,19 @@ def maximise(likelihood: Likelihood, basis: Basis, *, tol: float, max_sweeps: in
         posterior = likelihood.posterior(design, ridges, mean[kept], gram)
         if change < tol:
             scores = score(likelihood, posterior, everything)
-            if scores.settled(tol):
+            if not scores.settled(tol):
+                posterior = _one_move(likelihood, basis, posterior, scores, tol)
+            elif removals < MOST_REMOVALS and (smaller := without_dependence(likelihood, posterior, tol)):
+                posterior, removals = smaller, removals + 1
+            else:
                 return Fit(posterior, sweep, True)
-            posterior = _one_move(likelihood, basis, posterior, scores, tol)
     return Fit(posterior, max_sweeps, False)
 
 
 def _broad_start(likelihood: Likelihood, basis: Basis) -> Posterior:
     """Start with every weight that can matter, under a prior that leaves each about half to the data."""
     design = Design.of(basis, np.arange(likelihood.n_outputs * basis.size))
-    empty = likelihood.posterior(design[design.numbers[:0]], np.empty(0), np.empty(0))
-    diagonal = likelihood.scan(empty, design.numbers)[2]
+    diagonal = likelihood.scan(empty_posterior(likelihood, basis), design.numbers)[2]
     useful = np.flatnonzero(diagonal > 1e-200)
     return likelihood.posterior(design[useful], diagonal[useful] / basis.size**2, np.zeros(len(useful)))
 

@@ -8,7 +8,7 @@ from bayes_prml.core.rvm.model import Design, Posterior, cholesky, log_occam, so
 from bayes_prml.core.rvm.products import weighted_gram, weighted_squares
 
 # On noise-free data the evidence rises with β for ever. Targets arrive scaled to a mean square of 1.
-GREATEST_BETA = 1e8
+GREATEST_BETA = 1e6
 
 
 class Regression:

@@ -15,7 +15,7 @@ class Scores:
     active: Mask
     best: Floats  # the best prior variance
     gains: Floats
-    promise: Floats  # q²/s; above 1 a weight is worth having
+    promise: Floats  # ranks pruned weights: 1 + the gain if there is one, else q²/s
 
     def settled(self, tol: float) -> bool:
         """Say whether no move gains more than `tol`, and no active weight is better pruned."""
@@ -26,10 +26,11 @@ def score(likelihood: Likelihood, posterior: Posterior, numbers: Ints) -> Scores
     """Score the sorted weights `numbers`, which include the active ones."""
     s, q, diagonal = likelihood.scan(posterior, numbers)
     places = np.searchsorted(numbers, posterior.design.numbers)
-    spread = np.einsum("ij,ij->j", posterior.whitener, posterior.whitener)
+    spread = posterior.spread
     s[places], q[places] = 1 / spread - posterior.ridges, posterior.mean / spread
     variances = np.zeros(len(numbers))
     variances[places] = 1 / posterior.ridges
     best, gains = best_moves(s, q, variances, diagonal, posterior.beta)
     promise = posterior.beta * q * q / np.maximum(s, 1e-12 * diagonal + 1e-200)
+    promise = np.where(promise > 1, (1 + gains) * (best > 0), promise)
     return Scores(numbers, variances > 0, best, gains, promise)

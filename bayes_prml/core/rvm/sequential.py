@@ -2,79 +2,69 @@
 
 import numpy as np
 
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Ints
 from bayes_prml.core.progress import announce
-from bayes_prml.core.rvm import moves
 from bayes_prml.core.rvm.basis import Basis
-from bayes_prml.core.rvm.classification import project
-from bayes_prml.core.rvm.model import Design, Fit, Likelihood, Posterior
+from bayes_prml.core.rvm.dependence import MOST_REMOVALS, without_dependence
+from bayes_prml.core.rvm.model import Design, Fit, Likelihood, Posterior, empty_posterior
+from bayes_prml.core.rvm.pace import Pace
+from bayes_prml.core.rvm.pool import Pool
 from bayes_prml.core.rvm.scores import Scores, score
 
-NEW = 100
-STATS = {}
+_NEWCOMERS = 100
 
 
 def maximise(likelihood: Likelihood, basis: Basis, *, tol: float, max_rounds: int) -> Fit:
+    """Stop when a scan of every candidate finds no move worth `tol` nats."""
     everything = np.arange(likelihood.n_outputs * basis.size)
-    posterior = likelihood.posterior(Design.of(basis, everything[:0]), np.empty(0), np.empty(0))
-    record, least, idle, caution = posterior.log_evidence, np.inf, 0, 0
-    STATS["steps"] = 0
-    for count in range(max_rounds + 1):
+    posterior, pace = empty_posterior(likelihood, basis), Pace(len(everything), tol)
+    scores = score(likelihood, posterior, everything)
+    removals = 0
+    for count in range(1, max_rounds + 1):
+        design = Design.of(basis, _members(scores, _NEWCOMERS, spread_out=count == 1))
+        pool = Pool.at(likelihood, posterior, design)
+        if count == 1:
+            posterior = _start(pool, posterior)
+            pool = pool if likelihood.exact else Pool.at(likelihood, posterior, design)
+        posterior = pool.climb(posterior, tol / 2, pace.steps(len(design.numbers)), pace)
         scores = score(likelihood, posterior, everything)
-        if scores.settled(tol) or count == max_rounds:
+        while scores.settled(tol):
+            smaller = without_dependence(likelihood, posterior, tol) if removals < MOST_REMOVALS else None
+            if smaller is None:
+                return Fit(posterior, count, True)
+            posterior, scores, removals = smaller, score(likelihood, smaller, everything), removals + 1
+        announce(f"RVM round {count}: {len(posterior.mean)} weights, best move {scores.gains.max():.2g} nats")
+        pace.observe(posterior.log_evidence, float(scores.gains.max()))
+        if pace.caution > (1 if likelihood.exact else 12):
             break
-        gain = scores.gains.max()
-        announce(
-            f"RVM round {count + 1}: {len(posterior.mean)} weights, best move {gain:.2g} nats (aim {tol:.2g})"
-        )
-        idle = 0 if posterior.log_evidence > record + tol or gain < 0.7 * least else idle + 1
-        record, least = max(record, posterior.log_evidence), min(least, gain)
-        if idle >= 4 and not likelihood.exact:
-            idle, caution, least = 0, caution + 1, gain
-        pool = Design.of(basis, _pool(scores, NEW))
-        posterior = _climb(likelihood, posterior, pool, tol / 2, caution)
-    STATS["caution"] = caution
-    return Fit(posterior, max(count, 1), scores.settled(tol))
+    return Fit(posterior, count, False)
 
 
-def _pool(scores: Scores, size: int) -> Ints:
+def _start(pool: Pool, empty: Posterior) -> Posterior:
+    """Climb roughly from the empty model and from the full one, and go on from the better.
+
+    Each precision is charged a nat, as by AIC; otherwise the full start wins on noise by interpolating it.
+    """
+    full = pool.broad_start(empty)
+    size = len(pool.gram)
+    relinearised = pool if pool.likelihood.exact else Pool.at(pool.likelihood, full, pool.design)
+    starts = pool.climb(empty, 0.5, size), relinearised.climb(full, 0.5, 2 * size)
+    return max(starts, key=lambda start: start.log_evidence - len(start.mean))
+
+
+def _members(scores: Scores, size: int, *, spread_out: bool) -> Ints:
+    """Return the active weights and `size` others.
+
+    The most promising candidates tend to be neighbours, of which only one is needed. So half the places go to
+    them, and half are spaced evenly down the ranking. Row order plays no part.
+    """
     active, pruned = scores.numbers[scores.active], scores.numbers[~scores.active]
     size = max(size, len(active) // 2)
-    if len(pruned) <= 2 * size:
+    if len(pruned) <= size:
         return scores.numbers
     promise = scores.promise[~scores.active]
     order = np.argsort(-promise)
-    useful = max(int((promise > 1).sum()), size)
-    ranks = np.linspace(size // 2, useful - 1, size - size // 2).astype(np.intp)
-    return np.union1d(active, pruned[np.concatenate([order[: size // 2], order[ranks]])])
-
-
-def _climb(
-    likelihood: Likelihood, posterior: Posterior, pool: Design, tolerance: float, caution: int
-) -> Posterior:
-    gram, whitener = likelihood.gram(posterior, pool), posterior.whitener
-    places, size = np.searchsorted(pool.numbers, posterior.design.numbers), len(pool.numbers)
-    explained = whitener @ gram[places]
-    explained[:, places] = whitener
-    table = np.empty((size, size))
-    table[: len(places)] = whitener.T @ explained
-    spread, fit, variances = gram.diagonal().copy(), project(pool, posterior.errors), np.zeros(size)
-    spread[places], fit[places], variances[places] = 0.0, -posterior.mean, 1 / posterior.ridges
-    spread -= np.einsum("ij,ij->j", explained, explained)
-    max_steps = max(1, min(20 * size, int(1e9 / size**2) + 50) if caution < 2 else 64 >> caution)
-    STATS["steps"] += moves.climb(
-        gram,
-        table,
-        spread,
-        fit,
-        variances,
-        posterior.misfit,
-        likelihood.noise(),
-        tolerance,
-        max_steps,
-        1.0 if caution < 2 else 0.5,
-    )
-    if caution == 1:
-        pass
-    kept = np.flatnonzero(variances)
-    return likelihood.posterior(pool[kept], 1 / variances[kept], -fit[kept], gram[np.ix_(kept, kept)])
+    depth = len(pruned) if spread_out else max(int((promise > 1).sum()), size)
+    top = 1 if spread_out else size // 2
+    ranks = np.concatenate([np.arange(top), np.linspace(top, depth - 1, size - top).astype(np.intp)])
+    return np.sort(np.concatenate([active, pruned[order[ranks]]]))

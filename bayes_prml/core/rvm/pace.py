@@ -1,0 +1,41 @@
+"""Guards against cycles: each round of a classifier climbs an evidence that the next round replaces."""
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints
+
+
+class Pace:
+    """Full speed while rounds make progress; then shorter steps for weights that swing, and fewer moves."""
+
+    def __init__(self, n_weights: int, tol: float) -> None:
+        self.caution = 0  # how many spells without progress there have been
+        self._tol, self._idle, self._best_evidence, self._least_gain = tol, 0, -np.inf, np.inf
+        self._strides, self._directions = np.ones(n_weights), np.zeros(n_weights)
+
+    def observe(self, log_evidence: float, gain: float) -> None:
+        """Note a round's outcome: its evidence, and the most that a single move would still gain."""
+        progress = log_evidence > self._best_evidence + self._tol or gain < 0.7 * self._least_gain
+        self._best_evidence, self._least_gain = (
+            max(self._best_evidence, log_evidence),
+            min(self._least_gain, gain),
+        )
+        self._idle = 0 if progress else self._idle + 1
+        if self._idle > 2 + 3 * self.caution:
+            self.caution, self._idle, self._least_gain = self.caution + 1, 0, gain
+
+    def steps(self, pool_size: int) -> int:
+        """Return the most moves for a round. A large pool still returns to Python, and Ctrl-C, within a second."""
+        return max(1, min(20 * pool_size, 50 + int(1e9 / pool_size**2)) >> max(0, 3 * self.caution - 3))
+
+    def strides(self, numbers: Ints, changes: Floats) -> float | Floats:
+        """Return the share of each proposed change to make: halved by a reversal, and slowly restored."""
+        if not self.caution:
+            return 1.0
+        directions = np.sign(changes)
+        turn = directions * self._directions[numbers]
+        self._strides[numbers] = np.minimum(
+            self._strides[numbers] * np.select([turn < 0, turn > 0], [0.5, 1.3], 1), 1
+        )
+        self._directions[numbers[directions != 0]] = directions[directions != 0]
+        return np.where(directions != 0, self._strides[numbers], 1.0)
