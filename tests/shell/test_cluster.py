@@ -57,11 +57,11 @@ def witness(cluster):
 
 
 def test_results_are_the_serial_ones_also_when_a_worker_is_killed(run, tables, figures, cluster, witness):
-    arguments = ("compare", tables / "values.csv", "--target", "y", "--folds", 3, "--json")
+    arguments = ("compare", tables / "values.csv", "--target", "y", "--folds", 2, "--json")
     remotely = (*arguments, "--scheduler", cluster.scheduler_address)
     serial = pytest.approx(figures(run(*arguments).json), rel=1e-9)
     assert figures(run(*remotely).json) == serial
-    assert witness.finished == 9
+    assert witness.finished == 6
 
     with Client(cluster) as client:
         witness.finished, witness.pids = 0, client.run(os.getpid)

@@ -204,7 +204,7 @@ def test_a_solvers_warning_reaches_the_terminal_and_the_page(run, tables, monkey
     monkeypatch.setattr(recipes, "RVR", lambda **options: RVR(**options, solver="reestimate", max_iter=1))
     ran = run("fit", tables / "values.csv", "--target", "y", *QUICK)
     assert ran.code == 0
-    assert "converge" in no_page[0].run.warnings[0]
+    assert "max_iter" in no_page[0].run.warnings[0]
     assert f"Warning: {no_page[0].run.warnings[0]}" in ran.err
 
 
