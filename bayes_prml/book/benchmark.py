@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import RandomState
 from sklearn.datasets import make_friedman1, make_friedman2, make_friedman3
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from bayes_prml.book.published import Scores
@@ -22,7 +23,7 @@ from bayes_prml.estimators.svr import SVR
 N_SPLITS = 10
 RAETSCH_INPUTS = {"banana": 2, "titanic": 3, "waveform": 21, "german": 20, "image": 18}
 # r² as a multiple of the number of standardised inputs. Widest first, so a tie goes to the smoother model.
-WIDTHS = 2.0 ** np.arange(4, -4, -1)
+WIDTHS = 2.0 ** np.arange(5, -4, -1)
 COSTS = [1, 10, 100, 1000]
 TUBES = np.array([0.3, 0.1, 0.03])  # in deviations of the target
 
@@ -110,7 +111,10 @@ def regress(split: Split, *, squared: bool) -> Scores:
 
 def tuned(model: Any, split: Split, folds: Any, scoring: str, **grid: Any) -> Any:
     """Choose the width and the rest of the grid on the training rows alone, then refit."""
-    grid["gamma"] = 1 / (WIDTHS * split.X.shape[1])
+    squared_widths = WIDTHS * split.X.shape[1]
+    # A kernel that does not reach a row's nearest neighbour can only memorise.
+    spacing = np.median(NearestNeighbors(n_neighbors=1).fit(split.X).kneighbors()[0])
+    grid["gamma"] = 1 / squared_widths[squared_widths >= spacing**2]
     search = GridSearchCV(model, grid, scoring=scoring, cv=folds, error_score="raise")
     return search.fit(split.X, split.y).best_estimator_
 

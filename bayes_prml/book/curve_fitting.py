@@ -3,12 +3,11 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from bayes_prml.book import drawing
 from bayes_prml.book.published import TABLE_1_1, TABLE_1_2, TEN_T, TEN_X
 from bayes_prml.book.samples import noisy_sine, rms
-from bayes_prml.book.sheet import Page, Sheet
+from bayes_prml.book.sheet import Page, Sheet, show
 from bayes_prml.estimators.polynomial import PolynomialRegressor
 
 PAGE = Page(
@@ -19,6 +18,8 @@ PAGE = Page(
 )
 TEST = noisy_sine(100, seed=1)
 HALF_A_DIGIT = 0.005
+# For each ln λ printed in Table 1.2, the penalty found to match its column: a label, and ln λ.
+MATCHING = {-18: ("ln λ = −16.0813", -16.0813), 0: ("λ = 10", float(np.log(10)))}
 
 
 def _ridge(log_penalty: float) -> PolynomialRegressor:
@@ -96,16 +97,16 @@ def more_data(sheet: Sheet) -> None:
 @PAGE.topic("Table 1.2: regularisation", "PolynomialRegressor")
 def table_1_2(sheet: Sheet) -> None:
     """A penalty on the coefficients, the intercept included, tames degree 9 (Figure 1.7). Each printed column
-    is held against our fit at the printed λ, and against our fit at the λ that comes closest to it. That λ is
-    one number fitted to ten coefficients; we know of no published erratum that gives it."""
+    is held against our fit at the printed λ, and against our fit at another λ that matches it better. That λ
+    is one number, which we fitted to ten coefficients; we know of no published erratum that gives it."""
     sheet.equation("1.4", r"\widetilde E(\mathbf w)=E(\mathbf w)+\frac\lambda2\lVert\mathbf w\rVert^2")
     rows: dict[int, dict[str, float]] = {power: {} for power in range(10)}
     with sheet.figure("Degree 9 with a small and a large penalty", 2) as axes:
         for ax, (stated, printed) in zip(axes, TABLE_1_2.items(), strict=True):
-            drawing.curve(ax, TEN_X, TEN_T, _ridge(stated), f"ln λ = {stated}".replace("-", "−"))
-            columns = {f"book, ln λ = {stated}".replace("-", "−"): printed}
-            for label, value in {"printed": stated, "closest": _closest_penalty(printed, stated)}.items():
-                setting = f"ln λ = {round(value, 2):g}".replace("-", "−")
+            heading = f"ln λ = {show(stated)}"
+            drawing.curve(ax, TEN_X, TEN_T, _ridge(stated), heading)
+            columns = {f"book, {heading}": printed}
+            for label, (setting, value) in {"printed": (heading, stated), "fitted": MATCHING[stated]}.items():
                 columns[f"ours, {setting}"] = ours = _ridge(value).coef_.tolist()
                 sheet.compare(
                     f"Coefficients at the {label} {setting}", ours, printed, HALF_A_DIGIT, "Table 1.2"
@@ -113,14 +114,6 @@ def table_1_2(sheet: Sheet) -> None:
             for power, row in rows.items():
                 row |= {name: column[power] for name, column in columns.items()}
     sheet.table("Power", rows, form=".2f")
-
-
-def _closest_penalty(printed: list[float], near: float) -> float:
-    def distance(log_penalty: float) -> float:
-        return float(np.sum((_ridge(log_penalty).coef_ - printed) ** 2))
-
-    best = minimize_scalar(distance, bounds=(near - 4, near + 4), options={"xatol": 1e-7})
-    return round(float(best.x), 4)
 
 
 @PAGE.topic("Error against the penalty", "PolynomialRegressor")
@@ -151,4 +144,5 @@ def certified_accuracy(sheet: Sheet) -> None:
     for name, rows in sheet.read("nist/certified_coefficients", ["dataset", "estimate"]).groupby("dataset"):
         table = sheet.read(f"nist/{name}", ["x", "y"])
         ours = PolynomialRegressor(len(rows) - 1).fit(table[["x"]], table.y).coef_
-        sheet.compare(str(name).title(), ours, rows.estimate, 1e-7 * rows.estimate.abs(), "NIST")
+        error = np.abs(ours / rows.estimate - 1).max()
+        sheet.compare(f"{str(name).title()}: largest relative error", error, 0, 1e-7, "NIST")

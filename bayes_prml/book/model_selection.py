@@ -6,18 +6,17 @@ import numpy as np
 from scipy.stats import multivariate_normal, norm
 from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
 
-from bayes_prml import checks
 from bayes_prml.book.kinds import SAMPLED
 from bayes_prml.book.samples import noisy_sine, rms
 from bayes_prml.book.sheet import Page, Sheet
-from bayes_prml.checks import stack
+from bayes_prml.book.twins import arviz_loo
 from bayes_prml.core.arrays import Floats
 from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
 
 PAGE = Page(
     "model-selection",
     "Model selection",
-    "Section 1.3: six ways to choose a polynomial's degree from the same 40 noisy points of the sine.",
+    "Section 1.3: several ways to choose a polynomial's degree from the same 40 noisy points of the sine.",
 )
 X, T = noisy_sine(40)
 DEGREES = range(10)
@@ -86,24 +85,24 @@ def information_criteria(sheet: Sheet) -> None:
 @PAGE.topic("Side by side, with ArviZ's LOO", "BayesianPolynomialRegressor", "checks.draw_posterior")
 def criteria_side_by_side(sheet: Sheet) -> None:
     """ArviZ estimates the leave-one-out log predictive density from the posterior draws of a single fit, by
-    importance sampling. At the degree that the evidence picks, it is held against the exact value, a ratio of
-    evidences with and without each row. RMS errors should be low, and the other scores high."""
+    importance sampling. That gets rough where single rows have much influence, as at high degrees. The exact
+    value is a ratio of evidences with and without each row; the two are compared at the degree that the
+    evidence picks. RMS errors should be low, and the other scores high."""
     fits = [BayesianPolynomialRegressor(degree).fit(X, T) for degree in DEGREES]
     scores = {
         "5-fold RMS": _held_out_rms(5),
         "leave-one-out RMS": _held_out_rms(len(T)),
         **{name: _penalised_likelihoods()[name] for name in ("AIC", "BIC")},
         "log evidence": np.array([fit.log_evidence_ for fit in fits]),
-        "ArviZ LOO": np.array(
-            [stack.loo(checks.draw_posterior(fit, X, T, draws=1000, random_state=0))[0] for fit in fits]
-        ),
+        "exact LOO": np.array([_exact_loo(fit) for fit in fits]),
+        "ArviZ LOO": np.array([arviz_loo(fit, X, T) for fit in fits]),
     }
     rows = {degree: {name: values[degree] for name, values in scores.items()} for degree in DEGREES}
     sheet.table("Degree", rows, {"ArviZ LOO": SAMPLED}, form=".3f")
     picks = {name: int(np.argmin(v) if "RMS" in name else np.argmax(v)) for name, v in scores.items()}
     sheet.text("The best degrees: " + "; ".join(f"{name}, {pick}" for name, pick in picks.items()) + ".")
     best = picks["log evidence"]
-    sheet.compare("ArviZ's LOO", scores["ArviZ LOO"][best], _exact_loo(fits[best]), 0.5, "exact", SAMPLED)
+    sheet.compare("ArviZ's LOO", scores["ArviZ LOO"][best], scores["exact LOO"][best], 0.5, "exact", SAMPLED)
     sheet.claim("Every criterion rules out the degrees below 3.", min(picks.values()) >= 3)
 
 

@@ -32,7 +32,7 @@ def _posterior() -> BayesianPolynomialRegressor:
     return model.fit(TEN_X, TEN_T)
 
 
-@PAGE.topic("The sum and product rules", "decision.correct_priors")
+@PAGE.topic("The sum and product rules")
 def sum_and_product_rules(sheet: Sheet) -> None:
     """A red box holds 2 apples and 6 oranges, a blue one 3 apples and 1 orange; the red one is picked 4 times
     in 10. The product rule fills the table of box and fruit, and the sum rule adds up its columns."""

@@ -19,8 +19,9 @@ from bayes_prml.models import bayesian
 PAGE = Page(
     "rvm-limits",
     "The RVM's strengths and weaknesses",
-    """What its approximations cost and what its sparsity gains, measured on the data of [its page](rvm.md).
-    The other usual complaint, slow training, is measured in [the manual](../docs/performance.md).""",
+    """What its approximations cost and what its sparsity gains, with the data and kernels of [its
+    page](rvm.md) unless others are named. The other usual complaint, slow training, is measured in [the
+    manual](../docs/performance.md).""",
 )
 
 
@@ -70,8 +71,8 @@ def laplace_against_nuts(sheet: Sheet) -> None:
 @PAGE.topic("Error bars far from the data", "RVR")
 def shrinking_error_bars(sheet: Sheet) -> None:
     """Far from every relevance vector all kernels vanish, and the weights' uncertainty with them. So the
-    book's model is surest where it knows least. `variance="augmented"` adds the variance of what the kept
-    kernels cannot express, and leaves the mean as it is."""
+    book's model is surest where it knows least. `variance="augmented"` makes the deviation grow away from the
+    data instead, and leaves the mean as it is."""
     sheet.equation(
         "7.91",
         r"\sigma^2(\mathbf x)=\beta^{-1}"

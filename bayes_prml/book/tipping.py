@@ -109,9 +109,10 @@ def ripley(sheet: Sheet) -> None:
 @PAGE.topic("Regression benchmarks", "RVR", "SVR", slow=True)
 def regression_benchmarks(sheet: Sheet) -> None:
     """Means over ten draws, tested on 1,000 noise-free rows. In each draw five-fold cross-validation chooses
-    the width of the kernel exp(−‖x − x′‖²/r²) on standardised inputs, and the SVM's C and ε. Sinc has 100
-    rows, with Gaussian noise of deviation 0.1 or uniform noise within ±0.1; its errors are RMS, and we take
-    the printed ones to be ten times that. Friedman's functions have 240 rows, and mean squared errors."""
+    the width of the kernel exp(−‖x − x′‖²/r²) on standardised inputs, and the SVM's C and ε. With D inputs,
+    r² is halved from 32 D down to D/8, or to the spacing of the rows. Sinc has 100 rows, with Gaussian noise
+    of deviation 0.1 or uniform noise within ±0.1; its errors are RMS, and we take the printed ones to be ten
+    times that. Friedman's functions have 240 rows, and mean squared errors."""
     ours = {}
     for name, his in published.REGRESSION.items():
         splits = benchmark.announced(name, benchmark.regression_splits(name))

@@ -1,11 +1,12 @@
 """Samples and solves the declarative statements that the pages hold the estimators against."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from bayes_prml.book.sheet import Sheet
-from bayes_prml.checks import sample_statement, stack
+from bayes_prml.checks import draw_posterior, sample_statement, stack
 from bayes_prml.checks.nuts import MAX_R_HAT, MIN_EFFECTIVE_SIZE
 from bayes_prml.core.arrays import Floats
 
@@ -32,3 +33,14 @@ def draw_weights(sheet: Sheet, statement: Any) -> Floats:
 def monte_carlo_error(weights: Floats) -> float:
     """Return the error of a mean of the draws, in deviations, for the weight that mixed worst."""
     return float(stack.mixing(weights)[1] ** -0.5)
+
+
+def arviz_loo(model: Any, X: Floats, t: Floats) -> float:
+    """Return ArviZ's estimate of the leave-one-out log predictive density, from closed-form draws."""
+    import arviz  # after `stack`, which imports it quietly
+
+    idata = draw_posterior(model, X, t, draws=1000, random_state=0)
+    with warnings.catch_warnings():
+        # High degrees give the end points heavy-tailed weights; the page shows the exact value beside.
+        warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")
+        return float(arviz.loo(idata)["elpd_loo" if stack.LEGACY else "elpd"])

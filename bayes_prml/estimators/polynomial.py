@@ -107,7 +107,8 @@ class BayesianPolynomialRegressor(PolynomialBase):
     Terms in a constant input are ignored; when standardising, so is a power m of an input that takes no more
     than m distinct values. A learned noise variance is at least 1e-14 of the mean square of y − y_offset_,
     and at least y's rounding error. Where the evidence rises with α for ever, α stops at a value that leaves
-    the weights zero to twelve digits.
+    the weights zero to twelve digits. With as many terms as rows the evidence can mistake the noise for
+    signal, and so understate the deviation; give `noise_precision` if you know it.
 
     Parameters
     ----------
