@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bayes_prml.storage import limits
-from bayes_prml.storage.cells import GAPS, TEXT
+from bayes_prml.storage.cells import GAPS, NOTHINGS, TEXT
 from bayes_prml.storage.errors import InputError, counted, in_rows, listed, quoted
 from bayes_prml.storage.names import tidy
 
@@ -18,6 +18,8 @@ _HEAD_ROWS = 100
 _FOOT_ROWS = 10
 _CHUNK_CELLS = 200_000
 _VALUE = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,:/ -]*(?:[eE][-+]?\d+)?[%)]?")
+_UNIT = re.compile(r"[^\d<>~]{1,15}(?:(?<=[a-z])[23][)\]]?)?")
+_NO_VALUE = GAPS | NOTHINGS
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|totale|sum|summe|gesamt)\s?:?")
 # These are plausible categories too, so alone they do not end a table.
 _STATISTIC = re.compile(r"(?i)(?:average|mean|median|min|max|count|std|sd)\s?:?")
@@ -63,6 +65,9 @@ def arrange(
             f"from {quoted(' '.join(head[0].filled))}. If that is wrong, pass --header-row."
         )
     header, body = _with_row_names(head[start], head[start + 1 :], sheet), head[start + 1 :]
+    if len(body) > 1 and _holds_units(body[0], body[1:]):
+        units, *body = body
+        notices.append(f"Skipped row {units.number} as the columns' units ({listed(units.filled, 3)}).")
     return _collect(header, chain(body, remaining), sheet, notices), notices
 
 
@@ -132,6 +137,20 @@ def _with_row_names(header: Row, body: list[Row], sheet: Sheet) -> Row:
         return header
     labelled = len({row.cells[0] for row in body}) == len(body) and any(row.cells[-1] for row in body)
     return Row(header.number, ["", *header.cells]) if labelled else header
+
+
+def _holds_units(row: Row, below: list[Row]) -> bool:
+    """Tell whether `row` has nothing but short words, each above a column of values."""
+    words = {at: text for at, cell in enumerate(row.cells) if (text := str(cell).strip()) not in _NO_VALUE}
+    columns = [{str(other.cells[at]).strip() for other in below if at < len(other.cells)} for at in words]
+    # A lone word could as well be a stray one, which must be refused and not skipped.
+    stray = len(words) == 1 and any(word.isalpha() and len(word) > 2 for word in words.values())
+    return (
+        bool(words)
+        and not stray
+        and all(map(_UNIT.fullmatch, words.values()))
+        and all(texts - _NO_VALUE and all(map(_VALUE.fullmatch, texts - _NO_VALUE)) for texts in columns)
+    )
 
 
 def _collect(header: Row, body: Iterator[Row], sheet: Sheet, notices: list[str]) -> pd.DataFrame:
