@@ -14,7 +14,7 @@ from bayes_prml.book.published import Scores
 from bayes_prml.book.samples import error_percent, rms
 from bayes_prml.book.sheet import Sheet
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.progress import announce
+from bayes_prml.core.progress import announce, watching
 from bayes_prml.estimators.rvc import RVC
 from bayes_prml.estimators.rvr import RVR
 from bayes_prml.estimators.svc import SVC
@@ -116,7 +116,8 @@ def tuned(model: Any, split: Split, folds: Any, scoring: str, **grid: Any) -> An
     spacing = np.median(NearestNeighbors(n_neighbors=1).fit(split.X).kneighbors()[0])
     grid["gamma"] = 1 / squared_widths[squared_widths >= spacing**2]
     search = GridSearchCV(model, grid, scoring=scoring, cv=folds, error_score="raise")
-    return search.fit(split.X, split.y).best_estimator_
+    with watching(lambda _: None):  # hundreds of small fits would drown the line that says how far we are
+        return search.fit(split.X, split.y).best_estimator_
 
 
 def announced(name: str, splits: Iterable[Split]) -> Iterator[Split]:

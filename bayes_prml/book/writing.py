@@ -93,8 +93,8 @@ def _index(pages: Sequence[Page], sheets: Sheets) -> str:
     blocks = [_OPENING, *_summary(pages, sheets), "## Topics"]
     blocks.append(
         "Names are below `bayes_prml`. Each topic's test regenerates it and holds it against its references "
-        "and against `results.json`: `pytest tests/book/test_reports.py -k NAME`. The tests of the slow benchmarks "
-        "read their committed errors instead."
+        "and against `results.json`: `pytest tests/book/test_reports.py -k NAME`. The tests of the slow "
+        "benchmarks read their committed errors instead."
     )
     for page in pages:
         rows = [_index_row(page, topic, sheets[topic.name]) for topic in page.topics]
