@@ -200,7 +200,7 @@ def reproduce(
 
             done = book.reproduce(out, data=data, full=full)
         _tell_all([f"Note: {sentence}" for sentence in done.missing])
-        say(f"Comparisons with the book, the papers and the theory: {done.agreements} agree, {len(done.disagreements)} disagree.")
+        say(f"Comparisons: {done.agreements} agree, {len(done.disagreements)} disagree.")
         for disagreement in done.disagreements:
             say(f"  Disagrees: {disagreement}")
         say(f"Wrote {len(done.files)} files in {out}")

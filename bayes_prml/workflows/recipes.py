@@ -101,7 +101,7 @@ def _estimator(recipe: Recipe, data: Dataset, rows: Ints) -> Any:
     if not classifying:
         return tuned
     rarest = np.unique(data.y[rows], return_counts=True)[1].min()
-    return PlattScaling(tuned, cv=int(min(rarest, 5)))
+    return PlattScaling(tuned, cv=min(int(rarest), 5))
 
 
 def settings(model: TableModel) -> dict[str, Any]:
