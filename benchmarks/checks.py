@@ -1,6 +1,6 @@
 """Measures the checks: how often they fail a correct fit, and how long they take.
 
-python benchmarks/checks.py false-failures [--seeds 20] [--data DIR]
+python benchmarks/checks.py false-failures [--seeds 20] [--data DIR] [--cases NAME ...]
 python benchmarks/checks.py time
 """
 
@@ -50,16 +50,17 @@ TIMED = {
 
 
 def read(folder: Path, name: str, target: str | None) -> tuple[np.ndarray, np.ndarray]:
-    table = pd.read_csv(folder / f"{name}.csv", float_precision="round_trip")
+    table = pd.read_csv(folder / f"{name}.csv")
     y = table.pop(target or table.columns[-1]).to_numpy()
     # The oil table's other columns are further targets.
     return (table.filter(regex=r"^x\d+$") if "oil" in name else table).to_numpy(dtype=float), y
 
 
-def false_failures(folder: Path, seeds: int) -> None:
+def false_failures(folder: Path, seeds: int, names: list[str]) -> None:
     """Each seed draws its own rows, so that the fit varies as well as the sampler."""
     print("| Check | Data | Rows | Passed | Inconclusive | Failed |\n|---|---|--:|--:|--:|--:|")
-    for name, (make, table, target, count) in CASES.items():
+    for name in names:
+        make, table, target, count = CASES[name]
         X, y = read(folder, table, target)
         outcomes: Counter[str] = Counter()
         for seed in range(seeds):
@@ -109,10 +110,11 @@ def main() -> None:
     parser.add_argument("mode", choices=["false-failures", "time"])
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--data", type=Path, default=default_data, help="the folder of reference data")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="NAME")
     parser.add_argument("--only", choices=TIMED, help="time one check, in this process")
     arguments = parser.parse_args()
     if arguments.mode == "false-failures":
-        false_failures(arguments.data, arguments.seeds)
+        false_failures(arguments.data, arguments.seeds, arguments.cases)
     elif arguments.only:
         time_one(arguments.only)
     else:

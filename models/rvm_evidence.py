@@ -1,8 +1,8 @@
-"""The RVM's marginal likelihood (7.85), maximised by PyMC over the precisions of the relevance vectors."""
+"""The RVM's marginal likelihood (7.85), maximised with PyMC's gradient over the precisions."""
 
 import numpy as np
-import pymc as pm
 import pytensor
+from scipy.optimize import minimize
 
 from bayes_prml import RVR
 from bayes_prml.models.bayesian import marginal_likelihood
@@ -14,10 +14,18 @@ fast = RVR(gamma=0.1, fit_intercept=False).fit(X, t)
 
 statement = marginal_likelihood(fast.kernel_matrix(X, fast.relevance_vectors_), t)
 
-# The search starts from α = β = 1. The graph is too small to be worth compiling.
+# The graph is too small to be worth compiling.
 with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
-    found, search = pm.find_MAP(model=statement, return_raw=True, progressbar=False)
+    evidence, gradient = statement.compile_logp(), statement.compile_dlogp()
+
+
+def loss(x):
+    point = {"log_alpha": x[:-1], "log_beta": x[-1]}
+    return -evidence(point), -gradient(point)
+
+
+search = minimize(loss, np.zeros(len(fast.alpha_) + 1), jac=True, method="L-BFGS-B")  # from α = β = 1
 
 print(f"log evidence: PyMC {-search.fun:.3f}, solver {fast.log_evidence_:.3f}")
-print("ln α by PyMC  ", found["log_alpha"].round(2))
+print("ln α by PyMC  ", search.x[:-1].round(2))
 print("ln α by solver", np.log(fast.alpha_).round(2))

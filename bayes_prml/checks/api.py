@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -145,7 +146,10 @@ def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:
         return _unwrap(model[-1], model[:-1].transform(X) if len(model) > 1 else X, kinds)
     if isinstance(model, TableModel):
         check_is_fitted(model)
-        return _unwrap(model.estimator_, model.encoder_.transform(X), kinds)
+        encoded = model.encoder_.transform(X)
+        if isinstance(model.estimator_, BayesianPolynomialRegressor):  # its terms are named after the columns
+            encoded = pd.DataFrame(encoded, columns=model.encoder_.get_feature_names_out())
+        return _unwrap(model.estimator_, encoded, kinds)
     if not isinstance(model, kinds):
         wanted = (
             "a BayesianPolynomialRegressor, RVR or RVC"

@@ -12,6 +12,8 @@ from bayes_prml.core.progress import announce
 
 # The RVMs keep each α above this share of its basis's own curvature.
 LEAST_ALPHA = 1e-12
+# Nor do they add a basis of which the active ones leave less than this share unexplained.
+LEAST_SPARSITY = 2e-10
 _NOMINEES = 10
 
 
@@ -37,8 +39,8 @@ def nominate(fit: Fit, claim: Claim, peak: Peak) -> Candidates:
         own, quality = np.einsum("nkk->kn", B) @ columns**2, score.T @ columns
         for k in range(claim.n_outputs):
             explained = peak.root.T @ ((claim.design * B[:, claim.owner, k]).T @ columns)
-            sparsity = np.maximum(own[k] - np.sum(explained**2, axis=0), 0)
-            gain[k, part], alpha[k, part] = _best_addition(sparsity, quality[k], LEAST_ALPHA * own[k])
+            sparsity = own[k] - np.sum(explained**2, axis=0)
+            gain[k, part], alpha[k, part] = _best_addition(sparsity, quality[k], own[k])
     gain[~pruned] = 0
     best = np.argsort(-gain, axis=None)[: min(_NOMINEES, np.count_nonzero(gain > 0))]
     owner, chosen = np.unravel_index(best, gain.shape)
@@ -64,9 +66,9 @@ def _pruned(fit: Fit, claim: Claim) -> tuple[Ints, Mask]:
     return np.r_[fit.rows[first], BIAS], pruned
 
 
-def _best_addition(s: Floats, q: Floats, floor: Floats) -> tuple[Floats, Floats]:
+def _best_addition(s: Floats, q: Floats, own: Floats) -> tuple[Floats, Floats]:
     """Return the gain (7.97) at the best precision (7.101), and that precision; no gain where q² ≤ s."""
     with np.errstate(all="ignore"):
-        alpha = np.maximum(s * (s / (q**2 - s)), floor)
+        alpha = np.maximum(s * (s / (q**2 - s)), LEAST_ALPHA * own)
         gain = (q**2 / (alpha + s) - np.log1p(s / alpha)) / 2
-    return np.where((q**2 > s) & np.isfinite(gain), gain, 0.0), alpha
+    return np.where((q**2 > s) & (s > LEAST_SPARSITY * own) & np.isfinite(gain), gain, 0.0), alpha

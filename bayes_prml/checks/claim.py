@@ -98,7 +98,7 @@ class Claim:
     def _targets(self) -> Floats:
         if self.n_outputs == 1:
             return self.t[:, None].astype(float)
-        return np.eye(self.n_outputs)[self.t]
+        return np.asarray(np.eye(self.n_outputs)[self.t])
 
 
 def share_rows(R: Floats, total_weight: float) -> tuple[Floats, Floats, Floats]:

@@ -61,11 +61,13 @@ class Fit:
 
 def read_fit(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Fit:
     """Validate the data as `fit` did, without changing the model."""
-    inputs = validate_data(model, X, dtype=np.float64, reset=False)
+    columns = [str(name) for name in getattr(X, "columns", [])]
+    unnamed = columns and not hasattr(model, "feature_names_in_")
+    inputs = validate_data(model, np.asarray(X) if unnamed else X, dtype=np.float64, reset=False)
     targets = column_or_1d(y)
     check_consistent_length(inputs, targets)
     plain = copy(model)
-    names = vars(plain).pop("feature_names_in_", [f"x{i}" for i in range(inputs.shape[1])])
+    names = vars(plain).pop("feature_names_in_", columns or [f"x{i}" for i in range(inputs.shape[1])])
     weights = frequencies(sample_weight, len(inputs))
     if is_classifier(model):
         position = {label: k for k, label in enumerate(model.classes_.tolist())}

@@ -1,6 +1,5 @@
 """A PyMC statement's log density and its automatic derivatives, as functions of one flat vector."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -94,15 +93,15 @@ class Density:
         return pt.grad(self._logp, self._x, disconnected_inputs="ignore")
 
     @cached_property
-    def _value(self) -> Callable[..., Any]:
+    def _value(self) -> Any:
         return self._function([self._x], self._logp)
 
     @cached_property
-    def _value_and_gradient(self) -> Callable[..., Any]:
+    def _value_and_gradient(self) -> Any:
         return self._function([self._x], [self._logp, self._gradient])
 
     @cached_property
-    def _hessian_times(self) -> Callable[..., Any]:
+    def _hessian_times(self) -> Any:
         axis = pt.dvector("axis")
         product = pt.grad(pt.dot(self._gradient, axis), self._x, disconnected_inputs="ignore")
         return self._function([self._x, axis], product)
@@ -179,6 +178,7 @@ def _climb(density: Smooth, x: Floats, step: Floats, value: float, distance: flo
     if distance < 1e-2:  # the gain may be below the rounding of the density
         return x + step
     for halvings in range(60):
-        if density(trial := x + step / 2**halvings)[0] > value:
+        trial: Floats = x + step / 2**halvings
+        if density(trial)[0] > value:
             return trial
     return x

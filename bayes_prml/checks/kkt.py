@@ -80,4 +80,4 @@ def _check_objectives(
     ledger.compare("margin_, as ‖w‖²", margin**-2.0, max(square, 0), rounding)
     ledger.compare("slack_", machine.slack, slack, 2 * noise)
     if not machine.hard:
-        ledger.compare("duality_gap_", gap, max(primal - dual, 0), 2 * rounding)
+        ledger.compare("duality_gap_", gap, np.maximum(primal - dual, 0), 2 * rounding)

@@ -58,7 +58,9 @@ class Ledger:
         worst = int(np.argmax(used))
         verdict = "passed"
         if used[worst] > 1:
-            verdict = "inconclusive" if np.all(np.isfinite(difference) & (difference <= explained)) else otherwise
+            verdict = (
+                "inconclusive" if np.all(np.isfinite(difference) & (difference <= explained)) else otherwise
+            )
         self._add(quantity, Row(ours[worst], theirs[worst], allowed[worst], verdict, used[worst]))
         return verdict == "passed"
 

@@ -89,7 +89,15 @@ def sample(
     )
     settings = {"chains": CHAINS, "tune": TUNE, "cores": 1, "progress_bar": False, "save_warmup": False}
     seed = int(rng.integers(1, 2**31))
-    trace = nutpie.sample(compiled, draws=draws, seed=seed, target_accept=target_accept, **settings)
+    # A blocking call would swallow Ctrl-C and return half a trace.
+    sampler = nutpie.sample(
+        compiled, draws=draws, seed=seed, target_accept=target_accept, blocking=False, **settings
+    )
+    try:
+        trace = sampler.wait()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
     points = peak.mode + stack.group(trace, "posterior")["z"].values @ peak.root.T
     statistics = stack.group(trace, "sample_stats")[["diverging", "energy", "depth", "n_steps", "step_size"]]
     return Run(points, statistics.drop_attrs(), *stack.mixing(points))

@@ -18,6 +18,8 @@ MAX_SAMPLED_WEIGHTS = 600
 PREDICTED_ROWS = 200
 # A fit is held to its own `tol`, but to no looser one than this many nats.
 LOOSEST_TOL = 0.01
+# RVR learns no noise precision above this, over the mean square of the modelled target.
+GREATEST_BETA = 1e6
 
 
 def check_polynomial(ledger: Ledger, fit: Fit, rng: np.random.Generator, hierarchical: bool) -> None:
@@ -59,7 +61,9 @@ def check_relevance(ledger: Ledger, fit: Fit, rng: np.random.Generator, hierarch
     evidence, largest_beta = Evidence(claim, twin, candidates), np.inf
     if claim.family == "gaussian":
         compare_marginal(ledger, claim, twin, evidence, model.log_evidence_)
-        largest_beta = 1e8 / (np.average(claim.t**2, weights=claim.weights) or claim.offset**2 or 1.0)
+        largest_beta = GREATEST_BETA / (
+            np.average(claim.t**2, weights=claim.weights) or claim.offset**2 or 1.0
+        )
     else:
         ledger.note(
             "The log evidence is Laplace's (7.114); its gradient and gains are of the linearised (7.118)."

@@ -47,6 +47,7 @@ def diagnostic_figures(idata: Any, *, at_most: int = 6) -> dict[str, Figure]:
     # Column names reach the labels, and must not be read as formulas.
     with plt.ioff(), plt.rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*alias_mapping", DeprecationWarning)  # ArviZ 0 on Matplotlib 3.11
+        warnings.filterwarnings("ignore", ".*to_array.* is deprecated", FutureWarning)  # ArviZ 1 on xarray
         figures = {
             "Trace": _trace(shown, (9, 0.4 + 1.3 * count)),
             "Forest": _forest(shown, (9, 1 + 0.5 * count)),

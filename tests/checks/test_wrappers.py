@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bayes_prml import RVR, SVC, SVR, PlattScaling, cross_check, load, save
+from bayes_prml import RVR, SVC, SVR, BayesianPolynomialRegressor, PlattScaling, cross_check, load, save
 from bayes_prml.checks import draw_posterior
 from bayes_prml.storage.table_model import TableModel
 
@@ -21,6 +21,13 @@ def test_a_loaded_table_model_takes_the_raw_frame(moons, tmp_path):
     model = load(tmp_path / "model.npz")
     assert cross_check(model, frame[["kind", "b", "a"]], y).passed
     assert cross_check(model, frame.assign(b=frame["b"] + 1), y).status == "failed"
+
+
+def test_a_table_models_terms_are_named_after_its_columns(curve):
+    frame = pd.DataFrame(curve[0], columns=["dose"])
+    model = TableModel(BayesianPolynomialRegressor(2)).fit(frame, curve[1])
+    idata = draw_posterior(model, frame, curve[1], draws=5)
+    assert list(idata.posterior["basis"].values) == ["constant", "p1(dose)", "p2(dose)"]
 
 
 def test_nested_pipelines_with_named_columns_pass(curve):
