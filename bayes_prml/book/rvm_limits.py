@@ -117,7 +117,7 @@ def evidence_and_width(sheet: Sheet) -> None:
     rows = {
         "highest evidence": {"test RMS": errors[evidence.argmax()]},
         '`gamma="learn"`': {"test RMS": rms(RVR(gamma="learn").fit(*train), *test)},
-        "lowest test error": {"test RMS": errors.min()},
+        "lowest test error on the grid": {"test RMS": errors.min()},
     }
     sheet.table("Width of", rows, LOCAL)
     sheet.claim(

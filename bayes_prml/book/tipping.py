@@ -135,7 +135,7 @@ def width_per_input(sheet: Sheet) -> None:
     gammas = np.array([fit.gamma_ for fit in fits])
     with sheet.figure("The learned γ of each input") as ax:
         ax.plot(np.arange(1, 11), gammas.T, "o", color=drawing.BLUE, alpha=0.5)
-        ax.set(xlabel="input", ylabel="γ", xticks=range(1, 11))
+        ax.set(xlabel="input", ylabel="γ", yscale="log", xticks=range(1, 11))
     error = np.mean([rms(fit, s.X_test, s.y_test) ** 2 for fit, s in zip(fits, splits, strict=True)])
     his_error, his_vectors = published.FRIEDMAN_1_PER_INPUT
     sheet.compare("RVM error", error, his_error, his_error / 4, "p. 226", LOCAL_ERROR)

@@ -19,7 +19,8 @@ def solved(problem: Any) -> Any:
 
 def draw_weights(sheet: Sheet, statement: Any) -> Floats:
     """Return NUTS's draws of w, (chain, draw, basis), and put the run's diagnostics among the verdicts."""
-    idata = sample_statement(statement, draws=500, random_state=0)
+    # With half as many draws, R-hat of a sound run exceeds its bound by chance too often.
+    idata = sample_statement(statement, draws=1000, random_state=0)
     weights = np.asarray(stack.group(idata, "posterior")["w"])
     r_hat, size = stack.mixing(weights)
     diverged = bool(stack.group(idata, "sample_stats")["diverging"].any())
