@@ -123,6 +123,10 @@ def _check(
         check_sigmoid(ledger, model, X, y, weights)
         return
     fit = read_fit(model, X, y, weights)
+    fitted = [getattr(model, name, 0.0) for name in ("dual_coef_", "intercept_", "noise_precision_")]
+    if broken := sum(np.count_nonzero(~np.isfinite(values)) for values in fitted):
+        ledger.compare("fitted values that are not finite", broken, 0, 0)
+        return
     if not getattr(model, "converged_", True):
         ledger.note("The estimator itself reports that it did not converge.")
     if isinstance(model, _BAYESIAN):

@@ -12,8 +12,9 @@ from bayes_prml.core.progress import announce
 
 # The RVMs keep each α above this share of its basis's own curvature.
 LEAST_ALPHA = 1e-12
-# Nor do they add a basis of which the active ones leave less than this share unexplained.
-LEAST_SPARSITY = 2e-10
+# Nor do they add a basis of which the active ones leave less than 2e-10 unexplained; the rest is room
+# for their rounding of so small a share.
+LEAST_SPARSITY = 2.5e-10
 _NOMINEES = 10
 
 
@@ -40,6 +41,8 @@ def nominate(fit: Fit, claim: Claim, peak: Peak) -> Candidates:
         for k in range(claim.n_outputs):
             explained = peak.root.T @ ((claim.design * B[:, claim.owner, k]).T @ columns)
             sparsity = own[k] - np.sum(explained**2, axis=0)
+            close = np.flatnonzero(sparsity < 1e-6 * own[k])
+            sparsity[close] = _unexplained(claim, U, k, columns[:, close], peak.root @ explained[:, close])
             gain[k, part], alpha[k, part] = _best_addition(sparsity, quality[k], own[k])
     gain[~pruned] = 0
     best = np.argsort(-gain, axis=None)[: min(_NOMINEES, np.count_nonzero(gain > 0))]
@@ -64,6 +67,16 @@ def _pruned(fit: Fit, claim: Claim) -> tuple[Ints, Mask]:
     pruned[:, -1] = fit.model.fit_intercept
     pruned[claim.owner, slots[claim.source]] = False
     return np.r_[fit.rows[first], BIAS], pruned
+
+
+def _unexplained(claim: Claim, U: Floats, output: int, columns: Floats, best: Floats) -> Floats:
+    """Return the sparsity as a sum of squares, which cannot cancel; `best` mimics each column."""
+    total: Floats = claim.alpha @ best**2
+    for part in blocks(len(total), len(columns) * claim.n_outputs):
+        missed = claim.outputs(best[:, part].T)
+        missed[..., output] -= columns[:, part].T
+        total[part] += np.sum(np.einsum("njk,cnk->cnj", U, missed) ** 2, axis=(1, 2))
+    return total
 
 
 def _best_addition(s: Floats, q: Floats, own: Floats) -> tuple[Floats, Floats]:

@@ -74,7 +74,8 @@ def find_twin(claim: Claim) -> Twin:
         peak,
         mean_room=base + ROUNDING * np.sqrt(peak.condition) * size,
         variance_room=base + ROUNDING * peak.condition,
-        evidence_room=base + ROUNDING * (peak.condition + size**2 + count + abs(peak.log_density)),
+        evidence_room=base
+        + ROUNDING * (peak.condition + size * np.sqrt(count) + count + abs(peak.log_density)),
     )
 
 

@@ -85,6 +85,7 @@ def test_a_loose_tol_is_no_excuse(moons):
         ("dual_coef_", lambda c: c + 0.01, "KKT stationarity: Σc = 0"),
         ("intercept_", lambda b: b + 0.2, "decision values against CVXPY"),
         ("intercept_", lambda b: b + 0.01, "KKT complementarity: no clearance where a > 0"),
+        ("dual_coef_", lambda c: c * np.nan, "fitted values that are not finite"),
         ("C", lambda C: 2 * C, "KKT complementarity: no slack where a < C"),
         ("margin_", lambda m: m * 1.01, "margin_, as ‖w‖²"),
         ("dual_objective_", lambda d: d * 1.01, "dual_objective_"),
