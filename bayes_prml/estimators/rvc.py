@@ -16,7 +16,6 @@ from bayes_prml.estimators.probabilities import most_probable, probabilities
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.rvm import RelevanceVectorMachine, distinct_rows
 from bayes_prml.estimators.validation import require_choice
-from bayes_prml.estimators.widths import choose_gamma
 
 
 class RVC(ClassifierMixin, RelevanceVectorMachine):
@@ -93,7 +92,7 @@ class RVC(ClassifierMixin, RelevanceVectorMachine):
                 np.array([np.delete(counts, k, axis=0).sum(axis=0), own]) for k, own in enumerate(counts)
             ]
 
-        gamma = choose_gamma(self, X, rows, group, labels, weights)
+        gamma = self._choose_gamma(X, rows, group, labels, weights)
         kernel, points = self._training_kernel(gamma, X, rows)
         with working(self.memory_mb) as workers:
             basis = Basis(kernel, points, workers, bias=self.fit_intercept)

@@ -3,8 +3,10 @@
 import warnings
 from collections.abc import Callable
 from hashlib import sha1
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from bayes_prml.core.arrays import Floats, Ints
@@ -14,6 +16,7 @@ from bayes_prml.core.rvm.model import Fit, Likelihood
 from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.validation import require_choice, require_number
+from bayes_prml.estimators.widths import learn_gamma
 
 
 class RelevanceVectorMachine(KernelMachine):
@@ -36,6 +39,14 @@ class RelevanceVectorMachine(KernelMachine):
         require_choice("solver", self.solver, ("sequential", "reestimate"))
         if self.max_iter is not None:
             require_number("max_iter", self.max_iter, at_least=1, whole=True)
+
+    def _choose_gamma(
+        self, X: Floats, rows: Ints, group: Ints, y: NDArray[Any], weights: Floats
+    ) -> float | Floats:
+        """`rows` and `group` are from `distinct_rows`; `y` and `weights` cover the rows of positive weight."""
+        if isinstance(self.gamma, str) and self.gamma in ("learn", "learn_per_input"):
+            return learn_gamma(self, X[rows], group, y, weights)
+        return self._fixed_gamma(X if self._precomputed else X[rows], group_sums(group, weights))
 
     def _maximise(self, likelihood: Likelihood, basis: Basis) -> Fit:
         if self.solver == "sequential":
@@ -89,6 +100,10 @@ class RelevanceVectorMachine(KernelMachine):
         with working(self.memory_mb) as workers:
             length = workers.block_length(1024, len(self.sigma_))
             return np.concatenate(workers.map(block, len(points), length, cost))
+
+
+def group_sums(group: Ints, values: Floats) -> Floats:
+    return np.asarray(np.bincount(group, values), dtype=np.float64)
 
 
 def distinct_rows(X: Floats, weights: Floats, *, precomputed: bool) -> tuple[Ints, Ints]:

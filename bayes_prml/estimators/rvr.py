@@ -15,7 +15,6 @@ from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.rvm import RelevanceVectorMachine, distinct_rows
 from bayes_prml.estimators.validation import require_choice, require_number
-from bayes_prml.estimators.widths import choose_gamma
 
 _VARIANCES = ("book", "augmented")
 
@@ -111,7 +110,7 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
         scatter = float(weights @ (targets - means[group]) ** 2)
         beta = None if self.noise_precision is None else self.noise_precision * scale**2
 
-        gamma = choose_gamma(self, X, rows, group, y, weights)
+        gamma = self._choose_gamma(X, rows, group, y, weights)
         kernel, points = self._training_kernel(gamma, X, rows)
         with working(self.memory_mb) as workers:
             basis = Basis(kernel, points, workers, bias=self.fit_intercept)

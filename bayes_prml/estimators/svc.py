@@ -84,7 +84,7 @@ class SVC(ClassifierMixin, SupportVectorMachine):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n_rows, n_inputs) and the labels y (n_rows,). Sample weights are frequencies."""
-        if self.C != np.inf:
+        if not (isinstance(self.C, float | np.floating) and np.isposinf(self.C)):
             require_number("C", self.C, above=0)
         require_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
         X, y, weights = self._training_data(X, y, sample_weight, numeric=False)
@@ -120,7 +120,7 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         if len(self.classes_) == 2:
             return self.classes_[(scores[:, 0] > 0).astype(np.intp)]
         votes, confidence = pairs.tally(scores, len(self.classes_))
-        return self.classes_[np.argmax(votes + confidence if self.break_ties else votes, axis=1)]
+        return np.asarray(self.classes_[np.argmax(votes + confidence if self.break_ties else votes, axis=1)])
 
     @property
     def coef_(self) -> Floats:

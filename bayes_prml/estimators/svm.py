@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bayes_prml.estimators.kernel_machine import KernelMachine
@@ -22,7 +23,13 @@ class SupportVectorMachine(KernelMachine):
 
     def _record_convergence(self, converged: bool) -> None:
         self.converged_ = converged
-        if not converged:
+        if np.isnan(self.margin_).any():
+            warnings.warn(
+                "The kernel is not positive semi-definite on this data, so the SVM has no meaningful optimum. Use "
+                "another kernel or an RVM; for kernel='spline', shift the inputs so that none is negative.",
+                stacklevel=3,
+            )
+        elif not converged:
             warnings.warn(
                 "SMO stopped before reaching tol; duality_gap_ says how far it is from the optimum. Scaling the "
                 "inputs (with StandardScaler, say) usually helps; so may a smaller C or a larger max_iter.",

@@ -25,7 +25,7 @@ _COSTS = 4.0 ** np.arange(-1, 5)  # for regression, multiples of y's deviation
 
 
 def search_svm(estimator: Machine, X: ArrayLike, y: ArrayLike, *, n_jobs: int | None = None) -> Machine:
-    """Return a fitted copy of an RBF `estimator` with the best C, and the best gamma unless that is a number.
+    """Return an unfitted copy of an RBF `estimator` with the best C, and the best gamma unless that is a number.
 
     Each gamma is one joblib task: its kernel matrix serves every fold, and each C starts from the last.
     """
@@ -33,7 +33,11 @@ def search_svm(estimator: Machine, X: ArrayLike, y: ArrayLike, *, n_jobs: int | 
     classes = is_classifier(estimator)
     targets = np.unique(targets, return_inverse=True)[1] if classes else targets.astype(np.float64)
     unit = 1.0 if classes else float(targets.std()) or 1.0
-    model: Machine = clone(estimator) if classes else clone(estimator).set_params(epsilon=0.1 * unit)
+    model: Machine = (
+        clone(estimator)
+        if classes
+        else clone(estimator).set_params(epsilon=0.1 * unit, tol=1e-3 * max(unit, 1))
+    )
     rows = subsample(targets, _MOST_ROWS, classes=classes)
     folds = dealt_folds(targets[rows], 5 if len(rows) < 1000 else 3, classes=classes)
     gammas = [model._fixed_gamma(inputs) * g for g in (_GAMMAS if isinstance(model.gamma, str) else [1.0])]
@@ -45,7 +49,7 @@ def search_svm(estimator: Machine, X: ArrayLike, y: ArrayLike, *, n_jobs: int | 
     distance = np.add.outer(np.abs(np.arange(len(gammas)) - len(gammas) // 2), np.abs(np.log(_COSTS / 4)))
     best_gamma, best_cost = divmod(int(np.lexsort((distance.ravel(), losses.ravel()))[0]), len(_COSTS))
     model.set_params(gamma=gammas[best_gamma], C=float(unit * _COSTS[best_cost]))
-    return model.fit(X, y)
+    return model
 
 
 def _path(

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import clone
 
 from bayes_prml.core.arrays import Ints
 from bayes_prml.estimators.platt import PlattScaling
@@ -97,7 +96,7 @@ def _estimator(recipe: Recipe, data: Dataset, rows: Ints) -> Any:
         gamma = recipe.gamma or "learn_per_input"
         return RVC(gamma=gamma) if classifying else RVR(gamma=gamma, variance="augmented")
     encoded = ColumnEncoder(columns=data.columns).fit_transform(data.X.iloc[rows])
-    tuned = clone(search_svm(SVC() if classifying else SVR(), encoded, data.y[rows]))
+    tuned = search_svm(SVC() if classifying else SVR(), encoded, data.y[rows])
     if not classifying:
         return tuned
     rarest = np.unique(data.y[rows], return_counts=True)[1].min()

@@ -38,7 +38,7 @@ class Classification:
             hessian = self._hessian(probabilities, design)  # (7.111)
             # H has moved since the ridges were chosen, and may have outgrown them.
             safe = np.maximum(ridges, LEAST_RIDGE / 2 * hessian.diagonal())
-            height, ridges = height - (safe - ridges) @ mean**2 / 2, safe
+            height, ridges = height - float((safe - ridges) @ mean**2) / 2, safe
             gradient = project(design, errors) - ridges * mean  # (7.110)
             factor = cholesky(hessian, ridges)
             step = solve(factor, gradient)

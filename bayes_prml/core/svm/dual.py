@@ -55,7 +55,7 @@ class Solution:
     coef: Floats
     bias: float
     slack: Floats
-    margin: float
+    margin: float  # NaN if ‖w‖² came out negative, which only an indefinite kernel allows
     objective: float
     duality_gap: float
     n_steps: int
@@ -77,7 +77,8 @@ def solution(dual: Dual, coef: Floats, residual: Floats, n_steps: int, converged
     else:
         primal = square / 2 + np.maximum(dual.upper, -dual.lower) @ slack
     objective = linear - square / 2
-    margin = square**-0.5 if square > 0 else np.inf
+    rounding = 1e-8 * np.abs(coef) @ (np.abs(dual.targets) + np.abs(residual))
+    margin = square**-0.5 if square > 0 else np.inf if square >= -rounding else np.nan
     return Solution(
         coef, bias, slack, margin, objective, float(max(primal - objective, 0.0)), n_steps, converged
     )

@@ -1,0 +1,145 @@
+"""The untuned RVM against a Gaussian process and a grid-searched SVM on real data. Prints Markdown tables."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from data import FOLDER, reference
+from joblib import Parallel, delayed
+from sklearn import datasets
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from bayes_prml import RVC, RVR
+
+SPLITS = 5
+OIL = "bishop/oil_train bishop/oil_test"
+OIL_INPUTS = [f"x{i}" for i in range(1, 13)]
+PIMA = "mass/pima_train mass/pima_test"
+
+
+def regression_sets():
+    yield "diabetes", *datasets.load_diabetes(return_X_y=True)
+    wine, cancer = datasets.load_wine().data, datasets.load_breast_cancer().data
+    yield "wine: alcohol", wine[:, 1:], wine[:, 0]
+    yield "cancer: mean concavity", np.delete(cancer[:, :10], 6, axis=1), cancer[:, 6]
+    if FOLDER.is_dir():
+        yield "mcycle", *reference("mass/mcycle", "accel")
+        yield "faithful", *reference("bishop/faithful", "waiting")
+        yield "oil: fraction 1", *reference(OIL, "fraction1", OIL_INPUTS)
+        yield "pima: body mass", *reference(PIMA, "bmi", ["npreg", "glu", "bp", "skin", "ped", "age"])
+
+
+def classification_sets():
+    yield "cancer", *datasets.load_breast_cancer(return_X_y=True)
+    yield "wine", *datasets.load_wine(return_X_y=True)
+    yield "iris", *datasets.load_iris(return_X_y=True)
+    yield "digits", *datasets.load_digits(return_X_y=True)
+    if FOLDER.is_dir():
+        yield "pima", *reference(PIMA, "type")
+        yield "oil", *reference(OIL, "label", OIL_INPUTS)
+        for name in ("german", "image", "titanic", "banana", "waveform"):
+            yield name, *reference(f"raetsch/{name}", "label")
+
+
+def split(X, y, seed, *, classes):
+    """Train on 70% of the rows, and at most 700 for classes or 500 for the Gaussian process's sake."""
+    size = min(int(0.7 * len(y)), 700 if classes else 500)
+    X, X_test, y, y_test = train_test_split(
+        X, y, train_size=size, random_state=seed, stratify=y if classes else None
+    )
+    scaler = StandardScaler().fit(X)
+    return scaler.transform(X), y, scaler.transform(X_test), y_test
+
+
+def our_regressor(X, y, X_test, y_test):
+    model = RVR(gamma="learn_per_input", variance="augmented").fit(X, y)
+    mean, std = model.predict(X_test, return_std=True)
+    directions = np.random.default_rng(0).choice([-1, 1], size=(50, X.shape[1]))
+    return {
+        "RVR": np.sqrt(np.mean((mean - y_test) ** 2)),
+        "rows kept, %": 100 * len(model.relevance_) / len(X),
+        "coverage, %": 100 * np.mean(np.abs(mean - y_test) <= 1.96 * std),
+        "far std / y's": model.predict(10 * directions, return_std=True)[1].min() / y.std(),
+        "test rows": len(y_test),
+    }
+
+
+def gaussian_process(X, y, X_test, y_test):
+    kernel = ConstantKernel() * RBF(np.full(X.shape[1], np.sqrt(X.shape[1]))) + WhiteKernel(0.1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # An idle input's scale runs to its bound.
+        model = GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y)
+    return {"GP": np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2))}
+
+
+def our_classifier(X, y, X_test, y_test):
+    model = RVC(gamma="learn_per_input").fit(X, y)
+    return {
+        "RVC error, %": 100 * (1 - model.score(X_test, y_test)),
+        "RVC vectors": len(model.relevance_),
+        "RVC log loss": log_loss(y_test, model.predict_proba(X_test)),
+    }
+
+
+def searched_svm(X, y, X_test, y_test):
+    grid = {"C": [0.1, 1, 10, 100, 1000], "gamma": 4.0 ** np.arange(-3, 3) / X.shape[1]}
+    model = GridSearchCV(SVC(), grid).fit(X, y).best_estimator_
+    platt = CalibratedClassifierCV(model, ensemble=False).fit(X, y)
+    return {
+        "SVC error, %": 100 * (1 - model.score(X_test, y_test)),
+        "SVC vectors": len(model.support_),
+        "SVC log loss": log_loss(y_test, platt.predict_proba(X_test)),
+    }
+
+
+def measure(sets, methods, *, classes, splits=SPLITS, jobs=-1):
+    """Return each method's figures for each data set, averaged over the splits."""
+    cases = [(name, split(X, y, seed, classes=classes)) for name, X, y in sets for seed in range(splits)]
+    columns = [
+        pd.DataFrame(Parallel(jobs)(delayed(method)(*data) for _, data in cases)) for method in methods
+    ]
+    return pd.concat(columns, axis=1).groupby([name for name, _ in cases], sort=False).mean()
+
+
+def friedman(gamma, seed):
+    X, y = datasets.make_friedman1(240, noise=1.0, random_state=seed)
+    X_test, y_test = datasets.make_friedman1(1000, random_state=1000 + seed)
+    model = RVR(gamma=gamma).fit(X, y)
+    return np.mean((model.predict(X_test) - y_test) ** 2), len(model.relevance_)
+
+
+def show(table):
+    print("| Data | " + " | ".join(table.columns) + " |\n|---" + "|--:" * table.shape[1] + "|")
+    for name, row in table.iterrows():
+        print(f"| {name} | " + " | ".join(f"{value:.3g}" for value in row) + " |")
+    print()
+
+
+def main():
+    table = measure(regression_sets(), [gaussian_process, our_regressor], classes=False)
+    table.insert(2, "RVR / GP", table["RVR"] / table["GP"])
+    pooled = np.average(table["coverage, %"], weights=table.pop("test rows"))
+    show(table)
+    print(table.iloc[:, 2:].mean().round(3).to_string(), f"\npooled coverage, %: {pooled:.1f}\n")
+
+    table = measure(classification_sets(), [searched_svm, our_classifier], classes=True).iloc[
+        :, [0, 3, 1, 4, 2, 5]
+    ]
+    show(table)
+    print(table.mean().round(3).to_string())
+    print(f"mean ratio of vectors: {(table['RVC vectors'] / table['SVC vectors']).mean():.3f}\n")
+
+    for gamma in ("learn", "learn_per_input"):
+        error, vectors = np.mean(Parallel(-1)(delayed(friedman)(gamma, seed) for seed in range(20)), axis=0)
+        print(f"Friedman 1, gamma={gamma!r}: squared error {error:.2f}, {vectors:.1f} vectors")
+
+
+if __name__ == "__main__":
+    main()
