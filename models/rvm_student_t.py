@@ -20,7 +20,7 @@ with pm.Model(coords={"basis": range(design.shape[1])}) as statement:
     w = pm.Normal("w", 0, alpha**-0.5, dims="basis")
     pm.StudentT("t", nu=3, mu=design @ w, sigma=pm.HalfNormal("scale", 0.5), observed=t)
 
-posterior = sample_statement(statement, draws=100, target_accept=0.8, random_state=0).posterior
+posterior = sample_statement(statement, draws=50, target_accept=0.8, random_state=0).posterior
 robust = design @ posterior["w"].mean(("chain", "draw")).values
 
 errors = [np.sqrt(np.mean((curve - truth) ** 2)) for curve in (gaussian.predict(X), robust)]

@@ -13,12 +13,14 @@ from bayes_prml import SVC, SVR, PlattScaling, cross_check
 
 KERNELS = ["rbf", "linear", "poly", "sigmoid", "laplacian", "spline", "precomputed", rbf_kernel]
 AGAINST_CVXPY = {"dual objective against CVXPY", "decision values against CVXPY"}
+indefinite = pytest.mark.filterwarnings("ignore:The kernel is not positive semi-definite")
 
 
 def check(model, X, y, weights=None):
     return cross_check(model.fit(X, y, sample_weight=weights), X, y, sample_weight=weights, random_state=0)
 
 
+@indefinite
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("task", ["curve", "moons", "blobs"])
 def test_every_kernel_passes_with_weights(request, counts, kernel, task):
@@ -47,6 +49,7 @@ def test_reference_data_pass(reference):
     assert check(SVC(), table.iloc[:, :-1], table.iloc[:, -1]).passed
 
 
+@indefinite
 def test_an_indefinite_kernel_is_checked_as_a_stationary_point(moons, failures):
     result = check(SVC(kernel="sigmoid"), *moons)
     assert result.passed
