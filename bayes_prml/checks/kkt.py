@@ -77,7 +77,8 @@ def _check_objectives(
         np.ravel(x)[number] for x in (model.margin_, model.dual_objective_, model.duality_gap_)
     )
     ledger.compare("dual_objective_", objective, dual, rounding)
-    ledger.compare("margin_, as ‖w‖²", margin**-2.0, max(square, 0), rounding)
+    # An indefinite kernel can make ‖w‖² negative; there is then no margin, and the estimator says NaN.
+    ledger.compare("margin_, as ‖w‖²", 0.0 if np.isnan(margin) else margin**-2.0, max(square, 0), rounding)
     ledger.compare("slack_", machine.slack, slack, 2 * noise)
     if not machine.hard:
         ledger.compare("duality_gap_", gap, np.maximum(primal - dual, 0), 2 * rounding)

@@ -54,7 +54,7 @@ def test_an_indefinite_kernel_is_checked_as_a_stationary_point(moons, failures):
     result = check(SVC(kernel="sigmoid"), *moons)
     assert result.passed
     assert any("stationary point" in note for note in result.notes)
-    with pytest.warns(ConvergenceWarning):
+    with pytest.warns(UserWarning, match="SMO stopped|semi-definite"):
         assert "dual objective against CVXPY" in failures(check(SVC(kernel="sigmoid", max_iter=5), *moons))
 
 

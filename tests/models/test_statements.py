@@ -140,7 +140,8 @@ def test_ridge_and_logistic_are_scikit_learns(weights):
     np.testing.assert_allclose(
         solved(convex.ridge(DESIGN, T, penalty=3.0, sample_weight=weights), "w"), peer.coef_, atol=1e-6
     )
-    peer = linear_model.LogisticRegression(C=2.0, tol=1e-10).fit(DESIGN, SIGNS, weights)
+    doubled = 2.0 * (np.ones(len(T)) if weights is None else weights)  # as C = 2
+    peer = linear_model.LogisticRegression(tol=1e-10).fit(DESIGN, SIGNS, doubled)
     w = solved(convex.logistic_loss(DESIGN, SIGNS, C=2.0, sample_weight=weights), "w")
     np.testing.assert_allclose(w, peer.coef_[0], atol=1e-3)
 
