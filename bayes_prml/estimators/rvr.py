@@ -13,7 +13,7 @@ from bayes_prml.core.rvm.basis import Basis
 from bayes_prml.core.rvm.regression import Regression
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
-from bayes_prml.estimators.rvm import RelevanceVectorMachine, distinct_rows
+from bayes_prml.estimators.rvm import RelevanceVectorMachine, distinct_rows, group_sums
 from bayes_prml.estimators.validation import require_choice, require_number
 
 _VARIANCES = ("book", "augmented")
@@ -105,8 +105,8 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
         rows, group = distinct_rows(X, weights, precomputed=self._precomputed)
         y, weights = y[weights > 0], weights[weights > 0]
         offset, scale = self._standardisation(y, weights)
-        targets, totals = (y - offset) / scale, np.bincount(group, weights)
-        means = np.bincount(group, weights * targets) / totals
+        targets, totals = (y - offset) / scale, group_sums(group, weights)
+        means = group_sums(group, weights * targets) / totals
         scatter = float(weights @ (targets - means[group]) ** 2)
         beta = None if self.noise_precision is None else self.noise_precision * scale**2
 
@@ -172,9 +172,8 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
     def _summarise(self, X: Floats | None, y: Floats, weights: Floats) -> None:
         """Keep what the augmented variance needs: where the data lie, and how much y varies."""
         self._far_variance_ = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
-        self._coverage_centres_ = self._coverage_gamma_ = self._coverage_whitener_ = self._coverage_usual_ = (
-            None
-        )
+        self._coverage_centres_ = self._coverage_gamma_ = self._coverage_whitener_ = np.empty(0)
+        self._coverage_usual_ = 0.0
         if X is not None:
             with working(self.memory_mb) as workers:
                 found = cover(X, self.gamma_ if self.kernel == "rbf" else 0.0, workers)
@@ -182,7 +181,7 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
             self._coverage_whitener_, self._coverage_usual_ = found.whitener, found.usual
 
     def _novelty(self, X: Floats) -> Floats:
-        if self._coverage_centres_ is None:
+        if not len(self._coverage_centres_):
             raise ValueError(
                 "The augmented variance needs a model that was fitted with variance='augmented'."
             )

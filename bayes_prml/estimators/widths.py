@@ -110,7 +110,7 @@ def _guess(model: Any, table: _Table) -> Guess:
         guess = first_guess(table.X, rows, table.means()[rows], per_input=per_input)
     if model.kernel == "rbf":
         return guess
-    count = max(1, np.count_nonzero(guess.shared))  # The Laplacian sums distances, not their squares.
+    count = max(1, int(np.count_nonzero(guess.shared)))  # The Laplacian sums distances, not their squares.
     return Guess(np.sqrt(guess.shared / count), np.sqrt(guess.separate / count), guess.gain)
 
 
