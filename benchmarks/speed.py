@@ -31,7 +31,9 @@ PLOT = Path(__file__).parents[1] / "docs" / "images" / "scaling.png"
 
 def build(library, case, threads):
     # fastrvm never prunes its intercept. Without one, both sides maximise the same evidence.
-    settings = case.settings | ({} if case.model == "SVC" or case.data == "digits" else {"fit_intercept": False})
+    settings = case.settings | (
+        {} if case.model == "SVC" or case.data == "digits" else {"fit_intercept": False}
+    )
     if library == "ours":
         return getattr(bayes_prml, case.model)(**settings)
     if library == "fastrvm":
@@ -125,8 +127,13 @@ def summarise(results):
     )
     groups = peers.groupby(["job", "library"], sort=False)
     table = groups[["faster", "predicting", "error_ratio"]].agg(lambda ratios: np.exp(np.log(ratios).mean()))
-    print("\nGeometric means\n", table.assign(least=groups.faster.min(), lead=groups.optimum_lead.mean()).round(3))
-    print("\nOne thread's time over two's\n", ours.groupby("job", sort=False)["two threads"].describe().round(2))
+    print(
+        "\nGeometric means\n",
+        table.assign(least=groups.faster.min(), lead=groups.optimum_lead.mean()).round(3),
+    )
+    print(
+        "\nOne thread's time over two's\n", ours.groupby("job", sort=False)["two threads"].describe().round(2)
+    )
     print("\nBLAS:", {(pool["internal_api"], pool.get("architecture")) for pool in threadpool_info()})
 
 
@@ -135,7 +142,9 @@ def plot(results):
     panels = [("RVR", "friedman1"), ("RVC", "clusters20"), ("SVC", "clusters20")]
     colours = {"ours": "#0b62a4", "fastrvm": "#d1620a", "libsvm": "#d1620a", "oneDAL": "#2c8a57"}
     for ax, (model, data) in zip(figure.subplots(1, 3, sharey=True), panels, strict=True):
-        chosen = results[(results.model == model) & (results.data == data) & ~results.case.str.endswith("C = 100")]
+        chosen = results[
+            (results.model == model) & (results.data == data) & ~results.case.str.endswith("C = 100")
+        ]
         for library, line in chosen.sort_values("rows").groupby("library", sort=False):
             ax.loglog(line.rows, line.seconds, "o-", color=colours[library], label=library)
         ax.set(title=f"{model}, {data}", xlabel="rows")

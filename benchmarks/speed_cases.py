@@ -60,10 +60,15 @@ DATA = {
     "cancer": lambda _: _scaled(*datasets.load_breast_cancer(return_X_y=True)),
     "oil": lambda _: _scaled(
         *reference(
-            "bishop/oil_train bishop/oil_validation bishop/oil_test", "fraction1", [f"x{i}" for i in range(1, 13)]
+            "bishop/oil_train bishop/oil_validation bishop/oil_test",
+            "fraction1",
+            [f"x{i}" for i in range(1, 13)],
         )
     ),
-    **{name: lambda _, name=name: reference(f"raetsch/{name}", "label") for name in ("banana", "waveform", "image")},
+    **{
+        name: lambda _, name=name: reference(f"raetsch/{name}", "label")
+        for name in ("banana", "waveform", "image")
+    },
 }
 
 _ALL = [
@@ -71,8 +76,9 @@ _ALL = [
     *(Case("RVR fit", "RVR", "friedman1", n, {"gamma": 0.05}) for n in (1000, 2000, 4000)),
     Case("RVR fit", "RVR", "linear", 2000, {"gamma": 0.005}),
     Case("RVR fit", "RVR", "oil", 2000, {"gamma": 0.05}),
-    *(Case("RVC fit", "RVC", "clusters20", n, {"gamma": 0.05}) for n in (1000, 2000)),
+    Case("RVC fit", "RVC", "clusters20", 1000, {"gamma": 0.02}),
     *(Case("RVC fit", "RVC", "banana", n, {"gamma": 1.0}) for n in (1000, 2000)),
+    Case("RVC, for the plot", "RVC", "clusters20", 500, {"gamma": 0.02}),
     Case("RVC fit", "RVC", "waveform", 2000, {"gamma": 0.025}),
     Case("RVC fit", "RVC", "image", 1300, {"gamma": 0.1}),
     Case("RVC, ten classes", "RVC", "digits", 1200, {"gamma": 0.1}),

@@ -30,4 +30,4 @@ def compiled_sums(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile into each caller, so that vectors stay in registers."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, fastmath={"contract"}, **_OPTIONS)(function))

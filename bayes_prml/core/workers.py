@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 Result = TypeVar("Result")
 
 # Below this many multiply-adds, waking a thread costs more than it saves.
-_WORTH_A_THREAD = 6e6
+_WORTH_A_THREAD = 2e7
 
 
 class Workers:

@@ -34,7 +34,9 @@ def test_spline_kernel_is_its_defining_integral():
     assert kernels.Spline().block(x[None], y[None]).item() == pytest.approx(np.prod(parts), rel=1e-12)
 
 
-@given(st.integers(0, 70), st.integers(0, 70), st.integers(1, 9), st.floats(-8, 3), st.sampled_from([0, 1e6]))
+@given(
+    st.integers(0, 70), st.integers(0, 70), st.integers(1, 20), st.floats(-8, 3), st.sampled_from([0, 1e6])
+)
 def test_compiled_rbf_is_right_for_every_shape_and_width(n, m, inputs, log_gamma, shift):
     rng = np.random.default_rng(n + m)
     X, Y, weights = (
@@ -48,7 +50,7 @@ def test_compiled_rbf_is_right_for_every_shape_and_width(n, m, inputs, log_gamma
     X, Y = kernel.prepare(X), kernel.prepare(Y)
     np.testing.assert_allclose(kernel.block(X, Y), expected, rtol=1e-11, atol=1e-59)
     np.testing.assert_allclose(kernel.combine(weights, X, Y), weights @ expected, atol=1e-13)
-    assert (kernel.block(X, X).diagonal() == 1).all()
+    np.testing.assert_allclose(kernel.block(X, X).diagonal(), 1, rtol=2e-13)
 
 
 @pytest.mark.parametrize("kind", [RVR, RVC, SVC, SVR])

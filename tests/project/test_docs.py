@@ -21,7 +21,11 @@ def examples(page):
     found = []
     for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
         lines = text.replace("\\\n", " ").splitlines()
-        found += [text] if language == "python" else [shlex.split(x, True) for x in lines if x.startswith("bayes-prml")]
+        found += (
+            [text]
+            if language == "python"
+            else [shlex.split(x, True) for x in lines if x.startswith("bayes-prml")]
+        )
     return found
 
 
@@ -40,7 +44,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
             assert not outcome.value.code, example
 
 
-@pytest.mark.parametrize("page", [*PAGES, *sorted((ROOT / "reports").glob("*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted((ROOT / "reports").glob("*.md"))], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not os.path.exists(page.parent / target)] == []

@@ -1,13 +1,16 @@
 """The Bernoulli and softmax likelihoods of section 7.2.3, under the Laplace approximation."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.rvm.appraisal import appraise
 from bayes_prml.core.rvm.basis import Basis
 from bayes_prml.core.rvm.model import Design, Posterior, cholesky, log_occam, project, solve
 from bayes_prml.core.rvm.moves import LEAST_RIDGE
-from bayes_prml.core.rvm.products import weighted_gram, weighted_squares
+from bayes_prml.core.rvm.products import weighted_gram
 
 _MAX_NEWTON_STEPS = 100
 # Newton's decrement estimates twice the nats still to gain.
@@ -57,25 +60,18 @@ class Classification:
         assert posterior.probabilities is not None
         return self._hessian(posterior.probabilities, design)
 
-    def scan(self, posterior: Posterior, numbers: Ints) -> tuple[Floats, Floats, Floats]:
-        outputs, functions = np.divmod(numbers, self._basis.size)
-        parts = [self._scan_output(posterior, k, functions[outputs == k]) for k in np.unique(outputs)]
-        sparsity, quality, diagonal = np.concatenate(parts).T.copy()
-        return sparsity, quality, diagonal
-
-    def _scan_output(self, posterior: Posterior, output: int, functions: Ints) -> Floats:
+    def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
         assert posterior.probabilities is not None
-        active, y = posterior.design, posterior.probabilities
-        curvature = self._curvature(y, output)
-        right = np.vstack([active.values * curvature[active.outputs], posterior.errors[output]]).T
-
-        def score(rows: Floats) -> Floats:
-            products, diagonal = rows @ right, weighted_squares(rows, curvature[output])
-            explained = products[:, :-1] @ posterior.whitener.T
-            sparsity = diagonal - np.einsum("ij,ij->i", explained, explained)
-            return np.column_stack([sparsity, products[:, -1], diagonal])
-
-        return self._basis.sweep(score, functions, right.shape[1] + 4)
+        active, (outputs, functions), parts = posterior.design, np.divmod(numbers, self._basis.size), []
+        for k in np.unique(outputs):
+            curvature = self._curvature(posterior.probabilities, k)
+            vectors = np.vstack([active.values * curvature[active.outputs], posterior.errors[k]])
+            parts.append(
+                self._basis.products(
+                    vectors, curvature[k], functions[outputs == k], partial(appraise, posterior)
+                )
+            )
+        return np.concatenate(parts)
 
     def _curvature(self, y: Floats, k: int) -> Floats:
         """Return Bₖⱼ = yₖ(Iₖⱼ − yⱼ) at each row, shape (outputs, N): (4.110) with its sign put right."""

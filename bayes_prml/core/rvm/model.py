@@ -89,8 +89,8 @@ class Likelihood(Protocol):
     def gram(self, posterior: Posterior, design: Design) -> Floats:
         """Return H = ΦᵀBΦ among the weights of `design`."""
 
-    def scan(self, posterior: Posterior, numbers: Ints) -> tuple[Floats, Floats, Floats]:
-        """Return Sᵢ/β and Qᵢ/β, (7.106) and (7.107), and Hᵢᵢ for the sorted weights `numbers`."""
+    def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
+        """Return `appraisal.appraise` of the sorted weights `numbers`."""
 
     def noise(self) -> tuple[float, float, float]:
         """Return N and the least and greatest β allowed; the best β is N / misfit within them."""

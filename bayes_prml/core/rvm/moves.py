@@ -71,6 +71,50 @@ def _update(
         fit[p] -= factor * lead * row[p]
 
 
+@inlined
+def _active_s_and_q(spread: float, fit: float, variance: float) -> tuple[float, float]:
+    """Equations (7.104) and (7.105), from Σ and m because αᵢ − Sᵢ cancels."""
+    return max(-1 / spread - 1 / variance, 0.0), fit / spread
+
+
+@compiled
+def _best_exchange(
+    table: Floats,
+    active: Ints,
+    count: int,
+    spread: Floats,
+    fit: Floats,
+    variances: Floats,
+    diagonal: Floats,
+    beta: float,
+    most: float,
+) -> int:
+    """Return the active weight whose place a pruned one would fill better by over `most` / 2 nats, or −1.
+
+    Single moves cannot swap a basis for a better neighbour, since each step of the way loses. A weight at its
+    best precision is worth (z − 1 − ln z) / 2, with z = q²/s. That is convex, so its tangent bounds a swap's gain.
+    """
+    chosen = -1
+    for a in range(count):
+        i = active[a]
+        own_s, own_q = _active_s_and_q(spread[i], fit[i], variances[i])
+        held, inverse, mean = beta * own_q * own_q / own_s, -1 / spread[i], -fit[i]
+        if not held > 1:
+            continue
+        bar, rivals = (held + most / (1 - 1 / held)) / beta, 0
+        for p in range(len(spread)):  # Counting vectorises, and there is seldom a rival.
+            s, q = spread[p] + table[a, p] ** 2 * inverse, fit[p] + table[a, p] * mean * inverse
+            rivals += (q * q > bar * s) & (variances[p] == 0)
+        for p in range(len(spread) if rivals else 0):
+            s, q = spread[p] + table[a, p] ** 2 * inverse, fit[p] + table[a, p] * mean * inverse
+            if q * q > bar * s and variances[p] == 0 and s > LEAST_NEWS * diagonal[p]:
+                gain, ratio = _gain_terms(s, q, 0.0, _best_variance(s, q, 0.0, diagonal[p], beta), beta)
+                gain += np.log(ratio * variances[i] * inverse) - beta * mean * mean * inverse
+                if gain > most:
+                    chosen, most = i, gain
+    return chosen
+
+
 @compiled
 def climb(
     gram: Floats,
@@ -82,6 +126,7 @@ def climb(
     noise: tuple[float, float, float],
     tolerance: float,
     max_steps: int,
+    exchanging: bool,
 ) -> int:
     """Make the best move until none gains `tolerance`, changing `variances` in place; count the moves.
 
@@ -106,13 +151,14 @@ def climb(
     for p in range(size):
         diagonal[p] = gram[p, p]
 
+    since_exchange = 0
     for step in range(max_steps):
         beta = max(noise[1], noise[0] / max(misfit, noise[0] / noise[2]))
         chosen, most, new, chosen_s, chosen_q = -1, 2 * tolerance, 0.0, 0.0, 0.0
         for p in range(size):
             s, q = spread[p], fit[p]
-            if variances[p] > 0:  # (7.104) and (7.105), from Σ and m because αᵢ − Sᵢ cancels.
-                s, q = max(-1 / s - 1 / variances[p], 0.0), q / s
+            if variances[p] > 0:
+                s, q = _active_s_and_q(s, q, variances[p])
             best = _best_variance(s, q, variances[p], diagonal[p], beta)
             if best == variances[p]:
                 continue
@@ -121,6 +167,15 @@ def climb(
                 gain += 2 * tolerance + 1e-12
             if gain + ratio - 1 > most and gain + np.log(ratio) > most:  # ln ρ ≤ ρ − 1 saves most logarithms.
                 chosen, most, new, chosen_s, chosen_q = p, gain + np.log(ratio), best, s, q
+        since_exchange += 1
+        if exchanging and step + 1 < max_steps and since_exchange > (1 if chosen < 0 else 8):
+            i, since_exchange = (
+                _best_exchange(table, active, count, spread, fit, variances, diagonal, beta, most),
+                0,
+            )
+            if i >= 0:  # Delete it; the next move adds its successor.
+                chosen, new = i, 0.0
+                chosen_s, chosen_q = _active_s_and_q(spread[i], fit[i], variances[i])
         if chosen < 0:
             return step
         i, old = chosen, variances[chosen]

@@ -25,6 +25,10 @@ class Pool:
     def at(cls, likelihood: Likelihood, posterior: Posterior, design: Design) -> "Pool":
         return cls(likelihood, design, likelihood.gram(posterior, design))
 
+    def at_posterior(self, posterior: Posterior) -> "Pool":
+        """Return this pool with the H of another posterior."""
+        return self if self.likelihood.exact else Pool.at(self.likelihood, posterior, self.design)
+
     def broad_start(self, empty: Posterior) -> Posterior:
         """Switch the whole pool on under a broad prior, and make a few sweeps of (7.87) and (7.88).
 
@@ -60,9 +64,12 @@ class Pool:
         places = np.searchsorted(self.design.numbers, posterior.design.numbers)
         old, old_mean = np.zeros((2, len(self.gram)))
         old[places], old_mean[places] = 1 / posterior.ridges, posterior.mean
+        exchanging = pace is None or not pace.caution
         for attempt in range(8):
             if attempt != 1:
-                new, new_mean = self._moves(posterior, places, tolerance, max(1, max_steps >> 2 * attempt))
+                new, new_mean = self._moves(
+                    posterior, places, tolerance, max(1, max_steps >> 2 * attempt), exchanging
+                )
             if attempt == 0:
                 stride = 1.0 if pace is None else pace.strides(self.design.numbers, new - old)
             variances, mean = (1 - stride) * old + stride * new, (1 - stride) * old_mean + stride * new_mean
@@ -75,7 +82,7 @@ class Pool:
         return posterior
 
     def _moves(
-        self, posterior: Posterior, places: Ints, tolerance: float, max_steps: int
+        self, posterior: Posterior, places: Ints, tolerance: float, max_steps: int, exchanging: bool
     ) -> tuple[Floats, Floats]:
         """Return the pool's prior variances and posterior means after `moves.climb`."""
         size, whitener = len(self.gram), posterior.whitener
@@ -88,7 +95,18 @@ class Pool:
         spread[places], fit[places], variances[places] = 0.0, -posterior.mean, 1 / posterior.ridges
         spread -= np.einsum("ij,ij->j", explained, explained)
         noise = self.likelihood.noise()
-        moves.climb(self.gram, table, spread, fit, variances, posterior.misfit, noise, tolerance, max_steps)
+        moves.climb(
+            self.gram,
+            table,
+            spread,
+            fit,
+            variances,
+            posterior.misfit,
+            noise,
+            tolerance,
+            max_steps,
+            exchanging,
+        )
         return variances, np.where(variances > 0, -fit, 0.0)
 
     def _independent(self, projections: Floats) -> Ints:

@@ -54,7 +54,7 @@ def maximise(likelihood: Likelihood, basis: Basis, *, tol: float, max_sweeps: in
 def _broad_start(likelihood: Likelihood, basis: Basis) -> Posterior:
     """Start with every weight that can matter, under a prior that leaves each about half to the data."""
     design = Design.of(basis, np.arange(likelihood.n_outputs * basis.size))
-    diagonal = likelihood.scan(empty_posterior(likelihood, basis), design.numbers)[2]
+    diagonal = likelihood.scan(empty_posterior(likelihood, basis), design.numbers)[:, 2]
     useful = np.flatnonzero(diagonal > 1e-200)
     return likelihood.posterior(design[useful], diagonal[useful] / basis.size**2, np.zeros(len(useful)))
 

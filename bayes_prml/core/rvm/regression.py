@@ -1,11 +1,14 @@
 """The Gaussian likelihood of section 7.2.1."""
 
+from functools import partial
+
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.rvm.appraisal import appraise
 from bayes_prml.core.rvm.basis import Basis
 from bayes_prml.core.rvm.model import Design, Posterior, cholesky, log_occam, solve
-from bayes_prml.core.rvm.products import weighted_gram, weighted_squares
+from bayes_prml.core.rvm.products import weighted_gram
 
 # On noise-free data the evidence rises with β for ever. Targets arrive scaled to a mean square of 1.
 GREATEST_BETA = 1e6
@@ -22,9 +25,8 @@ class Regression:
     ) -> None:
         self._basis, self._targets, self._weights, self._scatter = basis, targets, weights, scatter
         self._noise = (float(weights.sum()), beta or 0.0, beta or GREATEST_BETA)
-        self._diagonal: Floats | None = None
         # H between every candidate and the weights last scanned with, so that a scan pays only for new ones.
-        self._known, self._cross = np.empty(0, np.intp), np.empty((basis.size, 0))
+        self._known, self._products = np.empty(0, np.intp), np.empty((0, basis.size))
 
     def noise(self) -> tuple[float, float, float]:
         return self._noise
@@ -49,17 +51,20 @@ class Regression:
     def gram(self, posterior: Posterior, design: Design) -> Floats:
         return weighted_gram(design.values, self._weights, self._basis.workers)
 
-    def scan(self, posterior: Posterior, numbers: Ints) -> tuple[Floats, Floats, Floats]:
-        basis, active, everything = self._basis, posterior.design, np.arange(self._basis.size)
-        if self._diagonal is None:
-            self._diagonal = basis.sweep(lambda rows: weighted_squares(rows, self._weights), everything, 4)
-        new = ~np.isin(active.numbers, self._known)
-        right = np.vstack([active.values[new] * self._weights, posterior.errors]).T
-        products = basis.sweep(lambda rows: rows @ right, everything, right.shape[1])
-        cross = np.empty((basis.size, len(new)))
-        cross[:, new] = products[:, :-1]
-        cross[:, ~new] = self._cross[:, np.searchsorted(self._known, active.numbers[~new])]
-        self._known, self._cross = active.numbers, cross
-        explained = cross[numbers] @ posterior.whitener.T
-        diagonal = self._diagonal[numbers]
-        return diagonal - np.einsum("ij,ij->i", explained, explained), products[numbers, -1], diagonal
+    def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
+        basis, active = self._basis, posterior.design
+        if len(numbers) < basis.size:
+            vectors = np.vstack([active.values * self._weights, posterior.errors])
+            return basis.products(vectors, self._weights, numbers, partial(appraise, posterior))
+        places = np.searchsorted(self._known, active.numbers)
+        new = np.append(self._known, -1)[places] != active.numbers
+        vectors = np.vstack([active.values[new] * self._weights, posterior.errors])
+        products = np.empty((len(new) + 2, basis.size))
+        products[np.append(new, [True, True])] = basis.products(vectors, self._weights, numbers).T
+        products[:-2][~new] = self._products[places[~new]]
+        self._known, self._products = active.numbers, products
+        cost = basis.size * len(new) ** 2
+        blocks = basis.workers.map(
+            lambda part: appraise(posterior, products[:, part].T.copy()), basis.size, 512, cost
+        )
+        return np.concatenate(blocks)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.compiled import compiled
 from bayes_prml.core.svm.smo import slopes
 
 
@@ -31,11 +32,11 @@ class Dual:
 
     @property
     def hard(self) -> bool:
-        return bool(np.isinf(self.upper.max()))
+        return bool(self.upper[0] - self.lower[0] == np.inf)
 
     def terms(self, coef: Floats, residual: Floats) -> tuple[float, float]:
         """Return the objective's linear part, and cᵀKc = ‖w‖²."""
-        linear = self.targets @ coef - self.epsilon * np.abs(coef).sum()
+        linear = self.targets @ coef - (self.epsilon and self.epsilon * np.abs(coef).sum())
         return float(linear), float(coef @ (self.targets - residual))
 
     def stretched(self, coef: Floats, residual: Floats) -> tuple[Floats, Floats]:
@@ -62,23 +63,40 @@ class Solution:
     converged: bool
 
 
-def solution(dual: Dual, coef: Floats, residual: Floats, n_steps: int, converged: bool) -> Solution:
+def solution(dual: Dual, coef: Floats, residual: Floats, n_steps: int, tol: float) -> Solution:
     """Derive the bias, the slacks and the duality gap from the multipliers."""
-    up, down = slopes(residual, coef, dual.lower, dual.upper, dual.epsilon)
-    free = (coef != 0) & (coef > dual.lower) & (coef < dual.upper)
-    # (7.37) and (7.69) hold for free vectors only. With none, the KKT conditions leave an interval.
-    bias = float(up[free].mean() if free.any() else (up.max() + down.min()) / 2)
-    above, below = residual - bias - dual.epsilon, bias - residual - dual.epsilon
-    slack = np.maximum(np.maximum(above * (dual.upper > 0), below * (dual.lower < 0)), 0.0)
+    bias, violation, slack, penalty, rounding = _primal(
+        coef, residual, dual.targets, dual.lower, dual.upper, dual.epsilon
+    )
     linear, square = dual.terms(coef, residual)
+    primal = square / 2 + penalty
     if dual.hard:  # No slack is allowed, so the nearest feasible point is w stretched until none is left.
-        room = 1 - slack.max() / (dual.epsilon or 1.0)
-        primal = square / 2 / room**2 if room > 0 else np.inf
-    else:
-        primal = square / 2 + np.maximum(dual.upper, -dual.lower) @ slack
+        primal = square / 2 / (1 - slack.max()) ** 2 if slack.max() < 1 else np.inf
     objective = linear - square / 2
-    rounding = 1e-8 * np.abs(coef) @ (np.abs(dual.targets) + np.abs(residual))
     margin = square**-0.5 if square > 0 else np.inf if square >= -rounding else np.nan
     return Solution(
-        coef, bias, slack, margin, objective, float(max(primal - objective, 0.0)), n_steps, converged
+        coef, bias, slack, margin, objective, float(max(primal - objective, 0.0)), n_steps, violation <= tol
     )
+
+
+@compiled
+def _primal(
+    coef: Floats, residual: Floats, targets: Floats, lower: Floats, upper: Floats, epsilon: float
+) -> tuple[float, float, Floats, float, float]:
+    """Return b, the largest violation of the KKT conditions, the slacks, their cost, and the rounding in ‖w‖²."""
+    up, down = slopes(residual, coef, lower, upper, epsilon)
+    top, bottom, total, n_free, rounding = -np.inf, np.inf, 0.0, 0, 0.0
+    for n in range(len(coef)):
+        top, bottom = max(top, up[n]), min(bottom, down[n])
+        rounding += 1e-8 * abs(coef[n]) * (abs(targets[n]) + abs(residual[n]))
+        if coef[n] != 0 and lower[n] < coef[n] < upper[n]:
+            total, n_free = total + up[n], n_free + 1
+    # (7.37) and (7.69) hold for free vectors only. With none, the KKT conditions leave an interval.
+    bias = total / n_free if n_free else (top + bottom) / 2
+    slack, penalty = np.zeros(len(coef)), 0.0
+    for n in range(len(coef)):
+        bound = upper[n] if residual[n] > bias else -lower[n]
+        if bound > 0 and abs(residual[n] - bias) > epsilon:
+            slack[n] = abs(residual[n] - bias) - epsilon
+            penalty += bound * slack[n]
+    return bias, top - bottom, slack, penalty, rounding

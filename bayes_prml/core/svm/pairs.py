@@ -11,9 +11,11 @@ import numpy as np
 
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.svm import rounds
-from bayes_prml.core.svm.dual import Dual, Solution
+from bayes_prml.core.svm import rounds, smo
+from bayes_prml.core.svm.dual import Dual, Solution, solution
 from bayes_prml.core.workers import Workers
+
+_SMALL_CLASS = 150
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,10 @@ def solve(
 ) -> Pairs:
     """Solve the dual of every pair of classes."""
     own, everything = class_slices(np.bincount(labels)), np.arange(len(labels))
-    if len(own) > 2 and _worth_sharing(kernel, points, len(own), workers):
-        kernel, points = (
-            kernels.Lookup(kernels.matrix(kernel, points, points, workers)),
-            kernels.numbered(len(points)),
-        )
+    gram = None
+    if len(own) > 2 and len(points) <= _SMALL_CLASS * len(own) and workers.fits(2 * len(points) ** 2):
+        gram = kernels.matrix(kernel, points, points, workers)  # Every pair would compute all of its part.
+        kernel, points = kernels.Lookup(gram), kernels.numbered(len(points))
     coef, slack, solutions = np.zeros((len(own) - 1, len(labels))), np.zeros((len(own) - 1, len(labels))), []
     for a, b in combinations(range(len(own)), 2):
         rows = np.concatenate([everything[own[a]], everything[own[b]]])
@@ -53,7 +54,16 @@ def solve(
         place = np.where(first, b - 1, a), rows
         dual = Dual.classification(np.where(first, 1.0, -1.0), bounds[rows])
         guess = None if start is None or not _balanced(start[place]) else start[place]
-        found = rounds.solve(kernel, points[rows], dual, workers, tol=tol, max_steps=max_steps, start=guess)
+        found = None
+        if gram is not None and guess is None and not dual.hard:  # Rounds would cost more than the steps.
+            steps = min(max_steps, 100_000)
+            found = solution(
+                dual, *smo.solve_small(gram, rows, dual.targets, dual.lower, dual.upper, tol / 2, steps), tol
+            )
+        if found is None or not found.converged:
+            found = rounds.solve(
+                kernel, points[rows], dual, workers, tol=tol, max_steps=max_steps, start=guess
+            )
         coef[place], slack[place] = found.coef, found.slack
         solutions.append(found)
     return Pairs(coef, slack, solutions)
@@ -83,12 +93,6 @@ def tally(pair_scores: Floats, n_classes: int) -> tuple[Floats, Floats]:
         total[a] += score
         total[b] -= score
     return votes.T, (total / (3 * (np.abs(total) + 1))).T
-
-
-def _worth_sharing(kernel: kernels.Kernel, points: Floats, n_classes: int, workers: Workers) -> bool:
-    """Small pairs each compute their whole matrix, so one matrix serves all, if looking up beats computing."""
-    costly = kernel.cost(points) > 3 * kernels.Lookup(points).cost(points)
-    return costly and len(points) <= 500 * n_classes and workers.fits(2 * len(points) ** 2)
 
 
 def _balanced(coef: Floats) -> bool:

@@ -11,8 +11,10 @@ from bayes_prml.core.svm.dual import Dual, Solution, solution
 from bayes_prml.core.workers import Workers
 
 _WORKING_SET = 512
-_REDUCTION = 0.1
-_SHRINK = 0.75
+# SMO works on a set until its violation is this fraction of the whole problem's.
+_REDUCTION = 0.2
+# Rows are set aside once fewer than this share of them take part in any violation.
+_SHRINK = 0.85
 # A margin below this fraction of the points' length in feature space is lost in the kernel's rounding.
 _LEAST_MARGIN = 1e-7
 
@@ -87,7 +89,7 @@ def solve(
         top, bottom = up.max(), down.min()
         if top - bottom <= tol or n_steps >= max_steps or not moved:
             if not rows.set_aside:
-                return solution(dual, rows.coef, rows.residual, n_steps, bool(top - bottom <= tol))
+                return solution(dual, rows.coef, rows.residual, n_steps, tol)
             rows.restore()
             moved = True
             continue

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.compiled import compiled, inlined
 from bayes_prml.core.lanes import (
     WIDTH,
@@ -103,3 +103,24 @@ def optimise(
         rising[i], falling[i] = offsets(coef[i], lower[i], upper[i], epsilon)
         rising[j], falling[j] = offsets(coef[j], lower[j], upper[j], epsilon)
     return max_steps
+
+
+@compiled
+def solve_small(
+    gram: Floats, rows: Ints, targets: Floats, lower: Floats, upper: Floats, tolerance: float, max_steps: int
+) -> tuple[Floats, Floats, int]:
+    """Solve a whole problem with ε = 0 on some `rows` of `gram`; return the coefficients, residuals and steps."""
+    count = len(rows)
+    size = -(-count // WIDTH) * WIDTH
+    part, padded = np.zeros((size, size)), np.zeros((4, size))
+    for i in range(count):
+        padded[0, i], padded[2, i], padded[3, i] = targets[i], lower[i], upper[i]
+        for j in range(count):
+            part[i, j] = gram[rows[i], rows[j]]
+    steps = optimise(part, padded[0], padded[1], padded[2], padded[3], 0.0, tolerance, max_steps)
+    for i in range(count):  # Afresh, free of the rounding of all those steps.
+        padded[0, i] = targets[i]
+    for i in range(count):
+        for j in range(count):
+            padded[0, j] -= padded[1, i] * part[i, j]
+    return padded[1, :count], padded[0, :count], steps
