@@ -38,10 +38,8 @@ def monte_carlo_error(weights: Floats) -> float:
 
 def arviz_loo(model: Any, X: Floats, t: Floats) -> float:
     """Return ArviZ's estimate of the leave-one-out log predictive density, from closed-form draws."""
-    import arviz  # after `stack`, which imports it quietly
-
     idata = draw_posterior(model, X, t, draws=1000, random_state=0)
     with warnings.catch_warnings():
         # High degrees give the end points heavy-tailed weights; the page shows the exact value beside.
         warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")
-        return float(arviz.loo(idata)["elpd_loo" if stack.LEGACY else "elpd"])
+        return stack.leave_one_out(idata)

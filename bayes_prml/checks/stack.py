@@ -40,6 +40,11 @@ def mixing(draws: Any) -> tuple[float, float]:
     )
 
 
+def leave_one_out(idata: Any) -> float:
+    """Return ArviZ's estimate of the leave-one-out log predictive density."""
+    return float(az.loo(idata)["elpd_loo" if LEGACY else "elpd"])
+
+
 def diagnostic_figures(idata: Any, *, at_most: int = 6) -> dict[str, Figure]:
     """Return ArviZ's trace and forest plots of the first weights, by title, detached from pyplot."""
     shown = container({"posterior": group(idata, "posterior")[["w"]].isel(basis=slice(at_most))})

@@ -40,14 +40,14 @@ class _Table:
         group = np.searchsorted(rows, self.group[kept])
         return _Table(self.X[rows], group, self.y[kept], self.weights[kept], self.n_classes)
 
+    def by_row(self, values: NDArray[Any]) -> Floats:
+        """Average the observations' values within each distinct row."""
+        return np.bincount(self.group, self.weights * values) / np.bincount(self.group, self.weights)
+
     def means(self) -> Floats:
         """Return each distinct row's mean target, or its share of each class."""
-        sums = np.zeros((len(self.X), self.n_classes or 1))
-        if self.n_classes:
-            np.add.at(sums, (self.group, self.y), self.weights)
-        else:
-            np.add.at(sums[:, 0], self.group, self.weights * (self.y - self.y[0]))
-        return sums / np.bincount(self.group, self.weights)[:, None]
+        columns = [self.y == k for k in range(self.n_classes)] or [self.y - self.y.min()]
+        return np.column_stack([self.by_row(column) for column in columns])
 
     def sample(self, most: int) -> Ints:
         return subsample(self.means().argmax(axis=1), most, classes=self.n_classes > 0)
@@ -65,7 +65,7 @@ class _Table:
 class _Trial:
     multiple: float
     vectors: float
-    losses: Floats  # of each held-out observation
+    losses: Floats  # of each distinct held-out row
     shares: Floats  # their weights, which sum to 1
 
     @property
@@ -121,7 +121,7 @@ def _best_multiple(
 
     Among the widths within half a standard error of the best, take the sparsest that is not far from γ.
     """
-    weights = np.concatenate([test.weights for _, test in folds])
+    weights = np.concatenate([np.bincount(test.group, test.weights) for _, test in folds])
     trials: list[_Trial] = []
     for steps in (range(0, -_FARTHEST_STEP - 1, -1), range(1, _FARTHEST_STEP + 1)):
         misses = 0
@@ -149,10 +149,10 @@ def _held_out(model: Any, gamma: Floats, train: _Table, test: _Table) -> tuple[i
         rough.fit(train.X[train.group], train.y, sample_weight=train.weights)
     if train.n_classes:
         chances = rough.predict_proba(test.X)[test.group, test.y]
-        return len(rough.relevance_), -np.log(np.maximum(chances, 1e-15))
+        return len(rough.relevance_), test.by_row(-np.log(np.maximum(chances, 1e-15)))
     mean, std = (values[test.group] for values in rough.predict(test.X, return_std=True))
     # The variance is the squared error itself, which makes this a contest of squared errors, unless that is over
     # four times what the model claims. Otherwise memorising noise would tie with ignoring it.
-    squares, claimed = (test.y - mean) ** 2, np.mean(std**2)
+    squares, claimed = (test.y - mean) ** 2, np.average(std**2, weights=test.weights)
     variance = np.clip(np.average(squares, weights=test.weights), 1e-12 * claimed, 4 * claimed)
-    return len(rough.relevance_), (np.log(variance) + squares / variance) / 2
+    return len(rough.relevance_), test.by_row(np.log(variance) + squares / variance) / 2

@@ -217,7 +217,7 @@ class Contender:
     vectors : float, or None for a polynomial
         Vectors kept, averaged over the folds.
     seconds : float
-        Time for one fit with its search, averaged over the folds.
+        Time for one fit with its search: the median over the folds.
     """
 
     name: str

@@ -151,7 +151,7 @@ def climb(
     for p in range(size):
         diagonal[p] = gram[p, p]
 
-    since_exchange = 0
+    just_exchanged = False
     for step in range(max_steps):
         beta = max(noise[1], noise[0] / max(misfit, noise[0] / noise[2]))
         chosen, most, new, chosen_s, chosen_q = -1, 2 * tolerance, 0.0, 0.0, 0.0
@@ -167,15 +167,11 @@ def climb(
                 gain += 2 * tolerance + 1e-12
             if gain + ratio - 1 > most and gain + np.log(ratio) > most:  # ln ρ ≤ ρ − 1 saves most logarithms.
                 chosen, most, new, chosen_s, chosen_q = p, gain + np.log(ratio), best, s, q
-        since_exchange += 1
-        if exchanging and step + 1 < max_steps and since_exchange > (1 if chosen < 0 else 8):
-            i, since_exchange = (
-                _best_exchange(table, active, count, spread, fit, variances, diagonal, beta, most),
-                0,
-            )
-            if i >= 0:  # Delete it; the next move adds its successor.
-                chosen, new = i, 0.0
-                chosen_s, chosen_q = _active_s_and_q(spread[i], fit[i], variances[i])
+        # Exchanges wait until single moves are exhausted, so they can only improve on where those lead.
+        just_exchanged = chosen < 0 and exchanging and not just_exchanged and step + 1 < max_steps
+        if just_exchanged:  # Delete the weight; the next move adds its successor.
+            chosen = _best_exchange(table, active, count, spread, fit, variances, diagonal, beta, most)
+            chosen_s, chosen_q = _active_s_and_q(spread[chosen], fit[chosen], variances[chosen])
         if chosen < 0:
             return step
         i, old = chosen, variances[chosen]

@@ -64,7 +64,7 @@ class Pool:
         places = np.searchsorted(self.design.numbers, posterior.design.numbers)
         old, old_mean = np.zeros((2, len(self.gram)))
         old[places], old_mean[places] = 1 / posterior.ridges, posterior.mean
-        exchanging = pace is None or not pace.caution
+        exchanging = pace is not None and not pace.caution
         for attempt in range(8):
             if attempt != 1:
                 new, new_mean = self._moves(
