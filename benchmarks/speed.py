@@ -19,12 +19,13 @@ import fastrvm
 import numpy as np
 import pandas as pd
 import sklearn.svm
+from joblib.externals.loky import get_reusable_executor
 from matplotlib.figure import Figure
 from sklearn.metrics import log_loss
 from speed_cases import CASES, LARGE
 from threadpoolctl import threadpool_info, threadpool_limits
 
-import bayes_prml
+from bayes_prml import RVC, RVR, SVC
 
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "scaling.png"
 
@@ -35,7 +36,7 @@ def build(library, case, threads):
         {} if case.model == "SVC" or case.data == "digits" else {"fit_intercept": False}
     )
     if library == "ours":
-        return getattr(bayes_prml, case.model)(**settings)
+        return {"RVR": RVR, "RVC": RVC, "SVC": SVC}[case.model](**settings)
     if library == "fastrvm":
         return getattr(fastrvm, case.model)(**settings, n_jobs=threads)
     if library == "libsvm":
@@ -80,6 +81,7 @@ def measure(library, case, threads):
         if case.job == "SVC fit":
             row["predict"] = median_time(lambda: model.predict(X_test[:5000]))
     row["error"], row["vectors"], row["optimum"] = judge(model, case, X, y, X_test[:5000], y_test[:5000])
+    get_reusable_executor().shutdown()  # A peer's idle joblib workers would keep this process waiting.
     return row
 
 

@@ -7,8 +7,9 @@ from typing import Self, TypeVar
 
 Result = TypeVar("Result")
 
-# Below this many multiply-adds, waking a thread costs more than it saves.
+# Below these many multiply-adds, waking a thread or starting one costs more than it saves.
 _WORTH_A_THREAD = 2e7
+_WORTH_A_POOL = 8e7
 
 
 class Workers:
@@ -44,7 +45,7 @@ class Workers:
         if cost >= _WORTH_A_THREAD and count >= 32:
             n_blocks += n_blocks % 2
         slices = [slice(count * i // n_blocks, count * (i + 1) // n_blocks) for i in range(n_blocks)]
-        if self.threads == 1 or n_blocks == 1 or cost < _WORTH_A_THREAD:
+        if self.threads == 1 or n_blocks == 1 or cost < (_WORTH_A_THREAD if self._pool else _WORTH_A_POOL):
             return [task(part) for part in slices]
         return self._share(task, slices)
 

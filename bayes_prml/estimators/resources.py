@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
@@ -39,6 +40,10 @@ class _BlasHold:
 
 
 _HOLD = _BlasHold()
+
+# glibc hands large blocks back to the system until it has seen a larger one freed, so each round's temporaries
+# would fault their pages in afresh: a fifth of a fit's time. This block is never touched, so it costs nothing.
+np.empty(30 * 2**20, dtype=np.uint8)
 
 
 @contextmanager

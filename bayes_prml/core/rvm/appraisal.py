@@ -37,7 +37,7 @@ def _appraise(
     for a in range(len(mean)):
         for i in range(count):
             s[i] -= explained[a, i] * explained[a, i]
-    for a in range(len(mean)):  # The bound is explained at `moves._best_exchange`.
+    for a in range(len(mean)):  # The bound is explained at `climb._best_exchange`.
         inverse = 1 / spread[a]
         held = beta * (mean[a] * inverse) ** 2 / (inverse - ridges[a])
         if held > 1:

@@ -1,4 +1,4 @@
-"""Work within a pool of a few hundred weights, given their H = ΦᵀBΦ. Nothing here depends on N."""
+"""The steps from one posterior to the next, within a pool of a few hundred weights whose H = ΦᵀBΦ is known."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.rvm import moves
+from bayes_prml.core.rvm.climb import Swept, climb
 from bayes_prml.core.rvm.model import Design, Likelihood, Posterior, cholesky, project
 from bayes_prml.core.rvm.pace import Pace
 
@@ -84,7 +85,7 @@ class Pool:
     def _moves(
         self, posterior: Posterior, places: Ints, tolerance: float, max_steps: int, exchanging: bool
     ) -> tuple[Floats, Floats]:
-        """Return the pool's prior variances and posterior means after `moves.climb`."""
+        """Return the pool's prior variances and posterior means after a climb."""
         size, whitener = len(self.gram), posterior.whitener
         explained = whitener @ self.gram[places]
         explained[:, places] = whitener
@@ -94,19 +95,10 @@ class Pool:
         variances = np.zeros(size)
         spread[places], fit[places], variances[places] = 0.0, -posterior.mean, 1 / posterior.ridges
         spread -= np.einsum("ij,ij->j", explained, explained)
-        noise = self.likelihood.noise()
-        moves.climb(
-            self.gram,
-            table,
-            spread,
-            fit,
-            variances,
-            posterior.misfit,
-            noise,
-            tolerance,
-            max_steps,
-            exchanging,
+        state = Swept(
+            self.gram, self.gram.diagonal().copy(), table, spread, fit, variances, np.resize(places, size)
         )
+        climb(state, len(places), posterior.misfit, self.likelihood.noise(), tolerance, max_steps, exchanging)
         return variances, np.where(variances > 0, -fit, 0.0)
 
     def _independent(self, projections: Floats) -> Ints:
