@@ -27,7 +27,8 @@ class _BlasHold:
             if self._blas is None:
                 self._blas = ThreadpoolController().select(user_api="blas")
             if not self._holders:
-                self._threads = min((pool.num_threads for pool in self._blas.lib_controllers), default=1)
+                # The largest, since another package may have loaded a BLAS that was built without threads.
+                self._threads = max((pool.num_threads for pool in self._blas.lib_controllers), default=1)
                 self._limit = self._blas.limit(limits=1) if self._threads > 1 else None
             self._holders += 1
             return self._threads

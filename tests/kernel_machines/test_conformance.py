@@ -9,9 +9,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from bayes_prml import RVC, RVR, SVC, SVR, PlattScaling
+from bayes_prml.estimators.resources import working
 
 ESTIMATORS = [RVR(), RVC(), SVC(), SVR(), PlattScaling(SVC(), cv=2)]
 VARIANTS = [
@@ -70,6 +71,16 @@ def test_threads_change_no_digit_and_are_given_back(estimator):
             fits.append(clone(estimator).fit(X, y))
             assert threadpool_info() == before
     np.testing.assert_array_equal(fits[0].dual_coef_, fits[1].dual_coef_)
+
+
+def test_a_serial_blas_of_another_package_takes_no_threads_away():
+    with threadpool_limits(2):
+        pools = ThreadpoolController().select(user_api="blas").lib_controllers
+        allowed = pools[-1].num_threads
+        pools[0].set_num_threads(1)
+        with working(memory_mb=1) as workers:
+            assert workers.threads == (allowed if len(pools) > 1 else 1)
+            assert {pool.num_threads for pool in pools} == {1}
 
 
 @pytest.mark.parametrize(
