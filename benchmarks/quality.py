@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 from bayes_prml import RVC, RVR
 
-SPLITS = 5
+SEEDS = (10, 11, 12)  # not those on which the width search was designed
 OIL = "bishop/oil_train bishop/oil_test"
 OIL_INPUTS = [f"x{i}" for i in range(1, 13)]
 PIMA = "mass/pima_train mass/pima_test"
@@ -99,12 +99,10 @@ def searched_svm(X, y, X_test, y_test):
     }
 
 
-def measure(sets, methods, *, classes, splits=SPLITS, jobs=-1):
+def measure(sets, methods, *, classes):
     """Return each method's figures for each data set, averaged over the splits."""
-    cases = [(name, split(X, y, seed, classes=classes)) for name, X, y in sets for seed in range(splits)]
-    columns = [
-        pd.DataFrame(Parallel(jobs)(delayed(method)(*data) for _, data in cases)) for method in methods
-    ]
+    cases = [(name, split(X, y, seed, classes=classes)) for name, X, y in sets for seed in SEEDS]
+    columns = [pd.DataFrame(Parallel(-1)(delayed(method)(*data) for _, data in cases)) for method in methods]
     return pd.concat(columns, axis=1).groupby([name for name, _ in cases], sort=False).mean()
 
 
@@ -137,7 +135,7 @@ def main():
     print(f"mean ratio of vectors: {(table['RVC vectors'] / table['SVC vectors']).mean():.3f}\n")
 
     for gamma in ("learn", "learn_per_input"):
-        error, vectors = np.mean(Parallel(-1)(delayed(friedman)(gamma, seed) for seed in range(20)), axis=0)
+        error, vectors = np.mean(Parallel(-1)(delayed(friedman)(gamma, seed) for seed in range(10)), axis=0)
         print(f"Friedman 1, gamma={gamma!r}: squared error {error:.2f}, {vectors:.1f} vectors")
 
 

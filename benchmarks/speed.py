@@ -113,7 +113,7 @@ def show(results):
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     for row in results.itertuples():
         ours = row.library == "ours"
-        optimum = "" if np.isnan(row.optimum) else f"{row.optimum:.{'1f' if abs(row.optimum) > 5 else '2g'}}"
+        optimum = "" if np.isnan(row.optimum) else f"{row.optimum:.{'1f' if abs(row.optimum) > 5 else '3g'}}"
         print(
             f"| {row.case if ours else ''} | {row.library} | {row.threads} | {row.seconds:.3g} | "
             f"{'' if ours else f'{row.faster:.1f}×'} | {row.MB:.0f} | {row.error:.4g} | {row.vectors} | {optimum} |"
@@ -143,7 +143,7 @@ def plot(results):
     figure = Figure(figsize=(9, 3), layout="constrained")
     panels = [("RVR", "friedman1"), ("RVC", "clusters20"), ("SVC", "clusters20")]
     colours = {"ours": "#0b62a4", "fastrvm": "#d1620a", "libsvm": "#d1620a", "oneDAL": "#2c8a57"}
-    for ax, (model, data) in zip(figure.subplots(1, 3, sharey=True), panels, strict=True):
+    for ax, (model, data) in zip(figure.subplots(1, 3, sharex=True, sharey=True), panels, strict=True):
         chosen = results[
             (results.model == model) & (results.data == data) & ~results.case.str.endswith("C = 100")
         ]
@@ -162,7 +162,8 @@ def main(words):
     ours = results[results.library == "ours"].set_index("case")
     results["faster"] = results.seconds / results.case.map(ours.seconds)
     show(results)
-    summarise(results)
+    if len(results) > len(ours):
+        summarise(results)
     if not words:
         plot(results)
 

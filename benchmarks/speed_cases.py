@@ -51,6 +51,7 @@ DATA = {
     "sinc": _sinc,
     "friedman1": lambda n: _scaled(*datasets.make_friedman1(n, noise=1.0, random_state=0)),
     "linear": lambda n: datasets.make_regression(n, 50, noise=50, random_state=0),
+    "moons": lambda n: _scaled(*datasets.make_moons(n, noise=0.3, random_state=0)),
     "clusters20": _clusters(20),
     "clusters50": _clusters(50),
     "clusters100": _clusters(100),
@@ -105,6 +106,8 @@ CASES = [case for case in _ALL if FOLDER.is_dir() or case.data not in ("oil", "b
 # Ours alone: the peers would take hours, or more memory than there is.
 LARGE = [
     *(Case("large", "RVR", "friedman1", n, {"gamma": 0.05}) for n in (10_000, 20_000, 50_000)),
-    *(Case("large", "RVC", "clusters20", n, {"gamma": 0.02}) for n in (10_000, 20_000, 50_000)),
-    *(Case("large", "SVC", "clusters20", n, {"gamma": 0.05, "C": 1.0}) for n in (50_000, 100_000)),
+    Case("large", "RVR", "sinc", 50_000, {"gamma": 0.1}),
+    Case("large", "RVC", "clusters20", 10_000, {"gamma": 0.02}),
+    Case("large", "RVC", "moons", 50_000, {"gamma": 1.0}),
+    Case("large", "SVC", "clusters20", 100_000, {"gamma": 0.05, "C": 1.0}),
 ]
