@@ -138,7 +138,10 @@ def test_a_fully_pruned_model_draws_noise_alone(curve):
     assert np.sqrt(np.mean((predicted - 3) ** 2)) == pytest.approx(model.noise_precision_**-0.5, rel=0.1)
 
 
-def test_ctrl_c_stops_the_sampler():
+def test_ctrl_c_stops_the_sampler(request):
+    # A test run started in the background inherits an ignored Ctrl-C.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     calls = []
 
     def interrupted(x):
