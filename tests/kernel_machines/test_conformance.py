@@ -9,10 +9,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
-from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from bayes_prml import RVC, RVR, SVC, SVR, PlattScaling
-from bayes_prml.estimators.resources import working
 
 ESTIMATORS = [RVR(), RVC(), SVC(), SVR(), PlattScaling(SVC(), cv=2)]
 VARIANTS = [
@@ -73,14 +72,25 @@ def test_threads_change_no_digit_and_are_given_back(estimator):
     np.testing.assert_array_equal(fits[0].dual_coef_, fits[1].dual_coef_)
 
 
+SERIAL_BLAS = """
+from threadpoolctl import ThreadpoolController
+from bayes_prml.estimators.resources import working
+
+pools = ThreadpoolController().select(user_api="blas").lib_controllers
+for pool in pools:
+    pool.set_num_threads(2)
+pools[0].set_num_threads(1)
+before = [pool.num_threads for pool in pools]
+with working(memory_mb=1) as workers:
+    assert workers.threads == max(before)
+    assert {pool.num_threads for pool in pools} == {1}
+assert [pool.num_threads for pool in pools] == before
+"""
+
+
 def test_a_serial_blas_of_another_package_takes_no_threads_away():
-    with threadpool_limits(2):
-        pools = ThreadpoolController().select(user_api="blas").lib_controllers
-        allowed = pools[-1].num_threads
-        pools[0].set_num_threads(1)
-        with working(memory_mb=1) as workers:
-            assert workers.threads == (allowed if len(pools) > 1 else 1)
-            assert {pool.num_threads for pool in pools} == {1}
+    """In a process of its own, since which BLAS libraries this one has loaded depends on the tests before."""
+    subprocess.run([sys.executable, "-c", SERIAL_BLAS], check=True)
 
 
 @pytest.mark.parametrize(
