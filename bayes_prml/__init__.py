@@ -1,4 +1,4 @@
-"""Bayesian curve fitting and sparse kernel machines, each checkable against a declarative twin."""
+"""Bayesian curve fitting and sparse kernel machines, each checkable against a declarative statement."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bayes_prml.estimators.rvr import RVR
     from bayes_prml.estimators.svc import SVC
     from bayes_prml.estimators.svr import SVR
-    from bayes_prml.storage.model_file import load, save
+    from bayes_prml.persistence.model_file import load, save
 
 __all__ = [
     "RVC",
@@ -41,8 +41,8 @@ _HOMES = {
     "PolynomialRegressor": "estimators.polynomial",
     "cross_check": "checks",
     "draw_posterior": "checks",
-    "load": "storage.model_file",
-    "save": "storage.model_file",
+    "load": "persistence.model_file",
+    "save": "persistence.model_file",
 }
 
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from bayes_prml.core.arrays import Floats, Ints, Mask
-from bayes_prml.core.distributions import as_distribution
+from bayes_prml.core.probabilities import as_distribution
 
 __all__ = ["combine_posteriors", "correct_priors", "decide", "expected_loss"]
 

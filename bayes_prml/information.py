@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, rel_entr
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.distributions import as_distribution
+from bayes_prml.core.probabilities import as_distribution
 
 __all__ = ["conditional_entropy", "entropy", "kl_divergence", "mutual_information"]
 

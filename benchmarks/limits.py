@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayes_prml.storage import limits
+from bayes_prml import limits
 
 FIT = ("--target", "y", "--out", "out")
 

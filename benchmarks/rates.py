@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayes_prml.core.kernels import Gaussian
-from bayes_prml.core.rvm.basis import Basis
+from bayes_prml.core.rvm.candidates import Basis
 from bayes_prml.core.workers import Workers
 
 

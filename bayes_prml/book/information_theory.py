@@ -35,8 +35,8 @@ def discrete_entropy(sheet: Sheet) -> None:
     sheet.equation("1.98", r"\mathrm H[p]=-\sum_i p(x_i)\ln p(x_i)")
     states = np.arange(30)
     with sheet.figure("Three distributions over 30 states with their entropies", 3) as axes:
-        for ax, spread in zip(axes, (1.5, 5, np.inf), strict=True):
-            p = _normalised(np.exp(-(((states - 14.5) / spread) ** 2) / 2))
+        for ax, std in zip(axes, (1.5, 5, np.inf), strict=True):
+            p = _normalised(np.exp(-(((states - 14.5) / std) ** 2) / 2))
             ax.bar(states, p)
             ax.set(title=f"H = {entropy(p):.2f}", xlabel="state", ylabel="probability", ylim=(0, 0.3))
     uneven = [1 / 2, 1 / 4, 1 / 8, 1 / 16, *[1 / 64] * 4]

@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
 from bayes_prml.book.kinds import SAMPLED
 from bayes_prml.book.samples import noisy_sine, rms
 from bayes_prml.book.sheet import Page, Sheet
-from bayes_prml.book.twins import arviz_loo
+from bayes_prml.book.statements import arviz_loo
 from bayes_prml.core.arrays import Floats
 from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
 

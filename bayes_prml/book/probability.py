@@ -10,7 +10,7 @@ from bayes_prml.book.kinds import CONVEX, SAMPLED
 from bayes_prml.book.published import TEN_T, TEN_X
 from bayes_prml.book.samples import GRID
 from bayes_prml.book.sheet import Page, Sheet
-from bayes_prml.book.twins import draw_weights, monte_carlo_error, solved
+from bayes_prml.book.statements import draw_weights, monte_carlo_error, solved
 from bayes_prml.core.arrays import Floats
 from bayes_prml.decision import combine_posteriors, correct_priors
 from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
@@ -134,8 +134,8 @@ def predictive_distribution(sheet: Sheet) -> None:
     )
     weights = draw_weights(sheet, statement)
     curves = weights @ model.design_matrix(GRID).T
-    sampled_mean, spread = curves.mean(axis=(0, 1)), curves.std(axis=(0, 1))
-    sampled_std = np.sqrt(spread**2 + 1 / BETA)
+    sampled_mean, curve_std = curves.mean(axis=(0, 1)), curves.std(axis=(0, 1))
+    sampled_std = np.sqrt(curve_std**2 + 1 / BETA)
     with sheet.figure("The closed-form predictive band over the one sampled by NUTS") as ax:
         ax.plot(GRID, curves[0, ::50].T, color="0.75", linewidth=0.5)
         drawing.curve(ax, TEN_X, TEN_T, model, "M = 9", band=True)
@@ -144,8 +144,8 @@ def predictive_distribution(sheet: Sheet) -> None:
         ax.legend(loc="lower left")
     mean, std = model.predict(GRID, return_std=True)
     error = monte_carlo_error(weights)
-    sheet.compare("Predictive mean", mean, sampled_mean, 5 * error * spread, "NUTS")
-    sheet.compare("Predictive deviation", std, sampled_std, 5 * error * spread**2 / (2**0.5 * std), "NUTS")
+    sheet.compare("Predictive mean", mean, sampled_mean, 5 * error * curve_std, "NUTS")
+    sheet.compare("Predictive deviation", std, sampled_std, 5 * error * curve_std**2 / (2**0.5 * std), "NUTS")
     rows = {
         GRID[i, 0]: {"mean": mean[i], "deviation": std[i], "by NUTS": sampled_std[i]} for i in (0, 100, 200)
     }

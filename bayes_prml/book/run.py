@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from bayes_prml.book import writing
 from bayes_prml.book.sheet import Page
 from bayes_prml.core.progress import announce
-from bayes_prml.storage.atomic import check_outputs, write_files
-from bayes_prml.storage.errors import InputError
+from bayes_prml.errors import InputError
+from bayes_prml.persistence.atomic import check_outputs, write_files
 
 _SECTIONS = (
     "curve_fitting",

@@ -10,7 +10,7 @@ from bayes_prml.book.kinds import CONVEX_COUNT, LOCAL, LOCAL_COUNT, SAMPLED_LOCA
 from bayes_prml.book.rvm import T, X, book_rvr, kept_basis
 from bayes_prml.book.samples import noisy_sine, overlapping, rms
 from bayes_prml.book.sheet import Page, Sheet
-from bayes_prml.book.twins import draw_weights
+from bayes_prml.book.statements import draw_weights
 from bayes_prml.estimators.rvc import RVC
 from bayes_prml.estimators.rvr import RVR
 from bayes_prml.estimators.svc import SVC

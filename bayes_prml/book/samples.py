@@ -29,10 +29,10 @@ def noisy_sine(n_rows: int, seed: int = 0) -> tuple[Floats, Floats]:
     return X, sine(X) + RandomState(seed).normal(0, NOISE, n_rows)
 
 
-def blobs(n_rows: int, centres: Any, spread: float, seed: int = 0) -> tuple[Floats, Ints]:
+def blobs(n_rows: int, centres: Any, std: float, seed: int = 0) -> tuple[Floats, Ints]:
     """Rows dealt in turn to round Gaussians; the second result says to which."""
     which = np.arange(n_rows) % len(centres)
-    return np.asarray(centres)[which] + RandomState(seed).normal(0, spread, (n_rows, 2)), which
+    return np.asarray(centres)[which] + RandomState(seed).normal(0, std, (n_rows, 2)), which
 
 
 def overlapping(n_rows: int, seed: int = 0) -> tuple[Floats, Ints]:

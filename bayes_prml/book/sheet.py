@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from bayes_prml.book import drawing
 from bayes_prml.book.kinds import CLOSED, Kind
-from bayes_prml.storage.errors import InputError
+from bayes_prml.errors import InputError
 
 _TEXT_COLUMNS = {"dataset", "type"}
 

@@ -11,7 +11,7 @@ from bayes_prml.book import drawing
 from bayes_prml.book.kinds import CONVEX, CONVEX_COUNT
 from bayes_prml.book.samples import blobs, error_percent, growing, overlapping, path
 from bayes_prml.book.sheet import Page, Sheet
-from bayes_prml.book.twins import solved
+from bayes_prml.book.statements import solved
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.svc import SVC

@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_prml.checks.claim import polynomial_claim, relevance_claim
-from bayes_prml.checks.data import OtherData, read_fit
-from bayes_prml.checks.ledger import Ledger
+from bayes_prml.checks.bayesian.posterior import polynomial_posterior, sparse_posterior
+from bayes_prml.checks.comparisons import Comparisons
+from bayes_prml.checks.data import OtherData, read_training
 from bayes_prml.checks.result import CheckResult
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
 from bayes_prml.estimators.rvm import RelevanceVectorMachine
 from bayes_prml.estimators.svm import SupportVectorMachine
 from bayes_prml.estimators.validation import require_number
-from bayes_prml.storage.table_model import TableModel
+from bayes_prml.tables.table_model import TableModel
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 _BAYESIAN = (BayesianPolynomialRegressor, RelevanceVectorMachine)
@@ -51,16 +51,16 @@ def cross_check(
     -------
     CheckResult
     """
-    ledger, rng = Ledger(), _generator(random_state)
+    comparisons, rng = Comparisons(), _generator(random_state)
     model, X = _unwrap(fitted_estimator, X, _CHECKABLE)
     if model is not fitted_estimator:
-        ledger.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
+        comparisons.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
     try:
-        _check(ledger, model, X, y, sample_weight, rng, hierarchical)
+        _check(comparisons, model, X, y, sample_weight, rng, hierarchical)
     except OtherData as error:
-        ledger.compare("mismatches between the model and the data", 1, 0, 0)
-        ledger.note(f"{error} Give the check the rows that the model was fitted on, in the same order.")
-    return ledger.result()
+        comparisons.compare("mismatches between the model and the data", 1, 0, 0)
+        comparisons.note(f"{error} Give the check the rows that the model was fitted on, in the same order.")
+    return comparisons.result()
 
 
 def draw_posterior(
@@ -90,11 +90,15 @@ def draw_posterior(
     """
     require_number("draws", draws, at_least=1, whole=True)
     model, X = _unwrap(fitted_estimator, X, _BAYESIAN)
-    fit, rng = read_fit(model, X, y, sample_weight), _generator(random_state)
-    claim = polynomial_claim(fit) if isinstance(model, BayesianPolynomialRegressor) else relevance_claim(fit)
-    from bayes_prml.checks.draws import closed_form_draws, inference_data
+    data, rng = read_training(model, X, y, sample_weight), _generator(random_state)
+    posterior = (
+        polynomial_posterior(data)
+        if isinstance(model, BayesianPolynomialRegressor)
+        else sparse_posterior(data)
+    )
+    from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data
 
-    return inference_data(fit, claim, closed_form_draws(claim, (4, draws), rng), rng)
+    return inference_data(data, posterior, closed_form_draws(posterior, (4, draws), rng), rng)
 
 
 def sample_statement(
@@ -108,39 +112,47 @@ def sample_statement(
     require_number("draws", draws, at_least=4, whole=True)
     if not 0 < target_accept < 1:
         raise ValueError(f"target_accept must lie between 0 and 1, not {target_accept!r}.")
-    from bayes_prml.checks.nuts import sample_model
+    from bayes_prml.checks.bayesian.nuts import sample_model
 
     return sample_model(statement, draws, target_accept, _generator(random_state))
 
 
 def _check(
-    ledger: Ledger, model: Any, X: Any, y: Any, weights: Any, rng: np.random.Generator, hierarchical: bool
+    comparisons: Comparisons,
+    model: Any,
+    X: Any,
+    y: Any,
+    weights: Any,
+    rng: np.random.Generator,
+    hierarchical: bool,
 ) -> None:
     if isinstance(model, PlattScaling):
-        from bayes_prml.checks.sigmoid import check_sigmoid
+        from bayes_prml.checks.convex.sigmoid import check_sigmoid
 
-        _check(ledger, *_unwrap(model.estimator_, X, _CHECKABLE), y, weights, rng, hierarchical)
-        check_sigmoid(ledger, model, X, y, weights)
+        _check(comparisons, *_unwrap(model.estimator_, X, _CHECKABLE), y, weights, rng, hierarchical)
+        check_sigmoid(comparisons, model, X, y, weights)
         return
-    fit = read_fit(model, X, y, weights)
+    data = read_training(model, X, y, weights)
     fitted = [getattr(model, name, 0.0) for name in ("dual_coef_", "intercept_", "noise_precision_")]
     if broken := sum(np.count_nonzero(~np.isfinite(values)) for values in fitted):
-        ledger.compare("fitted values that are not finite", broken, 0, 0)
+        comparisons.compare("fitted values that are not finite", broken, 0, 0)
         return
     if not getattr(model, "converged_", True):
-        ledger.note("The estimator itself reports that it did not converge.")
+        comparisons.note("The estimator itself reports that it did not converge.")
     if isinstance(model, _BAYESIAN):
-        from bayes_prml.checks.probabilistic import check_polynomial, check_relevance
+        from bayes_prml.checks.bayesian.procedure import check_polynomial, check_relevance
 
         check = check_relevance if isinstance(model, RelevanceVectorMachine) else check_polynomial
-        check(ledger, fit, rng, hierarchical)
+        check(comparisons, data, rng, hierarchical)
         return
     if hierarchical:
-        ledger.note("This model has no precisions, so there is no hierarchical model to sample.")
-    from bayes_prml.checks.kkt import check_machine
-    from bayes_prml.checks.least_squares import check_least_squares
+        comparisons.note("This model has no precisions, so there is no hierarchical model to sample.")
+    from bayes_prml.checks.convex.kkt import check_machine
+    from bayes_prml.checks.convex.least_squares import check_least_squares
 
-    (check_machine if isinstance(model, SupportVectorMachine) else check_least_squares)(ledger, fit, rng)
+    (check_machine if isinstance(model, SupportVectorMachine) else check_least_squares)(
+        comparisons, data, rng
+    )
 
 
 def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:

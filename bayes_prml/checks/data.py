@@ -23,7 +23,7 @@ class OtherData(ValueError):
 
 
 @dataclass(frozen=True)
-class Fit:
+class Training:
     """An estimator with its training rows. Rows of weight zero are left out of all but `all_X`."""
 
     model: Any  # a shallow copy that takes plain arrays
@@ -54,12 +54,12 @@ class Fit:
         """Raise unless the vectors that the model stores are the rows that it says they are."""
         if not np.isin(numbers, self.rows).all():
             raise OtherData("The model keeps a row that is missing from these data, or has weight zero.")
-        room = 1e-6 * np.ptp(self.all_X, axis=0) + 1e-12 * np.abs(self.all_X).max(axis=0)
-        if not (self.precomputed or np.all(np.abs(self.all_X[numbers] - vectors) <= room)):
+        tolerance = 1e-6 * np.ptp(self.all_X, axis=0) + 1e-12 * np.abs(self.all_X).max(axis=0)
+        if not (self.precomputed or np.all(np.abs(self.all_X[numbers] - vectors) <= tolerance)):
             raise OtherData("The model's vectors are not the rows of X that it names.")
 
 
-def read_fit(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Fit:
+def read_training(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
     """Validate the data as `fit` did, without changing the model."""
     columns = [str(name) for name in getattr(X, "columns", [])]
     unnamed = columns and not hasattr(model, "feature_names_in_")
@@ -78,12 +78,12 @@ def read_fit(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) 
     else:
         targets = check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
     rows = np.flatnonzero(weights)
-    fit = Fit(plain, inputs, rows, targets[rows], weights[rows], list(names))
-    if fit.precomputed and inputs.shape[0] != inputs.shape[1]:
+    data = Training(plain, inputs, rows, targets[rows], weights[rows], list(names))
+    if data.precomputed and inputs.shape[0] != inputs.shape[1]:
         raise OtherData("A precomputed kernel must be the square matrix that the model was fitted on.")
     if not rows.size:
         raise OtherData("No row belongs to a class of positive weight.")
-    return fit
+    return data
 
 
 def blocks(length: int, width: int) -> Iterator[slice]:

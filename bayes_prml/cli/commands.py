@@ -12,7 +12,7 @@ from bayes_prml.cli import options as o
 from bayes_prml.cli.terminal import CHECK_CODES, command, say, say_csv, tell, working
 
 if TYPE_CHECKING:
-    from bayes_prml.storage.tables import ReadOptions
+    from bayes_prml.tables.reading.source import ReadOptions
     from bayes_prml.workflows.request import Request
 
 # Without Rich's markup, help is quick and a user's brackets survive in error messages.
@@ -69,7 +69,9 @@ def fit(
     target: o.Target,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for model.npz and report.html.")],
     model: Annotated[o.Model, Option(help="The kind of model.")] = o.Model.rvm,
-    check: Annotated[bool, Option("--check", help="Hold the fit against its PyMC or CVXPY twin.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Hold the fit against its PyMC or CVXPY statement.")
+    ] = False,
     as_json: o.Json = False,
     gamma: Annotated[
         str | None,
@@ -137,8 +139,8 @@ def predict(
     out = None if out == Path("-") else out
     with command():
         with working():
-            from bayes_prml.storage.errors import counted
-            from bayes_prml.storage.output import csv_text
+            from bayes_prml.errors import counted
+            from bayes_prml.tables.output import csv_text
             from bayes_prml.workflows import predict as workflow
 
             reading = _reading(context.params)
@@ -212,7 +214,7 @@ def _tell_all(lines: list[str]) -> None:
 
 
 def _reading(given: dict[str, Any]) -> "ReadOptions":
-    from bayes_prml.storage.tables import ReadOptions
+    from bayes_prml.tables.reading.source import ReadOptions
 
     names = ("encoding", "separator", "decimal", "day_first", "sheet", "header_row")
     return ReadOptions(**{name: given[name] for name in names})

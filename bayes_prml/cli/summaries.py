@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayes_prml._version import __version__
-from bayes_prml.report.content import Contender, HeldOut, HeldOutClasses, Run
+from bayes_prml.errors import quoted
+from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, scores
+from bayes_prml.report.content import Contender, Provenance
 from bayes_prml.report.text import counted, duration, number, percent, sentence
-from bayes_prml.storage.errors import quoted
 from bayes_prml.workflows.compare import Comparison
 from bayes_prml.workflows.demo import ABOUT, TARGET, Demo
 from bayes_prml.workflows.fit import FitOutcome
 from bayes_prml.workflows.recipes import settings
-from bayes_prml.workflows.scoring import scores
 
 _MOST_FAULTS_SHOWN = 3
 
 
-def remarks(run: Run) -> list[str]:
+def remarks(run: Provenance) -> list[str]:
     """The lines for standard error."""
     return [*(f"Note: {notice}" for notice in run.notices), *(f"Warning: {text}" for text in run.warnings)]
 
@@ -148,7 +148,7 @@ def _check_text(check: Any) -> str:
     return f"{check.status}: {'; '.join(faults[:_MOST_FAULTS_SHOWN])}{more}"
 
 
-def _about(run: Run, held_out: HeldOut) -> dict[str, Any]:
+def _about(run: Provenance, held_out: HeldOut) -> dict[str, Any]:
     return {
         "task": _task(held_out),
         "target": run.target,

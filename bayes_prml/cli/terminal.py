@@ -65,7 +65,7 @@ def command() -> Iterator[None]:
 
 
 def _explain(error: Exception) -> int:
-    from bayes_prml.storage.errors import InputError
+    from bayes_prml.errors import InputError
 
     if isinstance(error, InputError):
         tell(f"Error: {error}")

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayes_prml.core import polynomial
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.polynomial_basis import amplitudes, count_terms
+from bayes_prml.core.polynomial import fitting as polynomial
+from bayes_prml.core.polynomial.basis import amplitudes, count_terms
 from bayes_prml.estimators.polynomial_base import (
     PolynomialBase,
     highest_raw_degree,

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.polynomial import Curve, Problem
-from bayes_prml.core.polynomial_basis import Basis, count_terms, raw_powers, row_blocks
+from bayes_prml.core.polynomial.basis import OrthonormalBasis, count_terms, raw_powers, row_blocks
+from bayes_prml.core.polynomial.fitting import Curve, Problem
 from bayes_prml.estimators.validation import frequencies
 
 MAX_TERMS = 5_000
@@ -100,8 +100,8 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
         check_is_fitted(self, "coef_")
         return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
 
-    def _basis(self) -> Basis:
-        return Basis(self._centre_, self._scale_, self._a_, self._b_, self._highest_)
+    def _basis(self) -> OrthonormalBasis:
+        return OrthonormalBasis(self._centre_, self._scale_, self._a_, self._b_, self._highest_)
 
     def _store(self, problem: Problem, curve: Curve, root: Floats) -> None:
         """Keep the curve, with `root` a square root of the covariance of its orthonormal weights."""

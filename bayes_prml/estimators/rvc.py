@@ -8,8 +8,8 @@ from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.rvm.basis import Basis
-from bayes_prml.core.rvm.classification import Classification
+from bayes_prml.core.rvm.candidates import Basis
+from bayes_prml.core.rvm.laplace import Classification
 from bayes_prml.core.rvm.moderation import logit_covariances, moderated_logit, moderated_softmax
 from bayes_prml.estimators.kernel_machine import ClassWeight, GammaSpec, KernelSpec, encode_classes
 from bayes_prml.estimators.probabilities import most_probable, probabilities

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.rvm import reestimate, sequential
-from bayes_prml.core.rvm.basis import Basis
-from bayes_prml.core.rvm.model import Fit, Likelihood
+from bayes_prml.core.rvm.candidates import Basis
+from bayes_prml.core.rvm.posterior import Fit, Likelihood
+from bayes_prml.core.rvm.solvers import reestimate, sequential
 from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.estimators.resources import working
+from bayes_prml.estimators.search.widths import learn_gamma
 from bayes_prml.estimators.validation import require_choice, require_number
-from bayes_prml.estimators.widths import learn_gamma
 
 
 class RelevanceVectorMachine(KernelMachine):

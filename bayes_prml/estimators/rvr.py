@@ -9,8 +9,8 @@ from sklearn.base import RegressorMixin
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.novelty import Coverage, cover
-from bayes_prml.core.rvm.basis import Basis
-from bayes_prml.core.rvm.regression import Regression
+from bayes_prml.core.rvm.candidates import Basis
+from bayes_prml.core.rvm.likelihoods.gaussian import Regression
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.rvm import RelevanceVectorMachine, distinct_rows, group_sums

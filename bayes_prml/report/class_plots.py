@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.evaluation.measures import confusion_counts, rejection_curve, reliability_bins, share_interval
 from bayes_prml.report.canvas import INK, axes_or_new, class_numbers, few_ticks, guide, name_curve
-from bayes_prml.report.measures import confusion_counts, rejection_curve, reliability_bins, share_interval
 from bayes_prml.report.text import plot_label, plot_labels
 
 # Past this many classes, counts no longer fit in the cells of the confusion matrix.

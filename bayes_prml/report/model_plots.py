@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.evaluation.held_out import Z95
 from bayes_prml.report.canvas import (
     INK,
     ORANGE,
@@ -22,7 +23,6 @@ from bayes_prml.report.canvas import (
     name_of,
     rings,
 )
-from bayes_prml.report.content import Z95
 from bayes_prml.report.scene import Scene
 from bayes_prml.report.text import counted, plot_label, plot_labels
 

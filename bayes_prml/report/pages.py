@@ -5,8 +5,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bayes_prml.evaluation.held_out import HeldOutClasses
 from bayes_prml.report import sections, tables
-from bayes_prml.report.content import ComparisonContent, FitContent, HeldOutClasses
+from bayes_prml.report.content import ComparisonContent, FitContent
 from bayes_prml.report.draws import draw_pictures
 from bayes_prml.report.text import counted, printable, shorten
 from bayes_prml.report.verdict import judge_comparison, judge_fit

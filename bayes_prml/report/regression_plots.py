@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
+from bayes_prml.evaluation.measures import coverage_curve, share_interval
 from bayes_prml.report.canvas import (
     GREY,
     axes_or_new,
@@ -15,7 +16,6 @@ from bayes_prml.report.canvas import (
     name_curve,
     name_of,
 )
-from bayes_prml.report.measures import coverage_curve, share_interval
 from bayes_prml.report.text import plot_label
 
 

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bayes_prml.evaluation.held_out import HeldOutClasses, HeldOutValues
+from bayes_prml.evaluation.importance import Importance
 from bayes_prml.report.class_plots import plot_confusion, plot_rejection, plot_reliability
-from bayes_prml.report.content import ComparisonContent, FitContent, HeldOutClasses, HeldOutValues, Importance
+from bayes_prml.report.content import ComparisonContent, FitContent
 from bayes_prml.report.images import Picture, picture
 from bayes_prml.report.model_plots import plot_boundary, plot_fit
 from bayes_prml.report.regression_plots import plot_coverage, plot_predictions, plot_residuals
@@ -113,10 +115,10 @@ def _importance(importance: Importance) -> Picture:
     names, increase = importance.names, importance.increase
 
     def draw(ax: Axes) -> None:
-        plot_importance(names, increase, spread=importance.spread, ax=ax)
+        plot_importance(names, increase, spread=importance.std, ax=ax)
         ax.set_xlabel(f"Rise in {plot_label(importance.measure)}")
 
-    clear = [k for k in np.argsort(-increase) if increase[k] > 2 * importance.spread[k]]
+    clear = [k for k in np.argsort(-increase) if increase[k] > 2 * importance.std[k]]
     leaders = listed([quoted(names[k]) for k in clear[:3] if increase[k] > 0.1 * increase.max()])
     caption = (
         f"The model leans most on {leaders}. " if leaders else "No single input clearly matters. "

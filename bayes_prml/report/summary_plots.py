@@ -8,9 +8,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
+from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses
+from bayes_prml.evaluation.measures import error_interval
 from bayes_prml.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new, few_ticks, finite_columns, legend
-from bayes_prml.report.content import HeldOut, HeldOutClasses
-from bayes_prml.report.measures import error_interval
 from bayes_prml.report.text import plot_label, plot_labels
 
 #: More bars than this are not legible.

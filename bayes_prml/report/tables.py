@@ -10,8 +10,9 @@ from scipy.special import ndtri
 from bayes_prml._version import __version__
 from bayes_prml.checks import CheckResult
 from bayes_prml.decision import decide
-from bayes_prml.report.content import ComparisonContent, FitContent, HeldOut, HeldOutClasses, HeldOutValues
-from bayes_prml.report.measures import confusion_counts, coverage_curve
+from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValues
+from bayes_prml.evaluation.measures import confusion_counts, coverage_curve
+from bayes_prml.report.content import ComparisonContent, FitContent
 from bayes_prml.report.text import duration, number, percent, sentence
 from bayes_prml.report.verdict import error_text
 
@@ -20,7 +21,7 @@ _CHECKING = ("pymc", "nutpie", "arviz", "cvxpy", "clarabel")
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Column headings, and rows whose first cell names the row."""
 
     headings: list[str]
@@ -36,7 +37,7 @@ def settings_table(content: FitContent) -> dict[str, str]:
     return {"Model": sentence(content.name), **size, **chosen, "Time to fit": duration(content.seconds)}
 
 
-def interval_table(held_out: HeldOutValues) -> Table | None:
+def interval_table(held_out: HeldOutValues) -> TextTable | None:
     """Some points of the coverage curve, with the size of those intervals."""
     if held_out.std is None:
         return None
@@ -46,10 +47,10 @@ def interval_table(held_out: HeldOutValues) -> Table | None:
     rows = [
         [f"{a:.0%}", percent(b), f"± {number(c)}"] for a, b, c in zip(levels, covered, reach, strict=True)
     ]
-    return Table(["Stated level", "Rows inside", "Median size"], rows)
+    return TextTable(["Stated level", "Rows inside", "Median size"], rows)
 
 
-def rejection_table(held_out: HeldOutClasses) -> Table | None:
+def rejection_table(held_out: HeldOutClasses) -> TextTable | None:
     """Some points of the error-reject curve, with the thresholds that give them."""
     if held_out.proba is None:
         return None
@@ -60,10 +61,10 @@ def rejection_table(held_out: HeldOutClasses) -> Table | None:
         rows.append(
             [f"{threshold:g}", percent(rejected.mean()), percent(wrong.mean()) if wrong.size else "–"]
         )
-    return Table(["Reject below", "Rows rejected", "Error on the rest"], rows)
+    return TextTable(["Reject below", "Rows rejected", "Error on the rest"], rows)
 
 
-def class_table(held_out: HeldOutClasses) -> Table:
+def class_table(held_out: HeldOutClasses) -> TextTable:
     """For each class, under its full name: how many of its rows are found, and what it is taken for."""
     counts = confusion_counts(held_out.observed, held_out.predicted, len(held_out.classes))
     mistakes = counts - np.diag(counts.diagonal())
@@ -84,12 +85,12 @@ def class_table(held_out: HeldOutClasses) -> Table:
                 f"{held_out.classes[rival]} ({mistakes[k, rival]:,})" if mistakes[k, rival] else "–",
             ]
         )
-    return Table(
+    return TextTable(
         ["Class", "Rows", "Found (recall)", "Right when named (precision)", "Most often taken for"], rows
     )
 
 
-def check_table(check: CheckResult) -> Table:
+def check_table(check: CheckResult) -> TextTable:
     """The check's comparisons, with figures enough to show a difference."""
     rows = [
         [
@@ -101,10 +102,10 @@ def check_table(check: CheckResult) -> Table:
         ]
         for row in check.table.itertuples()
     ]
-    return Table(["Quantity", "Verdict", "Fitted", "Reference", "Tolerance"], rows)
+    return TextTable(["Quantity", "Verdict", "Fitted", "Reference", "Tolerance"], rows)
 
 
-def comparison_table(content: ComparisonContent) -> Table:
+def comparison_table(content: ComparisonContent) -> TextTable:
     """One row for each model, the lowest error first, and one for the baseline."""
     ranked = content.ranked
     rows = [
@@ -122,7 +123,7 @@ def comparison_table(content: ComparisonContent) -> Table:
     else:
         baseline, scores = "Baseline: the commonest class", ["Error rate", "Log loss"]
     rows.append([baseline, error_text(ranked[0].held_out, baseline=True), "–", "–", "–"])
-    return Table(["Model", *scores, "Vectors", "Time per fit"], rows)
+    return TextTable(["Model", *scores, "Vectors", "Time per fit"], rows)
 
 
 def versions(*, checked: bool) -> str:

@@ -7,15 +7,9 @@ from typing import Literal
 import numpy as np
 from scipy.stats import entropy
 
-from bayes_prml.report.content import (
-    ComparisonContent,
-    Contender,
-    FitContent,
-    HeldOut,
-    HeldOutClasses,
-    HeldOutValues,
-)
-from bayes_prml.report.measures import clearly_lower, confusion_counts, share_interval
+from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValues
+from bayes_prml.evaluation.measures import clearly_lower, confusion_counts, share_interval
+from bayes_prml.report.content import ComparisonContent, Contender, FitContent
 from bayes_prml.report.text import counted, listed, number, percent, quoted, sentence
 
 Tone = Literal["good", "caution", "bad", "plain"]

@@ -12,7 +12,7 @@ from joblib import ParallelBackendBase
 
 from bayes_prml._version import __version__
 from bayes_prml.core.progress import announce
-from bayes_prml.storage.errors import InputError
+from bayes_prml.errors import InputError
 
 PATIENCE_SECONDS = 10
 

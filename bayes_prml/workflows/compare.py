@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from bayes_prml.core.progress import announce
+from bayes_prml.errors import InputError
+from bayes_prml.evaluation.splits import Split
+from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.report.content import ComparisonContent, Contender
-from bayes_prml.storage.atomic import check_outputs, write_files
-from bayes_prml.storage.dataset import Dataset
-from bayes_prml.storage.errors import InputError
+from bayes_prml.tables.dataset import Dataset
 from bayes_prml.workflows.parallel import run_all
 from bayes_prml.workflows.recipes import NAMES, Kind, Recipe, obstacle
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fold
-from bayes_prml.workflows.splits import Split
 
 
 @dataclass(frozen=True)

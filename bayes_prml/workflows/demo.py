@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 from sklearn.datasets import load_diabetes
 
-from bayes_prml.storage.atomic import write_files
-from bayes_prml.storage.errors import InputError
-from bayes_prml.storage.output import csv_text
+from bayes_prml.errors import InputError
+from bayes_prml.persistence.atomic import write_files
+from bayes_prml.tables.output import csv_text
 from bayes_prml.workflows.fit import FitOutcome, fit
 from bayes_prml.workflows.predict import predict
 from bayes_prml.workflows.recipes import Recipe

@@ -9,12 +9,12 @@ import numpy as np
 
 from bayes_prml import checks
 from bayes_prml.core.progress import announce
+from bayes_prml.errors import InputError
+from bayes_prml.evaluation.importance import pool_importance
+from bayes_prml.persistence.atomic import Content, check_outputs, write_files
+from bayes_prml.persistence.model_file import model_bytes
 from bayes_prml.report.content import FitContent
 from bayes_prml.report.pages import render_fit
-from bayes_prml.storage.atomic import Content, check_outputs, write_files
-from bayes_prml.storage.errors import InputError
-from bayes_prml.storage.model_file import model_bytes
-from bayes_prml.workflows.importance import pool_importance
 from bayes_prml.workflows.parallel import run_all, stage
 from bayes_prml.workflows.recipes import Recipe, fit_rows, obstacle, settings
 from bayes_prml.workflows.request import Request, Study, open_study

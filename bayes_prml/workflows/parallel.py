@@ -10,7 +10,7 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.externals.loky import BrokenProcessPool
 
 from bayes_prml.core.progress import announce, watching
-from bayes_prml.storage.errors import InputError
+from bayes_prml.errors import InputError
 
 Result = TypeVar("Result")
 

@@ -11,15 +11,15 @@ import pandas as pd
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.progress import announce
 from bayes_prml.decision import decide
-from bayes_prml.report.content import Z95
-from bayes_prml.storage.atomic import check_outputs, write_files
-from bayes_prml.storage.columns import Column, read_inputs
-from bayes_prml.storage.errors import InputError, counted, in_rows, quoted
-from bayes_prml.storage.loss import read_loss
-from bayes_prml.storage.model_file import load
-from bayes_prml.storage.output import beside, csv_text
-from bayes_prml.storage.table_model import TableModel
-from bayes_prml.storage.tables import ReadOptions, Table, read_table
+from bayes_prml.errors import InputError, counted, in_rows, quoted
+from bayes_prml.evaluation.held_out import Z95
+from bayes_prml.persistence.atomic import check_outputs, write_files
+from bayes_prml.persistence.model_file import load
+from bayes_prml.tables.columns import Column, read_inputs
+from bayes_prml.tables.loss import read_loss
+from bayes_prml.tables.output import beside, csv_text
+from bayes_prml.tables.reading.source import ReadOptions, Table, read_table
+from bayes_prml.tables.table_model import TableModel
 
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".npz", ".json", ".html", ".gz", ".zip")
 

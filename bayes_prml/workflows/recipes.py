@@ -8,17 +8,17 @@ from typing import Any, Literal
 import numpy as np
 
 from bayes_prml.core.arrays import Ints
+from bayes_prml.errors import InputError, listed, quoted
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.rvc import RVC
 from bayes_prml.estimators.rvr import RVR
+from bayes_prml.estimators.search.svm import search_svm
 from bayes_prml.estimators.svc import SVC
-from bayes_prml.estimators.svm_search import search_svm
 from bayes_prml.estimators.svr import SVR
-from bayes_prml.storage.dataset import Dataset
-from bayes_prml.storage.encoder import ColumnEncoder
-from bayes_prml.storage.errors import InputError, listed, quoted
-from bayes_prml.storage.table_model import TableModel
+from bayes_prml.tables.dataset import Dataset
+from bayes_prml.tables.encoder import ColumnEncoder
+from bayes_prml.tables.table_model import TableModel
 from bayes_prml.workflows.request import Study
 
 Kind = Literal["rvm", "svm", "polynomial"]

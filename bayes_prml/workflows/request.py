@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayes_prml.core.progress import announce
-from bayes_prml.report.content import Run
-from bayes_prml.storage.dataset import Dataset, Task, prepare
-from bayes_prml.storage.errors import InputError, counted, listed, quoted
-from bayes_prml.storage.tables import ReadOptions, read_table
-from bayes_prml.workflows.splits import Plan, plan_splits
+from bayes_prml.errors import InputError, counted, listed, quoted
+from bayes_prml.evaluation.splits import Plan, plan_splits
+from bayes_prml.report.content import Provenance
+from bayes_prml.tables.dataset import Dataset, Task, prepare
+from bayes_prml.tables.reading.source import ReadOptions, read_table
 
-#: Every fold must leave two rows to fit on, or there is no spread to learn error bars from.
+#: Every fold must leave two rows to fit on, or there is no scatter to learn error bars from.
 FEWEST_ROWS = 4
 
 
@@ -42,7 +42,7 @@ class Study:
 
     data: Dataset
     plan: Plan
-    run: Run
+    run: Provenance
 
 
 def open_study(request: Request) -> Study:
@@ -66,7 +66,7 @@ def open_study(request: Request) -> Study:
             f"Only one row has {'each of ' * (len(plan.lone_classes) > 1)}{listed(plan.lone_classes)} as its "
             f"{quoted(data.target)}. Such rows are fitted but never held out, so the scores leave them out."
         )
-    run = Run(
+    run = Provenance(
         source=table.name,
         target=data.target,
         n_rows=len(data.y),

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.report.content import HeldOut, HeldOutClasses, HeldOutValues
-from bayes_prml.storage.dataset import Dataset
-from bayes_prml.workflows.importance import Shuffles, shuffle_columns
+from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValues
+from bayes_prml.evaluation.importance import Shuffles, shuffle_columns
+from bayes_prml.evaluation.splits import Split
+from bayes_prml.tables.dataset import Dataset
 from bayes_prml.workflows.recipes import Recipe, fit_rows
-from bayes_prml.workflows.splits import Split
 
 
 @dataclass(frozen=True)
@@ -70,26 +70,14 @@ def pool(folds: Sequence[Fold], data: Dataset) -> HeldOut:
             proba=predicted,
         )
     stated = [fold.std for fold in folds if fold.std is not None]
-    std = np.concatenate(stated) if stated else _spread_of_the_others(data.y[rows] - predicted)
+    std = np.concatenate(stated) if stated else _rms_of_the_others(data.y[rows] - predicted)
     return HeldOutValues(observed=data.y[rows], predicted=predicted, baseline=baseline, std=std)
 
 
-def _spread_of_the_others(residuals: Floats) -> Floats:
+def _rms_of_the_others(residuals: Floats) -> Floats:
     """An SVR's deviation is its held-out RMS error. To score it, no row may widen its own interval."""
     squares = np.square(residuals)
     return np.asarray(np.sqrt(np.maximum(squares.sum() - squares, 0) / (len(squares) - 1)))
-
-
-def scores(held_out: HeldOut) -> dict[str, float | None]:
-    """The held-out figures by name: `error` is the RMS error, or the share misclassified."""
-    shared = {
-        "rows": len(held_out.observed),
-        "error": held_out.error,
-        "baseline_error": held_out.baseline_error,
-    }
-    if isinstance(held_out, HeldOutClasses):
-        return {**shared, "log_loss": held_out.log_loss}
-    return {**shared, "coverage": held_out.coverage}
 
 
 def fold_warnings(recipe: Recipe, folds: Sequence[Fold], *, besides: Sequence[str] = ()) -> tuple[str, ...]:

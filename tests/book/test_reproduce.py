@@ -6,7 +6,7 @@ import pytest
 from bayes_prml.book import reproduce, run
 from bayes_prml.book.sheet import Sheet
 from bayes_prml.core.progress import watching
-from bayes_prml.storage.errors import InputError
+from bayes_prml.errors import InputError
 
 
 @pytest.fixture(autouse=True)

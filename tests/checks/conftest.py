@@ -52,4 +52,4 @@ def planted():
 @pytest.fixture
 def no_sampling(monkeypatch):
     """Treat every model as too large for NUTS, where a test is about the other rows."""
-    monkeypatch.setattr("bayes_prml.checks.probabilistic.MAX_SAMPLED_WEIGHTS", 0)
+    monkeypatch.setattr("bayes_prml.checks.bayesian.procedure.MAX_SAMPLED_WEIGHTS", 0)

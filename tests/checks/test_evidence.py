@@ -6,10 +6,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
 from bayes_prml import RVC, RVR, BayesianPolynomialRegressor, cross_check
-from bayes_prml.checks.candidates import nominate
-from bayes_prml.checks.claim import relevance_claim
-from bayes_prml.checks.data import read_fit
-from bayes_prml.checks.laplace import find_twin
+from bayes_prml.checks.bayesian.candidates import nominate
+from bayes_prml.checks.bayesian.posterior import sparse_posterior
+from bayes_prml.checks.bayesian.reference import solve_statement
+from bayes_prml.checks.data import read_training
 
 pytestmark = pytest.mark.usefixtures("no_sampling")
 
@@ -122,7 +122,7 @@ def test_planted_faults_in_a_polynomial_on_calendar_years(planted, failures):
 
 
 def test_a_model_past_the_limit_is_inconclusive_at_once(curve, monkeypatch):
-    monkeypatch.setattr("bayes_prml.checks.probabilistic.MAX_WEIGHTS", 2)
+    monkeypatch.setattr("bayes_prml.checks.bayesian.procedure.MAX_WEIGHTS", 2)
     result = check(RVR(), *curve)
     assert result.status == "inconclusive"
     assert "Nothing was checked" in result.notes[0]
@@ -143,18 +143,20 @@ def test_blocks_of_any_size_give_the_same_table(blobs, monkeypatch):
 
 
 def test_nominees_are_scored_accurately_where_the_sparsity_cancels(monkeypatch):
-    monkeypatch.setattr("bayes_prml.checks.candidates.LEAST_SPARSITY", 0.0)
+    monkeypatch.setattr("bayes_prml.checks.bayesian.candidates.LEAST_SPARSITY", 0.0)
     rng = np.random.default_rng(0)
     X = rng.uniform(-10, 10, (1000, 2))
     y = np.sinc(X[:, 0] / np.pi) + 0.1 * X[:, 1] + rng.normal(0, 0.01, len(X))
-    fit = read_fit(RVR().fit(X, y), X, y, None)
-    claim = relevance_claim(fit)
-    peak = find_twin(claim).peak
-    nominees = nominate(fit, claim, peak)
-    root = np.sqrt(claim.beta)
-    Q = np.linalg.qr(np.vstack([root * claim.design, np.diag(np.sqrt(claim.alpha))]), mode="complete")[0]
-    rest = Q[: len(X), len(claim.alpha) :].T * root
-    s, q = np.sum((rest @ nominees.columns) ** 2, axis=0), (rest @ claim.t) @ (rest @ nominees.columns)
-    own = claim.beta * np.sum(nominees.columns**2, axis=0)
+    fit = read_training(RVR().fit(X, y), X, y, None)
+    posterior = sparse_posterior(fit)
+    peak = solve_statement(posterior).peak
+    nominees = nominate(fit, posterior, peak)
+    root = np.sqrt(posterior.beta)
+    Q = np.linalg.qr(
+        np.vstack([root * posterior.design, np.diag(np.sqrt(posterior.alpha))]), mode="complete"
+    )[0]
+    rest = Q[: len(X), len(posterior.alpha) :].T * root
+    s, q = np.sum((rest @ nominees.columns) ** 2, axis=0), (rest @ posterior.t) @ (rest @ nominees.columns)
+    own = posterior.beta * np.sum(nominees.columns**2, axis=0)
     assert (s / own).min() < 1e-8
     np.testing.assert_allclose(nominees.alpha, np.maximum(s**2 / (q**2 - s), 1e-12 * own), rtol=0.01)

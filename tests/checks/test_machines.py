@@ -68,7 +68,7 @@ def test_an_indefinite_kernel_is_checked_as_a_stationary_point(moons, failures):
     ],
 )
 def test_smo_stopped_early_fails_on_every_ground(request, monkeypatch, failures, task, model, limit):
-    monkeypatch.setattr("bayes_prml.checks.kkt.MAX_DENSE_ROWS", limit)
+    monkeypatch.setattr("bayes_prml.checks.convex.kkt.MAX_DENSE_ROWS", limit)
     with pytest.warns(ConvergenceWarning):
         failed = failures(check(model, *request.getfixturevalue(task)))
     assert "dual objective against CVXPY" in failed
@@ -127,7 +127,7 @@ def test_other_data_fail(blobs, counts):
 )
 def test_the_reduced_problem_keeps_the_optimum(request, monkeypatch, counts, task, model):
     X, y = request.getfixturevalue(task)
-    monkeypatch.setattr("bayes_prml.checks.kkt.MAX_DENSE_ROWS", 10)
+    monkeypatch.setattr("bayes_prml.checks.convex.kkt.MAX_DENSE_ROWS", 10)
     result = check(model, X, y, counts(len(y)))
     assert result.passed, result
     assert any("reduced problem" in note for note in result.notes)

@@ -6,7 +6,7 @@ from scipy import integrate
 from scipy.special import expit
 
 from bayes_prml import RVC, BayesianPolynomialRegressor, cross_check
-from bayes_prml.checks import nuts
+from bayes_prml.checks.bayesian import nuts
 
 
 def value(result, quantity):
@@ -16,13 +16,13 @@ def value(result, quantity):
 @pytest.fixture
 def few_draws(monkeypatch):
     """For figures that are only reported, where no bound on the diagnostics has to be met."""
-    monkeypatch.setattr("bayes_prml.checks.monte_carlo.DRAWS", 300)
+    monkeypatch.setattr("bayes_prml.checks.bayesian.monte_carlo.DRAWS", 300)
     monkeypatch.setattr(nuts, "TUNE", 75)
 
 
 @pytest.mark.parametrize("exact_rows", [1000, 25])
 def test_the_reported_laplace_error_matches_quadrature(monkeypatch, exact_rows):
-    monkeypatch.setattr("bayes_prml.checks.monte_carlo.MAX_EXACT_ROWS", exact_rows)
+    monkeypatch.setattr("bayes_prml.checks.bayesian.monte_carlo.MAX_EXACT_ROWS", exact_rows)
     rng = np.random.default_rng(0)
     x = rng.normal(size=30)
     y = rng.random(30) < expit(3 * x)
@@ -51,8 +51,8 @@ def test_the_hierarchical_model_widens_the_error_bars_of_few_rows(few_draws):
 
 
 def test_softmax_samples_hierarchically_on_the_reduced_route(blobs, few_draws, monkeypatch):
-    monkeypatch.setattr("bayes_prml.checks.monte_carlo.MAX_EXACT_ROWS", 60)
-    monkeypatch.setattr("bayes_prml.checks.monte_carlo.DRAWS", 100)
+    monkeypatch.setattr("bayes_prml.checks.bayesian.monte_carlo.MAX_EXACT_ROWS", 60)
+    monkeypatch.setattr("bayes_prml.checks.bayesian.monte_carlo.DRAWS", 100)
     result = cross_check(RVC().fit(*blobs), *blobs, hierarchical=True, random_state=0)
     assert result.passed, result
     assert 0.8 < value(result, "Hierarchical: median ratio of the curve's deviations") < 3

@@ -4,14 +4,14 @@ import sys
 import numpy as np
 import pytest
 
-from bayes_prml.checks.ledger import Ledger
+from bayes_prml.checks.comparisons import Comparisons
 
 
-def status(*comparisons, **options):
-    ledger = Ledger()
-    for comparison in comparisons:
-        ledger.compare("x", *comparison, **options)
-    return ledger.result().status
+def status(*cases, **options):
+    comparisons = Comparisons()
+    for comparison in cases:
+        comparisons.compare("x", *comparison, **options)
+    return comparisons.result().status
 
 
 @pytest.mark.parametrize(
@@ -40,26 +40,26 @@ def test_a_repeated_quantity_keeps_its_worst():
 
 
 def test_a_row_shows_the_entry_that_uses_most_of_its_tolerance():
-    ledger = Ledger()
-    ledger.compare("x", [10, 1], [13, 1.5], [10, 1])
-    assert ledger.result().table.values.tolist() == [["x", 1, 1.5, 1, "passed"]]
+    comparisons = Comparisons()
+    comparisons.compare("x", [10, 1], [13, 1.5], [10, 1])
+    assert comparisons.result().table.values.tolist() == [["x", 1, 1.5, 1, "passed"]]
 
 
 def test_failure_outranks_doubt_and_reports_decide_nothing():
-    ledger = Ledger()
-    ledger.report("measured", 1, 100)
-    assert ledger.result().status == "inconclusive"
-    ledger.compare("right", 1, 1, 0)
-    assert ledger.result().passed
-    ledger.require("converged", 2, 1, False)
-    assert ledger.result().status == "inconclusive"
-    ledger.compare("wrong", 1, 2, 0)
-    assert str(ledger.result()).startswith("Check failed.")
+    comparisons = Comparisons()
+    comparisons.report("measured", 1, 100)
+    assert comparisons.result().status == "inconclusive"
+    comparisons.compare("right", 1, 1, 0)
+    assert comparisons.result().passed
+    comparisons.require("converged", 2, 1, False)
+    assert comparisons.result().status == "inconclusive"
+    comparisons.compare("wrong", 1, 2, 0)
+    assert str(comparisons.result()).startswith("Check failed.")
 
 
 def test_nothing_sampled_is_nothing_to_write(tmp_path):
     with pytest.raises(ValueError, match="sampled nothing"):
-        Ledger().result().to_netcdf(tmp_path / "draws.nc")
+        Comparisons().result().to_netcdf(tmp_path / "draws.nc")
 
 
 def test_importing_the_checks_loads_no_modelling_library():

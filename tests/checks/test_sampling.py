@@ -9,8 +9,9 @@ from matplotlib import pyplot
 from scipy import stats
 
 from bayes_prml import RVC, RVR, BayesianPolynomialRegressor, cross_check
-from bayes_prml.checks import draw_posterior, nuts, stack
-from bayes_prml.checks.density import Peak
+from bayes_prml.checks import draw_posterior, stack
+from bayes_prml.checks.bayesian import nuts
+from bayes_prml.checks.bayesian.density import Peak
 from bayes_prml.checks.stack import az
 
 GROUPS = ("posterior", "posterior_predictive", "log_likelihood", "observed_data")

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from bayes_prml import SVC, SVR, PlattScaling
-from bayes_prml.estimators.svm_search import search_svm
+from bayes_prml.estimators.search.svm import search_svm
 
 
 def dual_objective(model, X, targets, epsilon=0.0):

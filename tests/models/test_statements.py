@@ -8,7 +8,7 @@ from sklearn import linear_model, svm
 from sklearn.metrics.pairwise import rbf_kernel, sigmoid_kernel
 
 from bayes_prml.checks import sample_statement
-from bayes_prml.checks.density import Density
+from bayes_prml.checks.bayesian.density import Density
 from bayes_prml.models import bayesian, convex
 
 rng = np.random.default_rng(0)

@@ -6,7 +6,9 @@ from scipy.special import softmax
 from sklearn.linear_model import BayesianRidge
 from sklearn.naive_bayes import GaussianNB
 
-from bayes_prml.report.content import FitContent, HeldOutClasses, HeldOutValues, Importance, Run
+from bayes_prml.evaluation.held_out import HeldOutClasses, HeldOutValues
+from bayes_prml.evaluation.importance import Importance
+from bayes_prml.report.content import FitContent, Provenance
 
 
 @pytest.fixture
@@ -16,7 +18,7 @@ def ax():
 
 @pytest.fixture(scope="session")
 def run():
-    return Run(
+    return Provenance(
         source="t.csv", target="y", n_rows=200, method="5-fold cross-validation", command="bayes-prml fit"
     )
 
@@ -77,9 +79,7 @@ def fit_content(run):
             "held_out": held_out,
             "seconds": 0.5,
             "vectors": np.arange(2),
-            "importance": Importance(
-                names=tuple(inputs), increase=rise, spread=rise / 9, measure="RMS error"
-            ),
+            "importance": Importance(names=tuple(inputs), increase=rise, std=rise / 9, measure="RMS error"),
         }
         return FitContent(**fields | changes)
 

@@ -7,8 +7,8 @@ from scipy import stats
 from sklearn import metrics
 
 from bayes_prml.checks import CheckResult
+from bayes_prml.evaluation.measures import clearly_lower, error_interval, share_interval
 from bayes_prml.report.content import ComparisonContent, Contender
-from bayes_prml.report.measures import clearly_lower, error_interval, share_interval
 from bayes_prml.report.text import number, percent, shorten
 from bayes_prml.report.verdict import judge_comparison, judge_fit
 

@@ -11,7 +11,7 @@ import pytest
 from dask import config
 from distributed import Client, LocalCluster, SchedulerPlugin
 
-from bayes_prml.storage.errors import InputError
+from bayes_prml.errors import InputError
 from bayes_prml.workflows import cluster as connection
 from bayes_prml.workflows.parallel import run_all, workers
 

@@ -7,9 +7,9 @@ import pytest
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 from bayes_prml import RVR, SVR, PlattScaling, load
-from bayes_prml.storage.table_model import TableModel
+from bayes_prml.evaluation.splits import plan_splits
+from bayes_prml.tables.table_model import TableModel
 from bayes_prml.workflows import recipes
-from bayes_prml.workflows.splits import plan_splits
 
 pytestmark = pytest.mark.usefixtures("no_page")
 QUICK = ("--out", "out", "--gamma", "scale")

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayes_prml.workflows.scoring import _spread_of_the_others
-from bayes_prml.workflows.splits import plan_splits
+from bayes_prml.evaluation.splits import plan_splits
+from bayes_prml.workflows.scoring import _rms_of_the_others
 
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=6), st.integers(2, 40), st.integers(0, 99))
@@ -29,4 +29,4 @@ def test_a_sorted_table_is_shuffled():
 def test_no_row_widens_its_own_svr_interval():
     residuals = np.array([1.0, -2.0, 30.0, 0.5])
     expected = [np.sqrt(np.mean(np.delete(residuals, row) ** 2)) for row in range(4)]
-    np.testing.assert_allclose(_spread_of_the_others(residuals), expected)
+    np.testing.assert_allclose(_rms_of_the_others(residuals), expected)

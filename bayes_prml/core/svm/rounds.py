@@ -4,8 +4,8 @@ import numpy as np
 
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints, Mask
-from bayes_prml.core.lanes import WIDTH
 from bayes_prml.core.progress import announce
+from bayes_prml.core.simd import WIDTH
 from bayes_prml.core.svm import smo
 from bayes_prml.core.svm.dual import Dual, Solution, solution
 from bayes_prml.core.workers import Workers

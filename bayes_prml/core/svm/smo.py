@@ -10,7 +10,7 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.compiled import compiled, inlined
-from bayes_prml.core.lanes import (
+from bayes_prml.core.simd import (
     WIDTH,
     full,
     largest,

@@ -1,0 +1,1 @@
+"""The checks of the Bayesian models, against PyMC."""

@@ -1,0 +1,90 @@
+"""Finds the pruned bases that an RVM would gain most by adding. It only nominates them; PyMC judges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_prml.checks.bayesian.density import Peak
+from bayes_prml.checks.bayesian.posterior import BIAS, FittedPosterior, basis_columns
+from bayes_prml.checks.data import Training, blocks
+from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.progress import announce
+
+# The RVMs keep each α above this share of its basis's own curvature.
+LEAST_ALPHA = 1e-12
+# Nor do they add a basis of which the active ones leave less than 2e-10 unexplained; the rest is room
+# for their rounding of so small a share.
+LEAST_SPARSITY = 2.5e-10
+_NOMINEES = 10
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Pruned bases, each with the output that it would feed and its best precision."""
+
+    columns: Floats
+    owner: Ints
+    alpha: Floats
+    scanned: int
+
+
+def nominate(data: Training, posterior: FittedPosterior, peak: Peak) -> Candidates:
+    """Score every pruned basis by its sparsity and quality, (7.98) and (7.99), a block at a time."""
+    sources, pruned = _pruned(data, posterior)
+    U, r = posterior.linearise(peak.mode)
+    B, score = np.einsum("nij,nik->njk", U, U), np.einsum("nij,ni->nj", U, r)
+    gain, alpha = np.zeros(pruned.shape), np.ones(pruned.shape)
+    for part in blocks(len(sources), len(posterior.t)):
+        announce(f"Check: scoring pruned bases, {part.start:,} of {len(sources):,}")
+        columns = basis_columns(data, sources[part])
+        own, quality = np.einsum("nkk->kn", B) @ columns**2, score.T @ columns
+        for k in range(posterior.n_outputs):
+            explained = peak.root.T @ ((posterior.design * B[:, posterior.owner, k]).T @ columns)
+            sparsity = own[k] - np.sum(explained**2, axis=0)
+            close = np.flatnonzero(sparsity < 1e-6 * own[k])
+            sparsity[close] = _unexplained(
+                posterior, U, k, columns[:, close], peak.root @ explained[:, close]
+            )
+            gain[k, part], alpha[k, part] = _best_addition(sparsity, quality[k], own[k])
+    gain[~pruned] = 0
+    best = np.argsort(-gain, axis=None)[: min(_NOMINEES, np.count_nonzero(gain > 0))]
+    owner, chosen = np.unravel_index(best, gain.shape)
+    return Candidates(basis_columns(data, sources[chosen]), owner, alpha[owner, chosen], int(pruned.sum()))
+
+
+def least_alpha(posterior: FittedPosterior, peak: Peak) -> Floats:
+    """Return the lower bound on each active precision."""
+    curvature = np.sum(posterior.linearise(peak.mode)[0] ** 2, axis=1)
+    return np.asarray(
+        LEAST_ALPHA
+        * np.einsum("nm,nm,nm->m", curvature[:, posterior.owner], posterior.design, posterior.design)
+    )
+
+
+def _pruned(data: Training, posterior: FittedPosterior) -> tuple[Ints, Mask]:
+    """Return one source per distinct row, and the bias; and for each output which of them it does not use."""
+    _, first, copy_of = np.unique(data.inputs(), axis=0, return_index=True, return_inverse=True)
+    slots = np.full(len(data.all_X) + 1, len(first))  # BIAS, being −1, finds the last entry
+    slots[data.rows] = copy_of.ravel()
+    pruned = np.ones((posterior.n_outputs, len(first) + 1), dtype=bool)
+    pruned[:, -1] = data.model.fit_intercept
+    pruned[posterior.owner, slots[posterior.source]] = False
+    return np.r_[data.rows[first], BIAS], pruned
+
+
+def _unexplained(posterior: FittedPosterior, U: Floats, output: int, columns: Floats, best: Floats) -> Floats:
+    """Return the sparsity as a sum of squares, which cannot cancel; `best` mimics each column."""
+    total: Floats = posterior.alpha @ best**2
+    for part in blocks(len(total), len(columns) * posterior.n_outputs):
+        missed = posterior.outputs(best[:, part].T)
+        missed[..., output] -= columns[:, part].T
+        total[part] += np.sum(np.einsum("njk,cnk->cnj", U, missed) ** 2, axis=(1, 2))
+    return total
+
+
+def _best_addition(s: Floats, q: Floats, own: Floats) -> tuple[Floats, Floats]:
+    """Return the gain (7.97) at the best precision (7.101), and that precision; no gain where q² ≤ s."""
+    with np.errstate(all="ignore"):
+        alpha = np.maximum(s * (s / (q**2 - s)), LEAST_ALPHA * own)
+        gain = (q**2 / (alpha + s) - np.log1p(s / alpha)) / 2
+    return np.where((q**2 > s) & (s > LEAST_SPARSITY * own) & np.isfinite(gain), gain, 0.0), alpha

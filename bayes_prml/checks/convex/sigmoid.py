@@ -1,0 +1,96 @@
+"""Platt's sigmoid against its CVXPY statement, on held-out scores made afresh."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d, get_tags
+
+from bayes_prml.checks.comparisons import Comparisons
+from bayes_prml.checks.convex.solving import solve
+from bayes_prml.checks.data import OtherData
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.progress import announce
+from bayes_prml.estimators.validation import frequencies
+from bayes_prml.models.convex import platt_sigmoid
+
+MAX_DENSE_ROWS = 5000
+# A relative gap of 1e-9 in the cross-entropy leaves probabilities open to about its square root.
+_PROBABILITY_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 1e-5
+
+
+def check_sigmoid(
+    comparisons: Comparisons, model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
+) -> None:
+    """Check the slope and offset of a PlattScaling."""
+    labels = column_or_1d(y)
+    check_consistent_length(X, labels)
+    weights = frequencies(sample_weight, len(labels))
+    used = weights > 0
+    if set(labels[used].tolist()) != set(model.classes_.tolist()):
+        raise OtherData("y does not hold the classes that the model knows.")
+    folds, again = (_folds(model.cv, X, labels, used) for _ in range(2))
+    if not (folds and all(np.array_equal(a[1], b[1]) for a, b in zip(folds, again, strict=True))):
+        comparisons.require("Platt: folds that can be repeated", 0, np.nan, False)
+        comparisons.note(
+            "The sigmoid was not checked: its folds cannot be repeated. Give the splitter a seed."
+        )
+        return
+    scores = np.zeros((len(labels), np.size(model.slope_)))
+    for number, (train, test) in enumerate(folds):
+        announce(f"Check: held-out scores, fold {number + 1} of {len(folds)}")
+        fold_weights = None if sample_weight is None else weights[train]
+        scores[test] = _held_out(model.estimator_, X, labels, fold_weights, train, test).reshape(
+            len(test), -1
+        )
+    wanted = model.classes_[-scores.shape[1] :]
+    for column, name, *line in zip(
+        scores.T, wanted, np.ravel(model.slope_), np.ravel(model.offset_), strict=True
+    ):
+        _check_line(comparisons, column[used], labels[used] == name, weights[used], *line)
+    comparisons.note(f"Platt's sigmoid was checked on held-out scores of all rows, from {len(folds)} refits.")
+
+
+def _check_line(
+    comparisons: Comparisons, scores: Floats, positive: Any, weights: Floats, slope: float, offset: float
+) -> None:
+    yes, no = weights[positive].sum(), weights[~positive].sum()
+    t, p = np.where(positive, (yes + 1) / (yes + 2), 1 / (no + 2)), expit(slope * scores + offset)
+    standard = (scores - scores.mean()) / (scores.std() or 1.0)
+    gradient = np.average([(p - t) * standard, p - t], weights=weights, axis=1)
+    comparisons.compare("Platt: gradient of the cross-entropy", gradient, 0.0, _GRADIENT_TOLERANCE)
+    if len(t) > MAX_DENSE_ROWS:
+        comparisons.note(f"Past {MAX_DENSE_ROWS:,} rows the sigmoid is certified by its gradient alone.")
+    elif solve(comparisons, problem := platt_sigmoid(standard, t, sample_weight=weights)):
+        best = expit(problem.var_dict["A"].value * standard + problem.var_dict["B"].value)
+        comparisons.compare("Platt: probabilities against CVXPY", p, best, _PROBABILITY_TOLERANCE)
+
+
+def _folds(cv: Any, X: Any, y: NDArray[Any], used: NDArray[np.bool_]) -> list[tuple[Ints, Ints]]:
+    splitter = check_cv(cv, y, classifier=True)
+    if not isinstance(cv, Integral):
+        return list(splitter.split(X, y))
+    rows, idle = np.flatnonzero(used), np.flatnonzero(~used)
+    # Rows of weight 0 train in every fold but the first, which matters to gamma="scale" and to a scaler.
+    return [
+        (np.union1d(rows[train], idle if number else idle[:0]), rows[test])
+        for number, (train, test) in enumerate(splitter.split(rows, y[rows]))
+    ]
+
+
+def _held_out(
+    estimator: Any, X: Any, y: NDArray[Any], weights: Floats | None, train: Ints, test: Ints
+) -> Floats:
+    inputs = [_safe_indexing(X, rows) for rows in (train, test)]
+    if get_tags(estimator).input_tags.pairwise:
+        inputs = [np.asarray(part)[:, train] for part in inputs]
+    argument, last = "", estimator
+    while isinstance(last, Pipeline):
+        argument, last = f"{argument}{last.steps[-1][0]}__", last.steps[-1][1]
+    params = {} if weights is None else {f"{argument}sample_weight": weights}
+    return np.asarray(clone(estimator).fit(inputs[0], y[train], **params).decision_function(inputs[1]))

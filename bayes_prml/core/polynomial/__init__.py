@@ -1,0 +1,1 @@
+"""Polynomial curve fitting: the basis, least squares, and the evidence."""

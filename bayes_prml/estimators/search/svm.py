@@ -1,0 +1,79 @@
+"""Chooses an SVM's C and gamma by cross-validation. Not public."""
+
+import warnings
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+
+from bayes_prml.core import kernels
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.progress import announce
+from bayes_prml.estimators.resources import working
+from bayes_prml.estimators.search.folds import dealt_folds, subsample
+from bayes_prml.estimators.svc import SVC
+from bayes_prml.estimators.svr import SVR
+
+Machine = TypeVar("Machine", SVC, SVR)
+
+_MOST_ROWS = 2500
+_GAMMAS = 3.0 ** np.arange(-4, 4)  # multiples of "scale"
+_COSTS = 4.0 ** np.arange(-1, 5)  # for regression, multiples of y's deviation
+
+
+def search_svm(estimator: Machine, X: ArrayLike, y: ArrayLike, *, n_jobs: int | None = None) -> Machine:
+    """Return an unfitted copy of an RBF `estimator` with the best C, and the best gamma unless that is a number.
+
+    Each gamma is one joblib task: its kernel matrix serves every fold, and each C starts from the last.
+    """
+    inputs, targets = np.asarray(X, dtype=np.float64), np.asarray(y)
+    classes = is_classifier(estimator)
+    targets = np.unique(targets, return_inverse=True)[1] if classes else targets.astype(np.float64)
+    unit = 1.0 if classes else float(targets.std()) or 1.0
+    model: Machine = (
+        clone(estimator)
+        if classes
+        else clone(estimator).set_params(epsilon=0.1 * unit, tol=1e-3 * max(unit, 1))
+    )
+    rows = subsample(targets, _MOST_ROWS, classes=classes)
+    folds = dealt_folds(targets[rows], 5 if len(rows) < 1000 else 3, classes=classes)
+    gammas = [model._fixed_gamma(inputs) * g for g in (_GAMMAS if isinstance(model.gamma, str) else [1.0])]
+
+    tasks = (delayed(_path)(model, inputs[rows], targets[rows], folds, gamma, unit) for gamma in gammas)
+    announce("Searching for C and gamma")
+    losses = np.array(Parallel(n_jobs=n_jobs)(tasks))
+    # Ties, which are common among error counts, go to the middle of the grid.
+    distance = np.add.outer(np.abs(np.arange(len(gammas)) - len(gammas) // 2), np.abs(np.log(_COSTS / 4)))
+    best_gamma, best_cost = divmod(int(np.lexsort((distance.ravel(), losses.ravel()))[0]), len(_COSTS))
+    model.set_params(gamma=gammas[best_gamma], C=float(unit * _COSTS[best_cost]))
+    return model
+
+
+def _path(
+    model: SVC | SVR,
+    X: Floats,
+    y: NDArray[Any],
+    folds: list[tuple[Ints, Ints]],
+    gamma: float | Floats,
+    unit: float,
+) -> Floats:
+    """Return the held-out errors, or squared errors, at each C."""
+    kernel = kernels.Gaussian(gamma, X[0])
+    with working(model.memory_mb) as workers:
+        gram = kernels.matrix(kernel, kernel.prepare(X), kernel.prepare(X), workers)
+    losses = np.zeros(len(_COSTS))
+    for train, test in folds:
+        machine = clone(model).set_params(
+            kernel="precomputed", gamma=1.0, warm_start=True, tol=0.03 * max(unit, 1)
+        )
+        machine.set_params(max_iter=100 * len(train))  # A setting that needs more is a poor one anyway.
+        seen, unseen = gram[np.ix_(train, train)], gram[np.ix_(test, train)]
+        for position, cost in enumerate(_COSTS):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                guess = machine.set_params(C=unit * cost).fit(seen, y[train]).predict(unseen)
+            losses[position] += np.sum(guess != y[test] if is_classifier(model) else (guess - y[test]) ** 2)
+    return losses

@@ -1,0 +1,158 @@
+"""Learns the width of an RVM's kernel: a first guess from a Gaussian process, the rest from held-out rows."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.input_scales import Guess, first_guess
+from bayes_prml.core.progress import announce
+from bayes_prml.estimators.resources import working
+from bayes_prml.estimators.search.folds import dealt_folds, subsample
+
+_PROCESS_ROWS = 800
+_SEARCH_ROWS = 5000
+_FARTHEST_STEP = 8
+# Separate widths must gain the nat apiece that AIC (1.73) asks. Targets that are far from Gaussian, such as class
+# labels, inflate that gain several times, so short of this many nats apiece they must also win on held-out rows.
+_DECISIVE_GAIN = 10.0
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Distinct rows X, and the observations of each. A row's copies stay in one fold, or memorising would pay."""
+
+    X: Floats
+    group: Ints
+    y: NDArray[Any]
+    weights: Floats
+    n_classes: int  # 0 for regression
+
+    def __getitem__(self, rows: Ints) -> "_Table":
+        """Take the sorted distinct `rows`."""
+        kept = np.isin(self.group, rows)
+        group = np.searchsorted(rows, self.group[kept])
+        return _Table(self.X[rows], group, self.y[kept], self.weights[kept], self.n_classes)
+
+    def by_row(self, values: NDArray[Any]) -> Floats:
+        """Average the observations' values within each distinct row."""
+        return np.bincount(self.group, self.weights * values) / np.bincount(self.group, self.weights)
+
+    def means(self) -> Floats:
+        """Return each distinct row's mean target, or its share of each class."""
+        columns = [self.y == k for k in range(self.n_classes)] or [self.y - self.y.min()]
+        return np.column_stack([self.by_row(column) for column in columns])
+
+    def sample(self, most: int) -> Ints:
+        return subsample(self.means().argmax(axis=1), most, classes=self.n_classes > 0)
+
+    def folds(self) -> list[tuple["_Table", "_Table"]]:
+        """Return five folds of a small table, and fewer of a large one."""
+        pairs = dealt_folds(self.means().argmax(axis=1), 5, classes=self.n_classes > 0)
+        folds = [
+            (self[train], self[test]) for train, test in pairs[: int(np.clip(4000 // len(self.X), 1, 5))]
+        ]
+        return [fold for fold in folds if len(np.unique(fold[0].y)) >= self.n_classes]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    multiple: float
+    vectors: float
+    losses: Floats  # of each distinct held-out row
+    shares: Floats  # their weights, which sum to 1
+
+    @property
+    def loss(self) -> float:
+        return float(self.shares @ self.losses)
+
+    def excess(self, other: "_Trial") -> float:
+        """Return by how many standard errors this loss exceeds the other's, on the same rows."""
+        difference = self.loss - other.loss
+        error = np.sqrt(self.shares**2 @ (self.losses - other.losses - difference) ** 2)
+        return float(difference / error) if error > 0 else 0.0
+
+
+def learn_gamma(model: Any, X: Floats, group: Ints, y: NDArray[Any], weights: Floats) -> float | Floats:
+    """Return γ for an RVR or RVC. `group` says to which distinct row of X each target or class number belongs."""
+    if not (isinstance(model.kernel, str) and model.kernel in ("rbf", "laplacian")):
+        raise ValueError(f"gamma={model.gamma!r} needs kernel='rbf' or 'laplacian'.")
+    table = _Table(X, group, y, weights, int(y.max()) + 1 if is_classifier(model) else 0)
+    guess = _guess(model, table)
+    folds = table[table.sample(_SEARCH_ROWS)].folds() if len(X) >= 10 else []
+    gamma = guess.separate if guess.gain > _DECISIVE_GAIN else guess.shared
+    if folds:
+        with Parallel(n_jobs=model.n_jobs) as parallel:
+            best = _best_multiple(model, [gamma] * len(folds), folds, parallel)
+            if (
+                1 < guess.gain <= _DECISIVE_GAIN
+            ):  # Each fold finds its own widths, so that the contest is fair.
+                own = [
+                    each.separate for each in parallel(delayed(_guess)(model, train) for train, _ in folds)
+                ]
+                rival = _best_multiple(model, own, folds, parallel)
+                if rival.excess(best) < -1:
+                    gamma, best = guess.separate, rival
+        gamma = gamma * best.multiple
+    return gamma if model.gamma == "learn_per_input" else float(gamma.max())
+
+
+def _guess(model: Any, table: _Table) -> Guess:
+    per_input = model.gamma == "learn_per_input"
+    rows = table.sample(_PROCESS_ROWS if per_input else _PROCESS_ROWS // 2)
+    with working(model.memory_mb):
+        guess = first_guess(table.X, rows, table.means()[rows], per_input=per_input)
+    if model.kernel == "rbf":
+        return guess
+    count = max(1, int(np.count_nonzero(guess.shared)))  # The Laplacian sums distances, not their squares.
+    return Guess(np.sqrt(guess.shared / count), np.sqrt(guess.separate / count), guess.gain)
+
+
+def _best_multiple(
+    model: Any, gammas: list[Floats], folds: list[tuple[_Table, _Table]], parallel: Any
+) -> _Trial:
+    """Walk along the powers of 2 times each fold's γ, each way until the held-out loss has turned upwards.
+
+    Among the widths within half a standard error of the best, take the sparsest that is not far from γ.
+    """
+    weights = np.concatenate([np.bincount(test.group, test.weights) for _, test in folds])
+    trials: list[_Trial] = []
+    for steps in (range(0, -_FARTHEST_STEP - 1, -1), range(1, _FARTHEST_STEP + 1)):
+        misses = 0
+        for multiple in 2.0 ** np.array(steps):
+            announce(f"Trying kernel width {len(trials) + 1}")
+            tasks = (
+                delayed(_held_out)(model, multiple * g, *fold) for g, fold in zip(gammas, folds, strict=True)
+            )
+            vectors, losses = zip(*parallel(tasks), strict=True)
+            trials.append(_Trial(multiple, np.mean(vectors), np.concatenate(losses), weights / weights.sum()))
+            best = min(trials, key=lambda trial: trial.loss)
+            misses = 0 if best is trials[-1] else misses + 1
+            if misses == 2 or trials[-1].excess(best) > 4:
+                break
+    good = [trial for trial in trials if trial.excess(best) <= 0.5]
+    return min(good, key=lambda trial: np.log1p(trial.vectors) + 0.1 * abs(np.log2(trial.multiple)))
+
+
+def _held_out(model: Any, gamma: Floats, train: _Table, test: _Table) -> tuple[int, Floats]:
+    """Return the vectors kept and each test row's negative log probability."""
+    rough = clone(model).set_params(gamma=gamma, solver="sequential", tol=0.03, max_iter=30)
+    rough.set_params(**({"class_weight": None} if train.n_classes else {"variance": "book"}))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # A rough fit is enough to compare widths.
+        rough.fit(train.X[train.group], train.y, sample_weight=train.weights)
+    if train.n_classes:
+        chances = rough.predict_proba(test.X)[test.group, test.y]
+        return len(rough.relevance_), test.by_row(-np.log(np.maximum(chances, 1e-15)))
+    mean, std = (values[test.group] for values in rough.predict(test.X, return_std=True))
+    # The variance is the squared error itself, which makes this a contest of squared errors, unless that is over
+    # four times what the model claims. Otherwise memorising noise would tie with ignoring it.
+    squares, claimed = (test.y - mean) ** 2, np.average(std**2, weights=test.weights)
+    variance = np.clip(np.average(squares, weights=test.weights), 1e-12 * claimed, 4 * claimed)
+    return len(rough.relevance_), test.by_row(np.log(variance) + squares / variance) / 2

@@ -1,0 +1,90 @@
+"""Permutation importance of the table's own columns, on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.progress import announce
+from bayes_prml.tables.dataset import Dataset
+from bayes_prml.tables.table_model import TableModel
+
+REPEATS = 5
+_MOST_ROWS, _FEWEST_ROWS = 1_000, 20
+#: Rows times columns times encoded inputs per repeat, so that a wide table costs seconds like a narrow one.
+_BUDGET = 2e7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Importance:
+    """How much worse held-out predictions get when one input column is shuffled.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The table's own columns, in any order.
+    increase, std : ndarray of shape (len(names),)
+        The mean rise of `measure`, and its standard deviation over the shuffles.
+    measure : str
+        What rises, as in "RMS error" or "log loss".
+    """
+
+    names: tuple[str, ...]
+    increase: Floats
+    std: Floats
+    measure: str
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    """Mean loss on `n_rows` rows: as they are, and with a column shuffled, shape (n_columns, REPEATS)."""
+
+    n_rows: int
+    intact: float
+    shuffled: Floats
+
+
+def shuffle_columns(model: TableModel, data: Dataset, held_out: Ints, seed: int) -> Shuffles:
+    """Give each column in turn the values of other rows, all of a category's indicators together.
+
+    The values come from the whole table, since a small fold has too few rows to shuffle among themselves.
+    """
+    widths = model.encoder_.widths
+    rng = np.random.default_rng([seed, held_out[0]])
+    affordable = np.clip(_BUDGET / (len(widths) * sum(widths)), _FEWEST_ROWS, _MOST_ROWS)
+    rows = rng.permutation(held_out)[: int(affordable)]
+    donors = (rows + rng.integers(1, len(data.y), (REPEATS, len(rows)))).ravel() % len(data.y)
+    intact = np.tile(model.encoder_.transform(data.X.iloc[rows]), (REPEATS, 1))
+    others, y = model.encoder_.transform(data.X.iloc[donors]), np.tile(data.y[rows], REPEATS)
+    shuffled = np.empty((len(widths), REPEATS))
+    for column, end in enumerate(np.cumsum(widths)):
+        announce(f"shuffling column {column + 1} of {len(widths)}")
+        mixed, inputs = intact.copy(), slice(end - widths[column], end)
+        mixed[:, inputs] = others[:, inputs]
+        shuffled[column] = _losses(model.estimator_, mixed, y).reshape(REPEATS, -1).mean(axis=1)
+    return Shuffles(len(rows), float(_losses(model.estimator_, intact, y).mean()), shuffled)
+
+
+def pool_importance(folds: Sequence[Shuffles], data: Dataset) -> Importance:
+    """Average over the folds: the rise of the RMS error, or of the log loss."""
+    weights = [fold.n_rows for fold in folds]
+    intact = np.average([fold.intact for fold in folds], weights=weights)
+    shuffled = np.average([fold.shuffled for fold in folds], weights=weights, axis=0)
+    regression = data.task == "regression"
+    rise = np.sqrt(shuffled) - np.sqrt(intact) if regression else shuffled - intact
+    return Importance(
+        names=tuple(column.name for column in data.columns),
+        increase=rise.mean(axis=1),
+        std=rise.std(axis=1, ddof=1),
+        measure="RMS error" if regression else "log loss",
+    )
+
+
+def _losses(estimator: Any, X: Floats, y: NDArray[Any]) -> Floats:
+    if not hasattr(estimator, "classes_"):
+        return np.asarray(np.square(estimator.predict(X) - y))
+    given = estimator.predict_proba(X)[np.arange(len(y)), np.searchsorted(estimator.classes_, y)]
+    return np.asarray(-np.log(np.maximum(given, np.finfo(float).eps)))

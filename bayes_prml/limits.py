@@ -1,0 +1,38 @@
+"""Every limit on the size of the input, each with what to do past it."""
+
+from dataclasses import dataclass
+
+from bayes_prml.errors import InputError
+
+MEGABYTE = 2**20
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The largest count of something that is accepted."""
+
+    most: int
+    what: str
+    advice: str
+
+    def enforce(self, count: float, subject: str) -> None:
+        """Refuse `subject`, a file or a column, if its `count` is past the limit."""
+        if count > self.most:
+            raise InputError(f"{subject} has more than {self.most:,} {self.what}, the limit. {self.advice}")
+
+
+FILE_MEGABYTES = Limit(256, "MB of data", "Keep fewer rows or columns, or split the file.")
+ROWS = Limit(1_000_000, "rows", "Take a sample to fit, or split the file to predict.")
+COLUMNS = Limit(5_000, "columns", "Remove some columns, or check that each row of the file is one case.")
+CELLS = Limit(25_000_000, "cells", "Keep fewer rows or columns, or split the file.")
+TRAINING_ROWS = Limit(200_000, "rows to fit", "Fit on a random sample of the rows.")
+CATEGORIES = Limit(1_000, "categories", "Group the rare ones, or leave the column out with --drop.")
+INPUTS = Limit(5_000, "inputs once its categories are encoded", "Choose fewer with --columns or --drop.")
+ENCODED_CELLS = Limit(
+    50_000_000,
+    "numbers once its categories are encoded",
+    "Keep fewer rows, or leave out columns of many categories with --drop.",
+)
+CLASSES = Limit(100, "classes", "Group the rare ones or, if it holds amounts, pass --task regression.")
+MODEL_MEGABYTES = Limit(1_024, "MB of arrays when unpacked", "Fit a model with fewer vectors or inputs.")
+MODEL_HEADER_MEGABYTES = Limit(64, "MB of header", "Fit a model with fewer columns or categories.")

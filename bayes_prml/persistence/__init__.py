@@ -1,0 +1,1 @@
+"""The model file, its schema and migrations, and atomic writing."""

@@ -1,0 +1,74 @@
+"""Write files so that a failure or an interrupt leaves the previous ones whole."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from bayes_prml.errors import InputError, PathLike
+
+Content = bytes | str | Callable[[Path], object]
+
+
+def check_outputs(paths: Iterable[PathLike], *, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any long work, outputs that cannot be written or would replace one of `inputs`."""
+    sources = [source for source in inputs if os.path.exists(source)]
+    for path in paths:
+        real = Path(os.path.realpath(path))
+        if os.path.isdir(real):
+            raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise InputError(f"Cannot write {path}: it is a device or a pipe. Give the name of a file.")
+        if os.path.exists(real) and any(real.samefile(source) for source in sources):
+            raise InputError(f"Cannot write {path}: it is an input of this command. Choose another name.")
+        folder = next(parent for parent in real.parents if os.path.exists(parent))
+        if not folder.is_dir():
+            raise InputError(f"Cannot write {path}: {folder} is a file, not a folder.")
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise InputError(f"Cannot write {path}: no permission to write in {folder}.")
+
+
+def write_files(files: Mapping[Path, Content | None], *, inputs: Iterable[PathLike] = ()) -> None:
+    """Write several files, replacing none until all are complete on the disk.
+
+    Parameters
+    ----------
+    files : mapping
+        For each path its bytes, its text (written as UTF-8), or a function that writes to the
+        temporary path it is given. Missing folders are made. None removes a file that the others
+        make stale, once they are in place.
+    inputs : iterable of paths
+        Files that must not be replaced.
+    """
+    check_outputs(files, inputs=inputs)
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in files.items():
+            if content is None:
+                continue
+            # Beside the real file, since a rename is atomic only within one file system.
+            final = Path(os.path.realpath(path))
+            final.parent.mkdir(parents=True, exist_ok=True)
+            drafts[final] = final.with_name(f".{secrets.token_hex(8)}.partial{final.suffix}")
+            _write(drafts[final], content)
+            if final.exists():
+                shutil.copymode(final, drafts[final])
+        for path, draft in drafts.items():
+            draft.replace(path)
+        for path in (path for path, content in files.items() if content is None):
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        for draft in filter(os.path.exists, drafts.values()):
+            draft.unlink()
+
+
+def _write(draft: Path, content: Content) -> None:
+    if callable(content):
+        content(draft)
+    else:
+        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+    with draft.open("rb+") as written:
+        os.fsync(written.fileno())

@@ -1,1 +1,0 @@
-"""Reading tables, encoding their columns, and writing results and model files."""

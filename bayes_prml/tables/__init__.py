@@ -1,0 +1,1 @@
+"""Reading a user's table, deciding what its columns hold, and encoding them for an estimator."""

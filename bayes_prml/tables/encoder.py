@@ -1,0 +1,184 @@
+"""Turn a table's columns into the standardised matrix that the estimators take."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from bayes_prml import limits
+from bayes_prml.core.arrays import Floats, Mask
+from bayes_prml.errors import counted, in_rows, quoted
+from bayes_prml.tables.columns import Column, infer_inputs, read_inputs
+from bayes_prml.tables.reading.source import as_table
+
+_EPOCH = np.datetime64("1970-01-01", "us")
+_DAY = np.timedelta64(1, "D")
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """One input from a column of numbers or dates: gaps take the median, then it is standardised."""
+
+    fill: float
+    mean: float
+    scale: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: pd.Series) -> Self:
+        """Measure a training column."""
+        numbers = _as_numbers(values)
+        known = numbers[~np.isnan(numbers)] if values.count() else np.zeros(1)
+        fill, low, high = float(np.median(known)), float(known.min()), float(known.max())
+        if low == high:
+            return cls(fill, fill, 1.0, low, high)
+        # In units of the range, so that the squares of tiny values do not underflow.
+        shares = (np.where(np.isnan(numbers), fill, numbers) - low) / (high - low)
+        mean, scale = low + (high - low) * shares.mean(), (high - low) * shares.std()
+        return cls(fill, float(mean), float(scale) or 1.0, low, high)
+
+    def names(self, column: str) -> list[str]:
+        """Name the one input."""
+        return [column]
+
+    def encode(self, values: pd.Series) -> Floats:
+        """Return the input, of shape (n_rows, 1)."""
+        numbers = _as_numbers(values)
+        return ((np.where(np.isnan(numbers), self.fill, numbers) - self.mean) / self.scale)[:, None]
+
+    def far(self, values: pd.Series) -> Mask:
+        """Mark the values more than a standard deviation outside the training range."""
+        numbers = _as_numbers(values)
+        return (numbers < self.low - self.scale) | (numbers > self.high + self.scale)
+
+
+@dataclass(frozen=True)
+class Indicators:
+    """One 0/1 input per category, or a single one for two. Gaps seen in training are the category None."""
+
+    levels: tuple[str | None, ...]
+    shares: tuple[float, ...]
+
+    @classmethod
+    def of(cls, values: pd.Series) -> Self:
+        """Count a training column's categories."""
+        shares = values.value_counts(normalize=True, sort=False, dropna=False)
+        shares = shares[shares > 0]
+        return cls(tuple(None if pd.isna(level) else level for level in shares.index), tuple(shares.tolist()))
+
+    @property
+    def _first(self) -> int:
+        return 1 if len(self.levels) == 2 else 0
+
+    def names(self, column: str) -> list[str]:
+        """Name the inputs, like "colour=red"."""
+        return [f"{column}={'(missing)' if level is None else level}" for level in self.levels[self._first :]]
+
+    def encode(self, values: pd.Series) -> Floats:
+        """Return the inputs; a category unseen in training gets their training means."""
+        rows = np.vstack([np.eye(len(self.levels)), self.shares])[:, self._first :]
+        position = {level: row for row, level in enumerate(self.levels)}
+        # A gap has the code -1, and so picks the last of these.
+        lookup = np.array([position.get(level, -1) for level in [*values.cat.categories, None]])
+        return np.asarray(rows[lookup[values.cat.codes.to_numpy()]])
+
+
+class ColumnEncoder(TransformerMixin, BaseEstimator):
+    """Fill gaps, standardise numbers and dates, and encode categories, matching columns by name.
+
+    Parameters
+    ----------
+    columns : tuple of Column, optional
+        The inputs and what each holds. By default `fit` works that out; cross-validation passes
+        those of the whole table, so that every fold reads it alike and learns only the statistics.
+
+    Attributes
+    ----------
+    columns_ : tuple of Column
+    codings_ : tuple of Scaling or Indicators
+        One for each column.
+    notices_ : tuple of str
+        What was done to the training data.
+    """
+
+    def __init__(self, *, columns: tuple[Column, ...] | None = None) -> None:
+        self.columns = columns
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Learn the fills, scales, ranges and categories of the raw table `X`."""
+        table = as_table(X)
+        inputs = infer_inputs(table) if self.columns is None else read_inputs(table, self.columns)
+        self.columns_ = inputs.columns
+        self.codings_ = tuple(
+            (Indicators if column.kind == "category" else Scaling).of(inputs.frame[column.name])
+            for column in self.columns_
+        )
+        self.check_size(len(inputs.frame), table.name)
+        self.notices_ = (*inputs.notices, *self.describe_gaps(inputs.frame), *self._describe_categories())
+        return self
+
+    def transform(self, X: pd.DataFrame) -> Floats:
+        """Encode the raw table `X`, as an array of shape (n_rows, n_inputs)."""
+        check_is_fitted(self)
+        frame = read_inputs(as_table(X), self.columns_).frame
+        return np.hstack([coding.encode(frame[column.name]) for column, coding in self._pairs()])
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        """Name the encoded inputs."""
+        check_is_fitted(self)
+        names = [name for column, coding in self._pairs() for name in coding.names(column.name)]
+        return np.array(names, dtype=object)
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of consecutive inputs that each of `columns_` becomes."""
+        return [len(coding.names(column.name)) for column, coding in self._pairs()]
+
+    def check_size(self, n_rows: int, source: str) -> None:
+        """Refuse a table whose encoded matrix would be past the limits."""
+        n_inputs = sum(self.widths)
+        limits.INPUTS.enforce(n_inputs, source)
+        limits.ENCODED_CELLS.enforce(n_rows * n_inputs, source)
+
+    def describe_gaps(self, frame: pd.DataFrame) -> Iterator[str]:
+        """Count the gaps of each column of a typed `frame`, and say what fills them."""
+        for column, coding in self._pairs():
+            if gaps := int(frame[column.name].isna().sum()):
+                if isinstance(coding, Scaling):
+                    filling = f"the training median, {_shown(coding.fill, column)}"
+                else:
+                    filling = "a category of their own" if None in coding.levels else "the average category"
+                yield f"Filled {counted(gaps, 'gap')} in {quoted(column.name)} with {filling}."
+
+    def describe_far_rows(self, frame: pd.DataFrame, source: str) -> Iterator[str]:
+        """Name the rows of a typed `frame` that lie far outside the training range of a column."""
+        for column, coding in self._pairs():
+            if isinstance(coding, Scaling) and (far := coding.far(frame[column.name])).any():
+                yield (
+                    f"{source}, column {quoted(column.name)}: {counted(int(far.sum()), 'value')} "
+                    f"({in_rows(frame.index[far])}) far outside the training range, "
+                    f"{_shown(coding.low, column)} to {_shown(coding.high, column)}. "
+                    "Predictions there are extrapolations."
+                )
+
+    def _describe_categories(self) -> Iterator[str]:
+        for column in self.columns_:
+            if (count := len(column.categories)) > 1:
+                yield f"Encoded {quoted(column.name)} as {count:,} categories."
+
+    def _pairs(self) -> Iterator[tuple[Column, Scaling | Indicators]]:
+        return zip(self.columns_, self.codings_, strict=True)
+
+
+def _as_numbers(values: pd.Series) -> Floats:
+    array = values.to_numpy()
+    return np.asarray((array - _EPOCH) / _DAY if array.dtype.kind == "M" else array, dtype=np.float64)
+
+
+def _shown(value: float, column: Column) -> str:
+    return str(np.datetime64(int(np.floor(value)), "D")) if column.kind == "date" else f"{value:.6g}"

@@ -1,0 +1,115 @@
+"""The rows of a text file: CSV, TSV, or fields separated by spaces."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from charset_normalizer import from_bytes
+from clevercsv import Detector
+
+from bayes_prml import limits
+from bayes_prml.errors import InputError, quoted
+
+# In order of preference, since nearly any bytes are valid in the last.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SEPARATORS = [",", ";", "\t", "|", " "]
+_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 30_000
+
+
+@dataclass(frozen=True)
+class Delimited:
+    """The bytes of a text file, with how to decode and split them."""
+
+    data: bytes
+    name: str
+    encoding: str
+    separator: str
+
+    def rows(self) -> Iterator[list[str]]:
+        """Yield the fields of every row, empty ones too."""
+        lines = _lines(self.data, self.name, self.encoding)
+        if self.separator == " ":
+            # NumPy writes the header after a "# ".
+            lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
+        done = 0
+        try:
+            for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):
+                done += 1
+                yield row
+        except csv.Error as error:
+            raise InputError(
+                f"{self.name}, row {done + 1}: a quotation mark is misplaced or never closed, or a cell is "
+                f"too long ({error}). Correct the row, or save the table again as CSV."
+            ) from error
+
+
+def open_delimited(data: bytes, name: str, encoding: str | None, separator: str | None) -> Delimited:
+    """Work out whichever of the encoding and the separator is not given."""
+    encoding = encoding or _detect_encoding(data, name)
+    separator = _SEPARATOR_NAMES.get(separator or "", separator) or _detect_separator(data, name, encoding)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"--separator must be one character, 'tab' or 'space', not {quoted(separator)}.")
+    return Delimited(data, name, encoding, separator)
+
+
+def _detect_encoding(data: bytes, name: str) -> str:
+    # No threshold: tables of codes and symbols look like noise to a detector that expects prose.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    if not matches:
+        raise InputError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252, nor an xlsx or Parquet file. "
+            "If it is text, name its encoding with --encoding."
+        )
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+
+
+def _detect_separator(data: bytes, name: str, encoding: str) -> str:
+    sample = _sample(_lines(data, name, encoding))
+    # Prose and lists inside cells can outnumber the real separator, but the header lacks theirs.
+    everywhere = [mark for mark in _SEPARATORS if all(mark in line for line in sample.splitlines())]
+    candidates = [mark for mark in everywhere if mark != " "] or everywhere or _SEPARATORS
+    dialect = Detector().detect(sample, delimiters=candidates)
+    if dialect is None:
+        raise InputError(f"{name}: cannot tell what separates the columns. Name it with --separator.")
+    # With none, the table has one column, which a comma will not split.
+    return str(dialect.delimiter or candidates[0])
+
+
+def _sample(lines: Iterator[str]) -> str:
+    """Return the top of a file, less what would mislead the detector."""
+    sample = ""
+    for count, line in enumerate(islice(filter(str.strip, lines), _SAMPLE_LINES)):
+        if count > 3 and len(sample) > _SAMPLE_CHARACTERS:
+            break
+        sample += line[:_SAMPLE_CHARACTERS].strip(" \n") + "\n"
+    # Only double quotes enclose cells here, and what they enclose separates nothing.
+    sample = re.sub(r"""(?<![^,;\t| \n])(?:"[^"]*")+|["'\\~\0]""", "x", sample)
+    # Nor do spaces that merely align the fields.
+    return re.sub(r" ?([,;\t|]) ?", r"\1", re.sub(" +", " ", sample))
+
+
+def _lines(data: bytes, name: str, encoding: str) -> Iterator[str]:
+    longest = 200 * limits.COLUMNS.most
+    try:
+        with io.TextIOWrapper(io.BytesIO(data), encoding=encoding) as text:
+            for number, line in enumerate(iter(lambda: text.readline(longest), ""), start=1):
+                if len(line) == longest:
+                    raise InputError(
+                        f"{name}, line {number} is longer than {longest:,} characters, the limit. "
+                        f"A table has one row on each line, and at most {limits.COLUMNS.most:,} columns."
+                    )
+                if number == 1 and "\0" in line:
+                    raise InputError(
+                        f"{name} is not a table: it holds binary data. If it is UTF-16 text without "
+                        "a byte-order mark, pass --encoding utf-16-le."
+                    )
+                yield line.removeprefix("\ufeff")
+    except LookupError as error:
+        raise InputError(f"--encoding {quoted(encoding)} is not the name of a text encoding.") from error
+    except UnicodeError as error:
+        raise InputError(f"{name} is not text in {encoding}. Name its encoding with --encoding.") from error

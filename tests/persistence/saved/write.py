@@ -1,0 +1,94 @@
+"""Write a model file of each kind, with its predictions, into the folder of the current format version.
+
+Run this for a new format version only: the files of a released version must never change.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import bayes_prml as bp
+from bayes_prml.persistence.model_file import FORMAT_VERSION
+from bayes_prml.tables.dataset import prepare
+from bayes_prml.tables.reading.source import as_table
+
+N = 40
+ROWS = {"a": [-1.0, 0.25, 6.0], "b": [0.5, -0.75, 6.0]}
+RAW_ROWS = {
+    "a": ["-1,5 kg", None, "0,25 kg"],
+    "colour": ["rot", "grün", None],
+    "day": ["31/01/2024", "15/02/2024", None],
+}
+
+
+def plain_models(rng):
+    X = pd.DataFrame(rng.normal(size=(N, 2)), columns=list(ROWS))
+    y = np.sin(X["a"]) + 0.5 * X["b"] + 0.1 * rng.normal(size=N)
+    three = np.digitize(y, [-0.4, 0.4])
+    words = np.array(["low", "middle", "high"])[three]
+    return {
+        "polynomial": bp.PolynomialRegressor(3, penalty=0.01).fit(X, y),
+        "bayesian_polynomial": bp.BayesianPolynomialRegressor("evidence").fit(X, y),
+        "rvr": bp.RVR().fit(X, y),
+        "rvr_augmented": bp.RVR(gamma=np.array([0.3, 0.1]), variance="augmented").fit(X, y),
+        "rvc_binary": bp.RVC().fit(X, y > 0),
+        "rvc_softmax": bp.RVC(class_weight={0: 2.0, 1: 1.0, 2: 1.0}).fit(X, three),
+        "rvc_ovr": bp.RVC(multi_class="ovr").fit(X, words),
+        "svc": bp.SVC().fit(X, words),
+        "svc_hard_margin": bp.SVC(C=np.inf, kernel="linear").fit(X, X["a"] > 0),
+        "svr": bp.SVR().fit(X, y),
+        "platt": bp.PlattScaling(bp.SVC(), cv=3).fit(X, words),
+    }
+
+
+def table_models(rng):
+    a, colour = rng.normal(size=N), rng.choice(["rot", "grün", ""], N)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 90, N), "D")
+    weights = [f"{value:.2f} kg".replace(".", ",") for value in a]
+    frame = pd.DataFrame({"a": weights, "colour": colour, "day": days.strftime("%d/%m/%Y")})
+    y = np.sin(a) + (colour == "rot") + 0.1 * rng.normal(size=N)
+
+    def fit(estimator, target):
+        data = prepare(as_table(frame.assign(y=target)), "y")
+        return data.model(estimator).fit(data.X, data.y)
+
+    svr = fit(bp.SVR(), y)
+    svr.deviation_ = 0.25
+    return {
+        "table_rvr": fit(bp.RVR(variance="augmented"), y),
+        "table_rvc": fit(bp.RVC(), np.where(y > 0.3, "yes", "no")),
+        "table_svr": svr,
+    }
+
+
+def answers(name, model, rows):
+    """Record each call that the model supports, with its result."""
+    calls = [(method, {}) for method in ("predict", "predict_proba", "decision_function")]
+    if name != "svr" and not hasattr(model, "classes_"):
+        calls.append(("predict", {"return_std": True}))
+    return [
+        {
+            "method": method,
+            "options": options,
+            "result": np.array(call(pd.DataFrame(rows), **options)).tolist(),
+        }
+        for method, options in calls
+        if (call := getattr(model, method, None))
+    ]
+
+
+def main():
+    folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
+    rng, expected = np.random.default_rng(0), {}
+    for rows, models in ((ROWS, plain_models(rng)), (RAW_ROWS, table_models(rng))):
+        for name, model in models.items():
+            bp.save(model, folder / f"{name}.npz")
+            expected[name] = {"rows": rows, "calls": answers(name, model, rows)}
+    lines = [f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in expected.items()]
+    (folder / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main()
