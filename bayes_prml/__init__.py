@@ -7,6 +7,7 @@ from bayes_prml._version import __version__
 
 if TYPE_CHECKING:
     from bayes_prml.checks import cross_check, draw_posterior
+    from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
     from bayes_prml.estimators.platt import PlattScaling
     from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
     from bayes_prml.estimators.rvc import RVC
@@ -23,6 +24,8 @@ __all__ = [
     "BayesianPolynomialRegressor",
     "PlattScaling",
     "PolynomialRegressor",
+    "SparseBayesClassifier",
+    "SparseBayesRegressor",
     "__version__",
     "cross_check",
     "draw_posterior",
@@ -39,6 +42,8 @@ _HOMES = {
     "BayesianPolynomialRegressor": "estimators.polynomial",
     "PlattScaling": "estimators.platt",
     "PolynomialRegressor": "estimators.polynomial",
+    "SparseBayesClassifier": "estimators.linear",
+    "SparseBayesRegressor": "estimators.linear",
     "cross_check": "checks",
     "draw_posterior": "checks",
     "load": "persistence.model_file",

@@ -6,7 +6,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayes_prml.core.kernels import Gaussian
-from bayes_prml.core.rvm.candidates import Basis
+from bayes_prml.core.kernels.settings import KernelSettings
+from bayes_prml.core.rvm.candidates import KernelCandidates, Probes
+from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.workers import Workers
 
 
@@ -28,9 +30,10 @@ def main():
         X = kernel.prepare(rng.normal(size=(4000, inputs)))
         time = seconds(lambda X=X: kernel.combine(np.ones(1000), X[:1000], X))
         rates[f"SVM residual update, {inputs} inputs"] = 1000 * X.size / time
-    basis = Basis(kernel, kernel.prepare(rng.normal(size=(8000, 20))), Workers(), bias=True)
-    right = rng.normal(size=(100, 8000))
-    time = seconds(lambda: basis.products(right, np.ones(8000), np.arange(basis.size)))
+    rows, settings = np.arange(8000), KernelSettings("rbf", 0.01, degree=3, coef0=1.0)
+    candidates = KernelCandidates(settings, rng.normal(size=(8000, 20)), rows, centres=rows)
+    dictionary, vectors = Dictionary([candidates], 8000, Workers(), bias=True), rng.normal(size=(100, 8000))
+    time = seconds(lambda: dictionary.products(Probes(vectors, np.ones(8000)), np.arange(dictionary.size)))
     rates["RVM scan, 100 weights and 20 inputs"] = 8000**2 * 120 / time
     for name, rate in rates.items():
         print(f"| {name} | {rate / 1e9:.0f} | {rate / peak:.0%} |")

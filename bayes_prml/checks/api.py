@@ -8,19 +8,21 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from bayes_prml.checks.bayesian.bases import bases_of
 from bayes_prml.checks.bayesian.posterior import polynomial_posterior, sparse_posterior
 from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.data import OtherData, read_training
 from bayes_prml.checks.result import CheckResult
+from bayes_prml.estimators.linear import SparseLinearModel
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
-from bayes_prml.estimators.rvm import RelevanceVectorMachine
+from bayes_prml.estimators.sparse import SparseEstimator
 from bayes_prml.estimators.svm import SupportVectorMachine
 from bayes_prml.estimators.validation import require_number
 from bayes_prml.tables.table_model import TableModel
 
 Seed = int | np.random.Generator | np.random.RandomState | None
-_BAYESIAN = (BayesianPolynomialRegressor, RelevanceVectorMachine)
+_BAYESIAN = (BayesianPolynomialRegressor, SparseEstimator)
 _CHECKABLE = (*_BAYESIAN, PolynomialRegressor, SupportVectorMachine, PlattScaling)
 
 
@@ -32,6 +34,7 @@ def cross_check(
     sample_weight: ArrayLike | None = None,
     random_state: Seed = None,
     hierarchical: bool = False,
+    groups: ArrayLike | None = None,
 ) -> CheckResult:
     """Hold a fitted estimator against an independent PyMC or CVXPY statement of its model.
 
@@ -46,6 +49,8 @@ def cross_check(
         Seeds the sampler, the perturbed starts and the choice of rows.
     hierarchical : bool
         For a Bayesian model, also sample the precisions and report how much the error bars grow.
+    groups
+        What a `PlattScaling` was fitted with, since its folds are made again.
 
     Returns
     -------
@@ -56,7 +61,7 @@ def cross_check(
     if model is not fitted_estimator:
         comparisons.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
     try:
-        _check(comparisons, model, X, y, sample_weight, rng, hierarchical)
+        _check(comparisons, model, X, y, sample_weight, groups, rng, hierarchical)
     except OtherData as error:
         comparisons.compare("mismatches between the model and the data", 1, 0, 0)
         comparisons.note(f"{error} Give the check the rows that the model was fitted on, in the same order.")
@@ -77,7 +82,8 @@ def draw_posterior(
     Parameters
     ----------
     fitted_estimator
-        A BayesianPolynomialRegressor, RVR or RVC (its Laplace approximation), or a pipeline ending in one.
+        A Bayesian estimator of this package, or a pipeline ending in one. A classifier's posterior is its
+        Laplace approximation.
     X, y, sample_weight
         What `fit` was given.
     draws : int
@@ -94,7 +100,7 @@ def draw_posterior(
     posterior = (
         polynomial_posterior(data)
         if isinstance(model, BayesianPolynomialRegressor)
-        else sparse_posterior(data)
+        else sparse_posterior(bases_of(data))
     )
     from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data
 
@@ -123,26 +129,28 @@ def _check(
     X: Any,
     y: Any,
     weights: Any,
+    groups: Any,
     rng: np.random.Generator,
     hierarchical: bool,
 ) -> None:
     if isinstance(model, PlattScaling):
         from bayes_prml.checks.convex.sigmoid import check_sigmoid
 
-        _check(comparisons, *_unwrap(model.estimator_, X, _CHECKABLE), y, weights, rng, hierarchical)
-        check_sigmoid(comparisons, model, X, y, weights)
+        _check(comparisons, *_unwrap(model.estimator_, X, _CHECKABLE), y, weights, groups, rng, hierarchical)
+        check_sigmoid(comparisons, model, X, y, weights, groups)
         return
     data = read_training(model, X, y, weights)
-    fitted = [getattr(model, name, 0.0) for name in ("dual_coef_", "intercept_", "noise_precision_")]
+    weights_name = "coef_" if isinstance(model, SparseLinearModel) else "dual_coef_"
+    fitted = [getattr(model, name, 0.0) for name in (weights_name, "intercept_", "noise_precision_")]
     if broken := sum(np.count_nonzero(~np.isfinite(values)) for values in fitted):
         comparisons.compare("fitted values that are not finite", broken, 0, 0)
         return
     if not getattr(model, "converged_", True):
         comparisons.note("The estimator itself reports that it did not converge.")
     if isinstance(model, _BAYESIAN):
-        from bayes_prml.checks.bayesian.procedure import check_polynomial, check_relevance
+        from bayes_prml.checks.bayesian.procedure import check_polynomial, check_sparse
 
-        check = check_relevance if isinstance(model, RelevanceVectorMachine) else check_polynomial
+        check = check_sparse if isinstance(model, SparseEstimator) else check_polynomial
         check(comparisons, data, rng, hierarchical)
         return
     if hierarchical:
@@ -163,12 +171,14 @@ def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:
     if isinstance(model, TableModel):
         check_is_fitted(model)
         encoded = model.encoder_.transform(X)
-        if isinstance(model.estimator_, BayesianPolynomialRegressor):  # its terms are named after the columns
+        if isinstance(
+            model.estimator_, BayesianPolynomialRegressor | SparseLinearModel
+        ):  # named after columns
             encoded = pd.DataFrame(encoded, columns=model.encoder_.get_feature_names_out())
         return _unwrap(model.estimator_, encoded, kinds)
     if not isinstance(model, kinds):
         wanted = (
-            "a BayesianPolynomialRegressor, RVR or RVC"
+            "a BayesianPolynomialRegressor, a SparseBayesRegressor or SparseBayesClassifier, or an RVR or RVC"
             if kinds is _BAYESIAN
             else "an estimator of bayes_prml"
         )

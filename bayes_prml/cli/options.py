@@ -16,6 +16,7 @@ class Model(StrEnum):
     rvm = "rvm"
     svm = "svm"
     polynomial = "polynomial"
+    linear = "linear"
 
 
 class Task(StrEnum):

@@ -3,10 +3,12 @@
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from bayes_prml._version import __version__
 from bayes_prml.errors import quoted
+from bayes_prml.evaluation.coefficients import Coefficients
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, scores
 from bayes_prml.report.content import Contender, Provenance
 from bayes_prml.report.text import counted, duration, number, percent, sentence
@@ -16,6 +18,7 @@ from bayes_prml.workflows.fit import FitOutcome
 from bayes_prml.workflows.recipes import settings
 
 _MOST_FAULTS_SHOWN = 3
+_MOST_COEFFICIENTS_SHOWN = 10
 
 
 def remarks(run: Provenance) -> list[str]:
@@ -33,7 +36,9 @@ def fit_text(outcome: FitOutcome, seconds: float) -> str:
         (_error_name(held_out), f"{_error(held_out, held_out.error)}, against {_baseline(held_out)}"),
         (name, value),
     ]
-    if content.vectors is None:
+    if content.coefficients is not None:
+        rows += _coefficient_rows(content.coefficients)
+    elif content.vectors is None:
         rows.append(("Degree", f"{content.model.estimator_.degree_}, chosen by the evidence"))
     else:
         kept = len(content.vectors)
@@ -57,6 +62,7 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
         "vectors": None if content.vectors is None else len(content.vectors),
         "settings": settings(content.model),
         "importance": importance and dict(zip(importance.names, importance.increase.tolist(), strict=True)),
+        "coefficients": content.coefficients and _coefficients_json(content.coefficients),
         "check": check
         and {"status": check.status, "table": check.table.to_dict("records"), "notes": check.notes},
         "seconds": content.seconds,
@@ -135,6 +141,30 @@ def _contender_row(one: Contender) -> tuple[str, ...]:
     vectors = "-" if one.vectors is None else number(one.vectors)
     error = _error(one.held_out, one.held_out.error)
     return one.name, error, _second_score(one.held_out)[1], vectors, duration(one.seconds)
+
+
+def _coefficient_rows(found: Coefficients) -> list[tuple[str, str]]:
+    kept, several = len({one.input for one in found.kept}), len(found.intercepts) > 1
+    lines = [
+        f"{quoted(one.input)}{f' for {quoted(one.label)}' * several}: {number(one.value)} "
+        f"({number(one.lower)} to {number(one.upper)}){f' per {one.per}' if one.per else ''}"
+        for one in found.kept[:_MOST_COEFFICIENTS_SHOWN]
+    ]
+    if more := len(found.kept) - len(lines):
+        lines.append(f"and {more:,} more in the report")
+    about = ", with these coefficients and 95% intervals" if lines else ""
+    return [
+        ("Inputs kept", f"{kept:,} of {kept + len(found.pruned):,}{about}"),
+        *(("", line) for line in lines),
+    ]
+
+
+def _coefficients_json(found: Coefficients) -> dict[str, Any]:
+    return {
+        "kept": [asdict(one) for one in found.kept],
+        "intercepts": [{"label": label, "value": value} for label, value in found.intercepts.items()],
+        "pruned": found.pruned,
+    }
 
 
 def _check_text(check: Any) -> str:

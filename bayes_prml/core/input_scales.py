@@ -15,7 +15,7 @@ from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
 
 # The deviation of the prior that draws each ln γ towards their mean. It only keeps idle inputs from drifting.
-_PRIOR_SPREAD = 3.0
+_PRIOR_STD = 3.0
 _LOG_GAMMA_RANGE = (-14.0, 7.0)
 _LOG_NOISE_RANGE = (-14.0, 7.0)
 
@@ -89,8 +89,8 @@ def _separate(X: Floats, targets: Floats, start: _Scales) -> _Scales:
     def loss(point: Floats) -> tuple[float, Floats]:
         announce("Weighing the inputs")
         value, slopes = _loss(X, targets, point[:-1], point[-1])
-        apart = (point[:-1] - point[:-1].mean()) / _PRIOR_SPREAD
-        slopes[:-1] += apart / _PRIOR_SPREAD / len(X)
+        apart = (point[:-1] - point[:-1].mean()) / _PRIOR_STD
+        slopes[:-1] += apart / _PRIOR_STD / len(X)
         return value + apart @ apart / 2 / len(X), slopes
 
     first = np.append(np.log(start.gamma), start.log_noise)

@@ -8,7 +8,7 @@ targets, and a few centres give it nearly as well as all the rows would.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.cluster.vq import vq
+from scipy.cluster.vq import kmeans, vq
 from scipy.linalg import cholesky, solve_triangular
 
 from bayes_prml.core import kernels
@@ -18,16 +18,18 @@ from bayes_prml.core.workers import Workers
 _MOST_CENTRES = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Coverage:
     centres: Floats
     gamma: Floats
     whitener: Floats  # L⁻¹, where LLᵀ is the kernel among the centres
     usual: float  # the unexplained share that nearly all training rows stay under
+    far_variance: float  # that of the targets
 
-    def novelty(self, X: Floats, workers: Workers) -> Floats:
-        """Return 0 among the data, rising to 1 far from them."""
-        return np.clip((self.unexplained(X, workers) - self.usual) / (1 - self.usual), 0.0, 1.0)
+    def variance(self, X: Floats, workers: Workers) -> Floats:
+        """Return 0 among the data, rising to `far_variance` far from them."""
+        novelty = np.clip((self.unexplained(X, workers) - self.usual) / (1 - self.usual), 0.0, 1.0)
+        return self.far_variance * novelty
 
     def unexplained(self, X: Floats, workers: Workers) -> Floats:
         """Return 1 − kᵀK⁻¹k, the variance (6.67) of a unit process observed at the centres."""
@@ -40,7 +42,7 @@ class Coverage:
         return np.concatenate(workers.map(block, len(X), 1024, len(X) * self.whitener.size))
 
 
-def cover(X: Floats, gamma: float | Floats, workers: Workers) -> Coverage:
+def cover(X: Floats, gamma: float | Floats, far_variance: float, workers: Workers) -> Coverage:
     """Summarise the distinct rows X, for a model whose RBF kernel has this `gamma` (0 for other kernels)."""
     variances = np.where(np.ptp(X, axis=0) > 0, X.var(axis=0), np.inf)
     # However wide the model's kernel, it knows nothing several deviations beyond the data.
@@ -50,7 +52,8 @@ def cover(X: Floats, gamma: float | Floats, workers: Workers) -> Coverage:
         kernel = kernels.Gaussian(gamma, centres[0])
         points = kernel.prepare(centres)
         factor = cholesky(kernel.block(points, points) + 1e-2 * np.eye(len(points)), lower=True)
-        found = Coverage(centres, gamma, solve_triangular(factor, np.eye(len(points)), lower=True), 0.0)
+        whitener = solve_triangular(factor, np.eye(len(points)), lower=True)
+        found = Coverage(centres, gamma, whitener, 0.0, far_variance)
         usual = float(np.quantile(found.unexplained(X, workers), 0.95))
         if usual <= 0.7:
             break
@@ -66,8 +69,8 @@ def _cluster_means(X: Floats, scales: Floats, count: int) -> Floats:
         distances = np.square(scaled - scaled[np.argmax(nearest)]).sum(axis=1)
         labels[distances < nearest] = label
         nearest = np.minimum(nearest, distances)
-    for _ in range(5):
-        labels = vq(scaled, _means(scaled, labels), check_finite=False)[0].astype(np.intp)
+    if labels.any():  # SciPy would take a single seed of a single input for the number of clusters.
+        labels = vq(scaled, kmeans(scaled, _means(scaled, labels), thresh=1e-3)[0])[0].astype(np.intp)
     return _means(X, labels)
 
 

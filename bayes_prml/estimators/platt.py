@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.model_selection import check_cv, cross_val_predict
+from sklearn.model_selection import StratifiedGroupKFold, check_cv, cross_val_predict
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.distributions import Categorical
 from bayes_prml.core.platt import fit_sigmoid
-from bayes_prml.estimators.probabilities import most_probable, probabilities
 from bayes_prml.estimators.validation import frequencies
 
 
@@ -27,7 +27,7 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     estimator
         A classifier with a `decision_function`, such as `SVC`, or a pipeline that ends in one.
     cv : int or splitter
-        The folds that give the held-out scores; a number means stratified folds.
+        The folds that give the held-out scores; a number means stratified folds, which keep any groups whole.
 
     Attributes
     ----------
@@ -48,19 +48,26 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.pairwise, tags.input_tags.sparse = inner.pairwise, inner.sparse
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the estimator to all rows, and the sigmoid to cross-validated scores."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the estimator to all rows, and the sigmoid to cross-validated scores; `groups` go to `cv`."""
         if not hasattr(self.estimator, "decision_function"):
             raise ValueError("PlattScaling needs an estimator with a decision_function.")
         labels = column_or_1d(y, warn=True)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
-        X, labels = indexable(X, labels)
+        X, labels, groups = indexable(X, labels, groups)
         weights = frequencies(sample_weight, len(labels))
         params = {} if sample_weight is None else {_weight_argument(self.estimator): weights}
         scorer = _per_class(clone(self.estimator))
         fitted = clone(scorer).fit(X, labels, **params)
-        folds = self._folds(X, labels, weights, fitted.classes_)
+        folds = self._folds(X, labels, weights, fitted.classes_, groups)
         # Rows of weight 0 may name a class that does not count.
         known = np.where(np.isin(labels, fitted.classes_), labels, fitted.classes_[0])
         scores = cross_val_predict(_Scores(scorer), X, known, cv=folds, params=params).reshape(
@@ -83,11 +90,11 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each class's probability, shape (n_rows, n_classes)."""
-        return probabilities(self.decision_function(X))
+        return Categorical(self.decision_function(X)).probabilities()
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the most probable class, which near the boundary may differ from the estimator's own."""
-        choice = most_probable(self.decision_function(X))
+        choice = Categorical(self.decision_function(X)).mode()
         return np.asarray(self.classes_[choice])
 
     @property
@@ -99,7 +106,7 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return np.asarray(self.estimator_.feature_names_in_)
 
     def _folds(
-        self, X: Any, y: NDArray[Any], weights: Floats, classes: NDArray[Any]
+        self, X: Any, y: NDArray[Any], weights: Floats, classes: NDArray[Any], groups: Any
     ) -> list[tuple[Ints, Ints]]:
         """Split the rows. Numbered folds are dealt among rows of positive weight; the others join the first."""
         used, splitter = np.flatnonzero(weights), check_cv(self.cv, y, classifier=True)
@@ -110,11 +117,16 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                         f"Class {name!r} has {count} sample(s), fewer than the {self.cv} folds. Lower cv, or merge "
                         "or drop the class."
                     )
-            fold = np.zeros(len(y), dtype=np.intp)
-            for number, (_, test) in enumerate(splitter.split(used, y[used])):
+            numbered = splitter if groups is None else StratifiedGroupKFold(int(self.cv))
+            fold, among = (
+                np.zeros(len(y), dtype=np.intp),
+                None if groups is None else np.asarray(groups)[used],
+            )
+            for number, (_, test) in enumerate(numbered.split(used, y[used], among)):
                 fold[used[test]] = number
-            return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(int(self.cv))]
-        folds = list(splitter.split(X, y))
+            folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+        else:
+            folds = list(splitter.split(X, y, groups))
         if not all(np.isin(classes, y[np.intersect1d(train, used)]).all() for train, _ in folds):
             raise ValueError("A training fold lacks one of the classes. Use stratified folds.")
         return folds

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.polynomial import fitting as polynomial
+from bayes_prml.core.polynomial import fitting
 from bayes_prml.core.polynomial.basis import amplitudes, count_terms
 from bayes_prml.estimators.polynomial_base import (
     PolynomialBase,
@@ -16,7 +16,7 @@ from bayes_prml.estimators.polynomial_base import (
     require_finite_powers,
     warn_of_overflow,
 )
-from bayes_prml.estimators.validation import require_choice, require_number
+from bayes_prml.estimators.validation import require_choice, require_flag, require_number
 
 SEARCH_MAX_DEGREE = 20
 SEARCH_MAX_TERMS = 600
@@ -63,24 +63,24 @@ class PolynomialRegressor(PolynomialBase):
         """Fit to X (n_rows, n_features) and y (n_rows,). Sample weights are frequencies."""
         require_number("degree", self.degree, at_least=0, whole=True)
         require_number("penalty", self.penalty, at_least=0)
-        _require_flag("penalize_intercept", self.penalize_intercept)
+        require_flag("penalize_intercept", self.penalize_intercept)
         inputs, targets, weights = self._training_rows(X, y, sample_weight)
         require_few_terms(inputs.shape[1], self.degree)
         if self.penalty > 0:
             require_finite_powers(inputs, self.degree)
         centre = not (self.penalty > 0 and self.penalize_intercept)
-        problem = polynomial.pose(inputs, targets, weights, self.degree, centre=centre)
+        problem = fitting.pose(inputs, targets, weights, self.degree, centre=centre)
         with np.errstate(over="ignore", invalid="ignore"):
             curve = self._solve(problem)
-        self._store(problem, curve, root=np.empty((curve.used.sum(), 0)))
-        self.noise_precision_ = polynomial.maximum_likelihood_precision(problem, curve)
+        beta = fitting.maximum_likelihood_precision(problem, curve)
+        self._store(problem, curve, np.empty((curve.used.sum(), 0)), beta)
         warn_of_overflow(self.coef_)
         return self
 
-    def _solve(self, problem: polynomial.Problem) -> polynomial.Curve:
+    def _solve(self, problem: fitting.Problem) -> fitting.Curve:
         if self.penalty > 0:
-            return polynomial.fit_ridge(problem, self.penalty, penalize_intercept=self.penalize_intercept)
-        curve, rank = polynomial.fit_least_squares(problem)
+            return fitting.fit_ridge(problem, self.penalty, penalize_intercept=self.penalize_intercept)
+        curve, rank = fitting.fit_least_squares(problem)
         if rank < (n_terms := problem.basis.varying(problem.powers).sum()):
             warnings.warn(
                 f"Least squares is undetermined: the rows fix only {rank} of {n_terms} coefficients, so this "
@@ -152,8 +152,8 @@ class BayesianPolynomialRegressor(PolynomialBase):
         self._check_arguments()
         inputs, targets, weights = self._training_rows(X, y, sample_weight)
         degrees = self._degrees(inputs)
-        problem = polynomial.pose(inputs, targets, weights, degrees[-1], centre=self.standardize)
-        self.degree_, tried = polynomial.choose_degree(
+        problem = fitting.pose(inputs, targets, weights, degrees[-1], centre=self.standardize)
+        self.degree_, tried = fitting.choose_degree(
             problem,
             degrees,
             alpha=self.weight_precision,
@@ -164,7 +164,6 @@ class BayesianPolynomialRegressor(PolynomialBase):
         self.degrees_, self.log_evidences_ = np.array(degrees), np.array([one.log_evidence for one in tried])
         self.weight_precision_, self.noise_precision_ = best.alpha, best.beta
         self.log_evidence_ = best.log_evidence
-        self._standardized_ = bool(self.standardize)
         with np.errstate(over="ignore", invalid="ignore"):
             self._find_posterior(problem.up_to(self.degree_))
         warn_of_overflow(self.sigma_)
@@ -172,29 +171,30 @@ class BayesianPolynomialRegressor(PolynomialBase):
 
     def design_matrix(self, X: ArrayLike) -> Floats:
         """Return φ, shape (n_rows, n_terms): one column per row of `powers_`, zero for an ignored term."""
-        if not getattr(self, "_standardized_", False):
+        inputs = self._inputs(X)
+        if not self._model.standardised:
             return super().design_matrix(X)
-        inputs, powers = self._inputs(X), self.powers_[self._used_]
+        powers = self.powers_[self._model.used]
         design = np.zeros((len(inputs), len(self.powers_)))
-        design[:, self._used_] = self._basis().evaluate(inputs, powers) * amplitudes(powers)
+        design[:, self._model.used] = self._model.basis.evaluate(inputs, powers) * amplitudes(powers)
         return design
 
     @property
     def design_coef_(self) -> Floats:
         """Posterior mean of the weights of `design_matrix`."""
         mean = self.coef_.copy()
-        if self._standardized_:
-            mean[self._used_] = self._mean_ / amplitudes(self.powers_[self._used_])
+        if self._model.standardised:
+            mean[self._model.used] = self._model.weights / amplitudes(self.powers_[self._model.used])
         return mean
 
     @property
     def design_sigma_(self) -> Floats:
         """Posterior covariance of the weights of `design_matrix`; an ignored term keeps its prior."""
         sigma = self.sigma_.copy()
-        if self._standardized_:
-            root = self._root_ / amplitudes(self.powers_[self._used_])[:, None]
-            sigma[np.ix_(self._used_, self._used_)] = root @ root.T
-        sigma[~self._used_, ~self._used_] = 1 / self.weight_precision_
+        if self._model.standardised:
+            root = self._model.covariance_root / amplitudes(self.powers_[self._model.used])[:, None]
+            sigma[np.ix_(self._model.used, self._model.used)] = root @ root.T
+        sigma[~self._model.used, ~self._model.used] = 1 / self.weight_precision_
         return sigma
 
     def _check_arguments(self) -> None:
@@ -205,7 +205,7 @@ class BayesianPolynomialRegressor(PolynomialBase):
         for name in ("weight_precision", "noise_precision"):
             if getattr(self, name) is not None:
                 require_number(name, getattr(self, name), above=0)
-        _require_flag("standardize", self.standardize)
+        require_flag("standardize", self.standardize)
 
     def _degrees(self, X: Floats) -> range:
         n_inputs = X.shape[1]
@@ -222,16 +222,17 @@ class BayesianPolynomialRegressor(PolynomialBase):
             require_finite_powers(X, degrees[-1])
         return degrees
 
-    def _find_posterior(self, problem: polynomial.Problem) -> None:
-        solve = polynomial.fit_standardised_ridge if self.standardize else polynomial.fit_ridge
+    def _find_posterior(self, problem: fitting.Problem) -> None:
+        solve = fitting.fit_standardised_ridge if self.standardize else fitting.fit_ridge
         curve = solve(problem, self.weight_precision_ / self.noise_precision_)
         noise = self.noise_precision_**-0.5
-        self._store(problem, curve, root=noise * curve.orthonormal.root)
+        self._store(
+            problem,
+            curve,
+            noise * curve.orthonormal.root,
+            self.noise_precision_,
+            standardised=bool(self.standardize),
+        )
         root = noise * curve.raw.root
         self.sigma_ = np.zeros((len(curve.used), len(curve.used)))
         self.sigma_[np.ix_(curve.used, curve.used)] = root @ root.T
-
-
-def _require_flag(name: str, value: object) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")

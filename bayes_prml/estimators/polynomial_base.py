@@ -1,6 +1,7 @@
 """What the two polynomial estimators share: limits, stored state and blocked prediction."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.polynomial.basis import OrthonormalBasis, count_terms, raw_powers, row_blocks
+from bayes_prml.core.fitted.polynomial import PolynomialModel
+from bayes_prml.core.polynomial.basis import count_terms, raw_powers
 from bayes_prml.core.polynomial.fitting import Curve, Problem
 from bayes_prml.estimators.validation import frequencies
 
@@ -49,8 +51,6 @@ def require_finite_powers(X: Floats, degree: int) -> None:
 class PolynomialBase(RegressorMixin, BaseEstimator):
     """A polynomial held in an orthonormal basis, with Gaussian noise and perhaps uncertain weights."""
 
-    noise_precision_: float
-
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Return the predictive mean and, on request, the deviation including the noise.
 
@@ -64,14 +64,11 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
         -------
         mean, or (mean, std) : ndarray of shape (n_rows,)
         """
-        inputs, basis, powers = self._inputs(X), self._basis(), self.powers_[self._used_]
-        mean, variance = np.empty(len(inputs)), np.full(len(inputs), 1 / self.noise_precision_)
-        for rows in row_blocks(len(inputs), len(powers)):
-            design = basis.evaluate(inputs[rows], powers)
-            mean[rows] = design @ self._mean_ + self.y_offset_
-            if return_std:
-                variance[rows] += np.sum((design @ self._root_) ** 2, axis=1)
-        return (mean, np.sqrt(variance)) if return_std else mean
+        inputs = self._inputs(X)
+        if not return_std:
+            return self._record().mean(inputs)
+        distribution = self._record().predictive(inputs)
+        return distribution.mean(), distribution.std()
 
     def design_matrix(self, X: ArrayLike) -> Floats:
         """Return the basis functions on whose weights the penalty or prior is isotropic.
@@ -82,7 +79,7 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
             One column per row of `powers_`; that of an ignored term is zero.
         """
         inputs = self._inputs(X)
-        varying = self._basis().varying(self.powers_)
+        varying = self._model.basis.varying(self.powers_)
         design = np.zeros((len(inputs), len(varying)))
         design[:, varying] = raw_powers(inputs, self.powers_[varying])
         return design
@@ -100,16 +97,30 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
         check_is_fitted(self, "coef_")
         return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
 
-    def _basis(self) -> OrthonormalBasis:
-        return OrthonormalBasis(self._centre_, self._scale_, self._a_, self._b_, self._highest_)
+    def _record(self) -> PolynomialModel:
+        """Return the frozen record that predictions and the model file read. Public attributes override it."""
+        return replace(
+            self._model, powers=self.powers_, offset=self.y_offset_, noise_precision=self.noise_precision_
+        )
 
-    def _store(self, problem: Problem, curve: Curve, root: Floats) -> None:
+    def _restore(self, model: PolynomialModel) -> None:
+        self._model = model
+        self.powers_, self.y_offset_, self.noise_precision_ = (
+            model.powers,
+            model.offset,
+            model.noise_precision,
+        )
+
+    def _store(
+        self, problem: Problem, curve: Curve, root: Floats, beta: float, *, standardised: bool = False
+    ) -> None:
         """Keep the curve, with `root` a square root of the covariance of its orthonormal weights."""
-        basis = problem.basis
-        self._centre_, self._scale_, self._a_, self._b_ = basis.centre, basis.scale, basis.a, basis.b
-        self._highest_, self._used_ = basis.highest, curve.used
-        self._mean_, self._root_ = curve.orthonormal.mean, root
-        self.powers_, self.y_offset_ = problem.powers, problem.offset
+        weights = curve.orthonormal.mean
+        self._restore(
+            PolynomialModel(
+                problem.basis, problem.powers, curve.used, weights, root, problem.offset, beta, standardised
+            )
+        )
         self.coef_ = np.zeros(len(problem.powers))
         self.coef_[curve.used] = curve.raw.mean
         self.coef_[0] += problem.offset

@@ -2,30 +2,22 @@
 
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_expit, log_softmax
-from sklearn.base import ClassifierMixin
+from numpy.typing import ArrayLike
 
-from bayes_prml.core.arrays import Floats
-from bayes_prml.core.rvm.candidates import Basis
-from bayes_prml.core.rvm.laplace import Classification
-from bayes_prml.core.rvm.moderation import logit_covariances, moderated_logit, moderated_softmax
-from bayes_prml.estimators.kernel_machine import ClassWeight, GammaSpec, KernelSpec, encode_classes
-from bayes_prml.estimators.probabilities import most_probable, probabilities
-from bayes_prml.estimators.resources import working
-from bayes_prml.estimators.rvm import RelevanceVectorMachine, distinct_rows
-from bayes_prml.estimators.validation import require_choice
+from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
+from bayes_prml.estimators.rvm import RelevanceVectorMachine
+from bayes_prml.estimators.sparse import SparseClassifier
+from bayes_prml.estimators.validation import ClassWeight, require_choice
 
 
-class RVC(ClassifierMixin, RelevanceVectorMachine):
+class RVC(SparseClassifier, RelevanceVectorMachine):
     """Fit p(class) = σ(Σ wᵢ k(x, xᵢ) + b), with wᵢ ~ N(0, 1/αᵢ) and α chosen by the Laplace approximation.
 
     Probabilities are moderated by the uncertainty of the weights, equations (4.153) to (4.155).
 
     Parameters
     ----------
-    kernel, gamma, degree, coef0, fit_intercept, solver, max_iter, memory_mb, n_jobs
+    kernel, gamma, degree, coef0, fit_intercept, solver, max_iter, memory_mb, n_jobs, sparsity, cv
         As for `RVR`.
     class_weight : "balanced", dict or None
         Multiplies the sample weights. Probabilities then refer to the reweighted classes.
@@ -44,7 +36,7 @@ class RVC(ClassifierMixin, RelevanceVectorMachine):
         pruned weights; and `sigma_` covers each class's bias and unpruned weights, class after class.
     log_evidence_ : float
         The Laplace evidence (7.114); for "ovr", its sum over the classes.
-    gamma_, n_iter_, converged_
+    gamma_, sparsity_, n_iter_, converged_
     """
 
     def __init__(
@@ -62,6 +54,8 @@ class RVC(ClassifierMixin, RelevanceVectorMachine):
         max_iter: int | None = None,
         memory_mb: float = 1024,
         n_jobs: int | None = None,
+        sparsity: float | str = 0.0,
+        cv: Any = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -75,55 +69,25 @@ class RVC(ClassifierMixin, RelevanceVectorMachine):
         self.max_iter = max_iter
         self.memory_mb = memory_mb
         self.n_jobs = n_jobs
+        self.sparsity = sparsity
+        self.cv = cv
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X (n_rows, n_inputs) and the labels y (n_rows,). Sample weights are frequencies."""
-        self._check_solver()
-        require_choice("multi_class", self.multi_class, ("softmax", "ovr"))
-        X, y, weights = self._training_data(X, y, sample_weight, numeric=False)
-        classes, labels, class_weight = encode_classes(y, weights, self.class_weight)
-        rows, group = distinct_rows(X, weights, precomputed=self._precomputed)
-        labels, weights = labels[weights > 0], (weights * class_weight[labels])[weights > 0]
-        counts = np.zeros((len(classes), len(rows)))
-        np.add.at(counts, (labels, group), weights)
-        problems = [counts]
-        if len(classes) > 2 and self.multi_class == "ovr":
-            problems = [
-                np.array([np.delete(counts, k, axis=0).sum(axis=0), own]) for k, own in enumerate(counts)
-            ]
-
-        gamma = self._choose_gamma(X, rows, group, labels, weights)
-        kernel, points = self._training_kernel(gamma, X, rows)
-        with working(self.memory_mb) as workers:
-            basis = Basis(kernel, points, workers, bias=self.fit_intercept)
-            fits = [self._maximise(Classification(basis, problem), basis) for problem in problems]
-            self.classes_, self.class_weight_, self.gamma_ = classes, class_weight, gamma
-            biases = self._store(fits, 1 if len(classes) == 2 else len(classes), X, rows)
-        self.intercept_ = float(biases[0]) if len(classes) == 2 else biases
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to X (n_rows, n_inputs) and labels y (n_rows,). Sample weights are frequencies; `groups` go to `cv`."""
+        self._learn(*self._pose(X, y, sample_weight, groups))
         return self
 
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """Return the moderated logit (n_rows,) for two classes, and log probabilities (n_rows, K) for more."""
-        inputs = self._inputs(X)
-        mean = np.atleast_2d(self.dual_coef_)
-        kept = np.isfinite(np.atleast_2d(self.alpha_))
-        if self.fit_intercept:
-            mean, kept[:, 0] = np.column_stack([self.intercept_, mean]), True
+    @property
+    def _likelihood(self) -> str:
+        return super()._likelihood if len(self.classes_) == 2 else self.multi_class
 
-        def block(phi: Floats) -> Floats:
-            logits, covariances = phi @ mean.T, logit_covariances(phi, kept, self.sigma_)
-            if len(mean) > 1 and self.multi_class == "softmax":
-                return moderated_softmax(logits, covariances)
-            each = moderated_logit(logits, np.einsum("nkk->nk", covariances))
-            return each[:, 0] if len(mean) == 1 else np.asarray(log_softmax(log_expit(each), axis=1))
-
-        return self._by_blocks(inputs, block)
-
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Return each class's probability, shape (n_rows, n_classes)."""
-        return probabilities(self.decision_function(X))
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the most probable class."""
-        choice = most_probable(self.decision_function(X))
-        return self.classes_[choice]
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        require_choice("multi_class", self.multi_class, ("softmax", "ovr"))

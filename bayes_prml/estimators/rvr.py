@@ -1,25 +1,25 @@
 """Relevance vector regression, section 7.2.1."""
 
-from typing import Literal, Self, overload
+from dataclasses import replace
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 
-from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.novelty import Coverage, cover
-from bayes_prml.core.rvm.candidates import Basis
-from bayes_prml.core.rvm.likelihoods.gaussian import Regression
+from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
-from bayes_prml.estimators.rvm import RelevanceVectorMachine, distinct_rows, group_sums
-from bayes_prml.estimators.validation import require_choice, require_number
+from bayes_prml.estimators.rvm import RelevanceVectorMachine
+from bayes_prml.estimators.sparse import SparseRegressor
+from bayes_prml.estimators.validation import require_choice
 
 _VARIANCES = ("book", "augmented")
 
 
-class RVR(RegressorMixin, RelevanceVectorMachine):
+class RVR(SparseRegressor, RelevanceVectorMachine):
     """Fit t = Σ wᵢ k(x, xᵢ) + b + noise, with wᵢ ~ N(0, 1/αᵢ) and the α that maximise the evidence (7.85).
 
     Most precisions go to infinity. The rows whose weights remain are the relevance vectors.
@@ -53,6 +53,11 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
         No piece of the kernel matrix larger than this is held.
     n_jobs : int or None
         Processes for the search of a learned width, as in joblib.
+    sparsity : float or "auto"
+        The nats charged for each kept vector, as for `SparseBayesRegressor`. 0 is the book's model.
+    cv : int, splitter or None
+        The folds of the search for a learned width, as in scikit-learn. None takes five of a small table and
+        fewer of a large one, and keeps the `groups` of `fit` together.
 
     Attributes
     ----------
@@ -64,8 +69,10 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
     alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
         Prior precisions and posterior covariance, the bias first. A pruned bias has precision inf and
         variance 0; with `fit_intercept=False` it has no place.
-    noise_precision_, log_evidence_, y_offset_, gamma_, n_iter_, converged_
+    noise_precision_, log_evidence_, y_offset_, gamma_, sparsity_, n_iter_, converged_
     """
+
+    _coverage: Coverage | None
 
     def __init__(
         self,
@@ -83,6 +90,8 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
         max_iter: int | None = None,
         memory_mb: float = 1024,
         n_jobs: int | None = None,
+        sparsity: float | str = 0.0,
+        cv: Any = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -97,29 +106,22 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
         self.max_iter = max_iter
         self.memory_mb = memory_mb
         self.n_jobs = n_jobs
+        self.sparsity = sparsity
+        self.cv = cv
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies."""
-        self._check_arguments()
-        X, y, weights = self._training_data(X, y, sample_weight, numeric=True)
-        rows, group = distinct_rows(X, weights, precomputed=self._precomputed)
-        y, weights = y[weights > 0], weights[weights > 0]
-        offset, scale = self._standardisation(y, weights)
-        targets, totals = (y - offset) / scale, group_sums(group, weights)
-        means = group_sums(group, weights * targets) / totals
-        scatter = float(weights @ (targets - means[group]) ** 2)
-        beta = None if self.noise_precision is None else self.noise_precision * scale**2
-
-        gamma = self._choose_gamma(X, rows, group, y, weights)
-        kernel, points = self._training_kernel(gamma, X, rows)
-        with working(self.memory_mb) as workers:
-            basis = Basis(kernel, points, workers, bias=self.fit_intercept)
-            fit = self._maximise(Regression(basis, means, totals, scatter, beta), basis)
-            self.gamma_, self.y_offset_ = gamma, offset
-            self.intercept_ = float(self._store([fit], 1, X, rows, scale)[0]) + offset
-            self.noise_precision_ = self.noise_precision or fit.posterior.beta / scale**2
-            self.log_evidence_ -= float(totals.sum() * np.log(scale))
-            self._summarise(X[rows] if self.variance == "augmented" else None, y, weights)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies; `groups` go to `cv`."""
+        candidates, observed = self._pose(X, y, sample_weight, groups)
+        self._learn(candidates, observed)
+        if self.variance == "augmented":
+            self._coverage = self._cover(candidates.inputs, observed)
         return self
 
     @overload
@@ -137,56 +139,38 @@ class RVR(RegressorMixin, RelevanceVectorMachine):
 
         `variance="book"` gives (7.91) from a model that was fitted with "augmented".
         """
-        inputs = self._inputs(X)
-        kernel, vectors, points = self._against(inputs, self.relevance_, self.relevance_vectors_)
-        with working(self.memory_mb) as workers:
-            mean = kernels.expansion(kernel, self.dual_coef_, vectors, points, workers) + self.intercept_
         if not return_std:
-            return mean
+            return self._mean(X)
         variance = self.variance if variance is None else variance
         require_choice("variance", variance, _VARIANCES)
-        doubt = self._by_blocks(inputs, lambda phi: np.einsum("ni,ni->n", phi @ self.sigma_, phi))
-        spread = 1 / self.noise_precision_ + np.maximum(doubt, 0.0)
-        if variance == "augmented":
-            spread += self._far_variance_ * self._novelty(inputs)
-        return mean, np.sqrt(spread)
+        distribution = self._predictive(X, **({"coverage": None} if variance == "book" else {}))
+        if variance == "augmented" and self._coverage is None:
+            raise ValueError(
+                "The augmented variance needs a model that was fitted with variance='augmented'."
+            )
+        return distribution.mean(), distribution.std()
 
     def _check_arguments(self) -> None:
-        self._check_solver()
+        super()._check_arguments()
         require_choice("variance", self.variance, _VARIANCES)
-        if self.noise_precision is not None:
-            require_number("noise_precision", self.noise_precision, above=0)
         if self.variance == "augmented" and self._precomputed:
             raise ValueError(
                 "variance='augmented' needs the inputs, which kernel='precomputed' does not give."
             )
 
-    def _standardisation(self, y: Floats, weights: Floats) -> tuple[float, float]:
-        """Return an offset and a scale that make the solver blind to the units of y."""
-        if np.abs(y).max() > 1e100 or 0 < np.ptp(y) < 1e-100:
-            raise ValueError("y is too large or too small for its variance to be held. Change its units.")
-        centred = self.fit_intercept and self.center_y
-        offset = float(y[0] + np.average(y - y[0], weights=weights)) if centred else 0.0
-        return offset, float(np.sqrt(np.average((y - offset) ** 2, weights=weights))) or abs(offset) or 1.0
+    def _likelihood_options(self) -> dict[str, Any]:
+        return {**super()._likelihood_options(), "centre": bool(self.fit_intercept and self.center_y)}
 
-    def _summarise(self, X: Floats | None, y: Floats, weights: Floats) -> None:
-        """Keep what the augmented variance needs: where the data lie, and how much y varies."""
-        self._far_variance_ = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
-        self._coverage_centres_ = self._coverage_gamma_ = self._coverage_whitener_ = np.empty(0)
-        self._coverage_usual_ = 0.0
-        if X is not None:
-            with working(self.memory_mb) as workers:
-                found = cover(X, self.gamma_ if self.kernel == "rbf" else 0.0, workers)
-            self._coverage_centres_, self._coverage_gamma_ = found.centres, found.gamma
-            self._coverage_whitener_, self._coverage_usual_ = found.whitener, found.usual
+    def _record(self) -> SparseModel:
+        return replace(super()._record(), coverage=self._coverage)
 
-    def _novelty(self, X: Floats) -> Floats:
-        if not len(self._coverage_centres_):
-            raise ValueError(
-                "The augmented variance needs a model that was fitted with variance='augmented'."
-            )
-        found = Coverage(
-            self._coverage_centres_, self._coverage_gamma_, self._coverage_whitener_, self._coverage_usual_
-        )
+    def _restore(self, model: SparseModel) -> None:
+        super()._restore(model)
+        self._coverage = model.coverage
+
+    def _cover(self, X: Floats, observed: Observations) -> Coverage:
+        """Summarise where the distinct rows X lie, and how much y varies."""
+        y, weights = observed.y, observed.weights
+        variance = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
         with working(self.memory_mb) as workers:
-            return found.novelty(X, workers)
+            return cover(X, self.gamma_ if self.kernel == "rbf" else 0.0, variance, workers)

@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
-from bayes_prml.core import kernels
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
+from bayes_prml.core.fitted.functions import KernelFunctions
+from bayes_prml.core.fitted.svm import SupportVectorModel
+from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.svm import pairs
-from bayes_prml.estimators.kernel_machine import ClassWeight, GammaSpec, KernelSpec, encode_classes
+from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.svm import SupportVectorMachine
-from bayes_prml.estimators.validation import require_choice, require_number
+from bayes_prml.estimators.validation import ClassWeight, encode_classes, require_choice, require_number
 
 
 class SVC(ClassifierMixin, SupportVectorMachine):
@@ -87,26 +89,26 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         if not (isinstance(self.C, float | np.floating) and np.isposinf(self.C)):
             require_number("C", self.C, above=0)
         require_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
-        X, y, weights = self._training_data(X, y, sample_weight, numeric=False)
+        X, y, weights = self._training_data(X, y, sample_weight)
         classes, labels, class_weight = encode_classes(y, weights, self.class_weight)
         rows = np.flatnonzero(weights)
         rows = rows[np.argsort(labels[rows], kind="stable")]
-        gamma, labels = self._fixed_gamma(X), labels[rows]
-        kernel, points = self._training_kernel(gamma, X, rows)
+        settings, labels = self._kernel_settings(self._fixed_gamma(X)), labels[rows]
+        kernel, points = settings.on_rows(X, rows)
         bounds = self.C * weights[rows] * class_weight[labels]
         start, steps = self._start(len(X), rows, len(classes)), self._max_steps(len(rows))
         with working(self.memory_mb) as workers:
             found = pairs.solve(
                 kernel, points, labels, bounds, workers, tol=self.tol, max_steps=steps, start=start
             )
-        self.classes_, self.class_weight_, self.gamma_ = classes, class_weight, gamma
-        self._store(found, X, rows, labels)
+        self.classes_, self.class_weight_ = classes, class_weight
+        self._store(found, settings, X, rows, labels)
         self._record_convergence(all(pair.converged for pair in found.solutions))
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return y(x), equation (7.13): shape (n_rows,) for two classes, and as in scikit-learn for more."""
-        scores = self._pair_scores(X)
+        scores = self._scores(X)
         if len(self.classes_) == 2:
             return scores[:, 0]
         if self.decision_function_shape == "ovo":
@@ -116,7 +118,7 @@ class SVC(ClassifierMixin, SupportVectorMachine):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the class with the most votes."""
-        scores = self._pair_scores(X)
+        scores = self._scores(X)
         if len(self.classes_) == 2:
             return self.classes_[(scores[:, 0] > 0).astype(np.intp)]
         votes, confidence = pairs.tally(scores, len(self.classes_))
@@ -125,19 +127,9 @@ class SVC(ClassifierMixin, SupportVectorMachine):
     @property
     def coef_(self) -> Floats:
         """The weights w of a linear kernel, shape (n_pairs, n_inputs)."""
-        own = pairs.class_slices(self.n_support_)
+        own = consecutive_slices(self.n_support_)
         sums = [self._linear_coef(self.dual_coef_[:, part], self.support_vectors_[part]) for part in own]
         return np.array([sums[a][b - 1] + sums[b][a] for a, b in combinations(range(len(own)), 2)])
-
-    def _pair_scores(self, X: ArrayLike) -> Floats:
-        inputs = self._inputs(X)
-        kernel, vectors, points = self._against(inputs, self.support_, self.support_vectors_)
-        with working(self.memory_mb) as workers:
-            if len(self.classes_) == 2:
-                scores = kernels.expansion(kernel, self.dual_coef_[0], vectors, points, workers)[:, None]
-            else:
-                scores = pairs.scores(kernel, self.dual_coef_, vectors, self.n_support_, points, workers)
-        return scores + self.intercept_
 
     def _start(self, n_rows: int, rows: Ints, n_classes: int) -> Floats | None:
         if not (self._can_start_warm(n_rows) and len(self.classes_) == n_classes):
@@ -146,15 +138,18 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         start[:, self.support_] = -self.dual_coef_ if n_classes == 2 else self.dual_coef_
         return start[:, rows]
 
-    def _store(self, found: pairs.Pairs, X: Floats, rows: Ints, labels: Ints) -> None:
+    def _store(self, found: pairs.Pairs, kernel: KernelSettings, X: Floats, rows: Ints, labels: Ints) -> None:
         two = len(self.classes_) == 2
         sign = -1.0 if two else 1.0  # scikit-learn's score favours the second of two classes, else the first.
         used = np.flatnonzero(found.coef.any(axis=0))
-        self.support_: Ints = rows[used]
-        self.support_vectors_: Floats = self._vectors(X, self.support_)
-        self.n_support_ = np.bincount(labels[used], minlength=len(self.classes_))
-        self.dual_coef_: Floats = sign * found.coef[:, used]
-        self.intercept_: Floats = sign * np.array([pair.bias for pair in found.solutions])
+        biases, counts = (
+            [pair.bias for pair in found.solutions],
+            np.bincount(labels[used], minlength=len(self.classes_)),
+        )
+        kernels = KernelFunctions.on_rows(kernel, X, rows[used])
+        self._restore(
+            SupportVectorModel(kernels, sign * found.coef[:, used], sign * np.array(biases), counts)
+        )
         self.n_iter_ = np.array([pair.n_steps for pair in found.solutions])
         slack = np.zeros((len(found.slack), len(X)))
         slack[:, rows] = found.slack

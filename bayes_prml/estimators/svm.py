@@ -3,15 +3,38 @@
 import warnings
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.fitted.functions import KernelFunctions
+from bayes_prml.core.fitted.svm import SupportVectorModel
 from bayes_prml.estimators.kernel_machine import KernelMachine
+from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.validation import require_number
 
 
 class SupportVectorMachine(KernelMachine):
     max_iter: int
     warm_start: bool
+
+    def _record(self) -> SupportVectorModel:
+        kernels = KernelFunctions(self._kernel_settings(self.gamma_), self.support_, self.support_vectors_)
+        return SupportVectorModel(kernels, self.dual_coef_, self.intercept_, self.n_support_)
+
+    def _restore(self, model: SupportVectorModel) -> None:
+        kernels = model.functions
+        self.gamma_, self.support_, self.support_vectors_ = (
+            kernels.kernel.gamma,
+            kernels.rows,
+            kernels.centres,
+        )
+        self.dual_coef_, self.intercept_, self.n_support_ = model.weights, model.intercept, model.counts
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        inputs = self._inputs(X)
+        with working(self.memory_mb) as workers:
+            return self._record().scores(inputs, workers)
 
     def _max_steps(self, n_rows: int) -> int:
         require_number("max_iter", self.max_iter, at_least=-1, whole=True)

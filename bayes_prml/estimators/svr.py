@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.fitted.functions import KernelFunctions
+from bayes_prml.core.fitted.svm import SupportVectorModel
 from bayes_prml.core.svm.dual import Dual
 from bayes_prml.core.svm.rounds import solve
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
@@ -68,9 +69,9 @@ class SVR(RegressorMixin, SupportVectorMachine):
         """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies."""
         require_number("C", self.C, above=0)
         require_number("epsilon", self.epsilon, at_least=0)
-        X, y, weights = self._training_data(X, y, sample_weight, numeric=True)
-        gamma, rows = self._fixed_gamma(X), np.flatnonzero(weights)
-        kernel, points = self._training_kernel(gamma, X, rows)
+        X, y, weights = self._training_data(X, y, sample_weight)
+        settings, rows = self._kernel_settings(self._fixed_gamma(X)), np.flatnonzero(weights)
+        kernel, points = settings.on_rows(X, rows)
         centre = float(np.median(y[rows]))  # Σc = 0 makes the dual blind to a shift, which only costs digits.
         dual = Dual.regression(y[rows] - centre, self.C * weights[rows], float(self.epsilon))
         deviation = float(dual.targets.std()) or 1.0
@@ -82,9 +83,8 @@ class SVR(RegressorMixin, SupportVectorMachine):
             )
 
         used = np.flatnonzero(found.coef)
-        self.gamma_, self.support_, self.n_support_ = gamma, rows[used], np.array([len(used)])
-        self.support_vectors_ = self._vectors(X, self.support_)
-        self.dual_coef_, self.intercept_ = found.coef[None, used], np.array([found.bias + centre])
+        kernels, bias = KernelFunctions.on_rows(settings, X, rows[used]), np.array([found.bias + centre])
+        self._restore(SupportVectorModel(kernels, found.coef[None, used], bias, np.array([len(used)])))
         self.slack_ = np.zeros(len(X))
         self.slack_[rows] = found.slack
         self.margin_, self.dual_objective_, self.duality_gap_ = (
@@ -98,12 +98,7 @@ class SVR(RegressorMixin, SupportVectorMachine):
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return y(x), equation (7.64), for each row."""
-        inputs = self._inputs(X)
-        kernel, vectors, points = self._against(inputs, self.support_, self.support_vectors_)
-        with working(self.memory_mb) as workers:
-            return kernels.expansion(kernel, self.dual_coef_[0], vectors, points, workers) + float(
-                self.intercept_[0]
-            )
+        return self._scores(X)[:, 0]
 
     @property
     def coef_(self) -> Floats:

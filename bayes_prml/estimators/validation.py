@@ -1,14 +1,18 @@
-"""Checks of arguments and weights that every estimator shares."""
+"""Checks of the arguments, weights and labels that every estimator shares."""
 
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
+
+ClassWeight = str | dict[Any, float] | None
 
 
 def frequencies(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
@@ -29,6 +33,28 @@ def frequencies(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     return weights
 
 
+def encode_classes(
+    y: NDArray[Any], weights: Floats, class_weight: ClassWeight
+) -> tuple[NDArray[Any], Ints, Floats]:
+    """Return the classes that have weight, each row's class number, and each class's weight.
+
+    The number given to a row of weight 0 means nothing.
+    """
+    if y.dtype.kind not in "biuU":
+        check_classification_targets(y)
+    used = weights > 0
+    classes, labels = np.unique(y[used]), np.zeros(len(y), dtype=np.intp)
+    labels[used] = np.searchsorted(classes, y[used])
+    if len(classes) < 2:
+        raise ValueError("A classifier needs at least two classes of positive weight; y has only one class.")
+    factors = np.ones(len(classes))
+    if class_weight is not None:
+        factors = compute_class_weight(class_weight, classes=classes, y=y[used], sample_weight=weights[used])
+    if not (np.isfinite(factors).all() and factors.min() > 0):
+        raise ValueError(f"Every class weight must be finite and above 0, not {class_weight!r}.")
+    return classes, labels, factors
+
+
 def require_number(
     name: str, value: Any, *, above: float | None = None, at_least: float | None = None, whole: bool = False
 ) -> None:
@@ -47,3 +73,9 @@ def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
     """Raise unless `value` is one of `choices`."""
     if not (isinstance(value, str) and value in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def require_flag(name: str, value: object) -> None:
+    """Raise unless `value` is True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")

@@ -5,12 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from bayes_prml.core.arrays import Floats, Ints
-
-#: Half the width of a 95% interval, in standard deviations.
-Z95 = float(ndtri(0.975))
+from bayes_prml.core.distributions import Normal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +48,14 @@ class HeldOutValues:
         return np.square(self.observed - self.baseline, dtype=float)
 
     @property
+    def distribution(self) -> Normal | None:
+        """Each row's predictive distribution."""
+        return None if self.std is None else Normal(self.predicted, self.std)
+
+    @property
     def coverage(self) -> float | None:
         """The share of rows inside their 95% interval."""
-        if self.std is None:
-            return None
-        return float(np.mean(np.abs(self.observed - self.predicted) <= Z95 * self.std))
+        return None if self.distribution is None else share_inside(self.distribution, self.observed, 0.95)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +109,12 @@ class HeldOutClasses:
 
 
 HeldOut = HeldOutValues | HeldOutClasses
+
+
+def share_inside(distribution: Normal, observed: Floats, level: float) -> float:
+    """Return the share of rows inside their central interval of this level."""
+    lower, upper = distribution.interval(level)
+    return float(np.mean((lower <= observed) & (observed <= upper)))
 
 
 def scores(held_out: HeldOut) -> dict[str, float | None]:

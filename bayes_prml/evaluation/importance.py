@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_classifier
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
@@ -84,7 +85,7 @@ def pool_importance(folds: Sequence[Shuffles], data: Dataset) -> Importance:
 
 
 def _losses(estimator: Any, X: Floats, y: NDArray[Any]) -> Floats:
-    if not hasattr(estimator, "classes_"):
+    if not is_classifier(estimator):
         return np.asarray(np.square(estimator.predict(X) - y))
     given = estimator.predict_proba(X)[np.arange(len(y)), np.searchsorted(estimator.classes_, y)]
     return np.asarray(-np.log(np.maximum(given, np.finfo(float).eps)))

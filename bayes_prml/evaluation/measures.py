@@ -2,18 +2,24 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
+from scipy.stats import ttest_1samp
+from sklearn.metrics import confusion_matrix
 
 from bayes_prml.core.arrays import Floats, Ints, Mask
-from bayes_prml.evaluation.held_out import Z95, HeldOut, HeldOutClasses
+from bayes_prml.core.distributions import Normal
+from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, share_inside
+
+# Half the width of a 95% interval for an estimate, in its standard errors.
+_Z95 = float(ndtri(0.975))
 
 
 def share_interval(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
     """Wilson's 95% interval for a share of `count` rows, which stays sound at 0 and 1."""
     p, n = np.asarray(share, dtype=float), np.asarray(count, dtype=float)
-    pull = Z95**2 / n
+    pull = _Z95**2 / n
     centre = (p + pull / 2) / (1 + pull)
-    reach = Z95 * np.sqrt(p * (1 - p) / n + pull / (4 * n)) / (1 + pull)
+    reach = _Z95 * np.sqrt(p * (1 - p) / n + pull / (4 * n)) / (1 + pull)
     return np.clip(centre - reach, 0, p), np.clip(centre + reach, p, 1)
 
 
@@ -23,7 +29,7 @@ def error_interval(held_out: HeldOut) -> tuple[float, float]:
     if isinstance(held_out, HeldOutClasses):
         low, high = share_interval(error, n)
         return float(low), float(high)
-    reach = Z95 * np.std(held_out.losses / error**2) / np.sqrt(n) if error > 0 else 0.0
+    reach = _Z95 * np.std(held_out.losses / error**2) / np.sqrt(n) if error > 0 else 0.0
     return error * float(np.sqrt(max(1 - reach, 0))), error * float(np.sqrt(1 + reach))
 
 
@@ -33,12 +39,13 @@ def clearly_lower(losses: Floats, others: Floats) -> bool:
     if len(gain) < 2 or not gain.mean() > 0:
         return False
     gain = gain / np.abs(gain).max()  # The variance of squared errors would overflow sooner than they do.
-    return bool(gain.mean() > stdtrit(len(gain) - 1, 0.975) * gain.std(ddof=1) / np.sqrt(len(gain)))
+    # A gain that is the same on every row is as clear as can be, and SciPy warns of it.
+    return bool(np.ptp(gain) < 1e-9 or ttest_1samp(gain, 0.0, alternative="greater").pvalue < 0.025)
 
 
-def coverage_curve(residuals: Floats, std: Floats, levels: Floats) -> Floats:
-    """The share of residuals inside the central Gaussian interval of each level."""
-    return np.array([np.mean(np.abs(residuals) <= z * std) for z in ndtri((1 + levels) / 2)])
+def coverage_curve(distribution: Normal, observed: Floats, levels: Floats) -> Floats:
+    """The share of rows inside their central interval of each level."""
+    return np.array([share_inside(distribution, observed, level) for level in levels])
 
 
 def reliability_bins(stated: Floats, happened: Mask) -> tuple[Floats, Floats, Ints]:
@@ -64,4 +71,4 @@ def rejection_curve(confidence: Floats, wrong: Mask) -> tuple[Floats, Floats]:
 
 def confusion_counts(observed: Ints, predicted: Ints, n_classes: int) -> Ints:
     """Rows of each observed class (down) given each predicted class (across)."""
-    return np.bincount(observed * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
+    return np.asarray(confusion_matrix(observed, predicted, labels=np.arange(n_classes)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Ints
-from bayes_prml.estimators.search.folds import dealt_folds
+from bayes_prml.estimators.search.folds import DealtKFold
 
 _DEFAULT_FOLDS = 5
 #: Above this, one fold holds out enough rows to score on, and more folds only multiply the cost.
@@ -37,11 +37,9 @@ def plan_splits(y: NDArray[Any], *, stratify: bool, folds: int | None, seed: int
     Dealing leaves some of every class to fit on, however rare it is. The only row of a class is never held
     out, as no model could name it.
     """
-    labels = y if stratify else np.zeros(len(y))
-    classes, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    order = np.random.default_rng(seed).permutation(len(y))
-    dealt = dealt_folds(numbers[order], min(folds or _DEFAULT_FOLDS, len(y)), classes=stratify)
-    splits = tuple(Split(np.sort(order[train]), np.sort(order[test])) for train, test in dealt)
+    classes, sizes = np.unique(y if stratify else np.zeros(len(y)), return_counts=True)
+    splitter = DealtKFold(folds or _DEFAULT_FOLDS, stratify=stratify, seed=seed)
+    splits = tuple(Split(train, test) for train, test in splitter.split(y, y))
     method = f"{len(splits)}-fold cross-validation"
     if folds is None and len(y) > MOST_ROWS_TO_CROSS_VALIDATE:
         splits, method = splits[:1], f"a random hold-out of {len(splits[0].test):,} rows"

@@ -15,10 +15,11 @@ from bayes_prml import limits
 from bayes_prml._version import __version__
 from bayes_prml.errors import InputError, PathLike, quoted
 from bayes_prml.persistence.atomic import write_files
-from bayes_prml.persistence.nodes import ARRAY_KINDS, pack, unpack
+from bayes_prml.persistence.nodes import ARRAY_KINDS, Reader, pack
+from bayes_prml.persistence.schema import LaterRelease
 
 FORMAT = "bayes-prml model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save(model: Any, path: PathLike) -> None:
@@ -69,6 +70,11 @@ def load(path: PathLike) -> Any:
             return _read(file, str(path))
     except InputError:
         raise
+    except LaterRelease as error:
+        raise InputError(
+            f"{path} was written by a later release of bayes-prml than this one ({__version__}): {error}. "
+            "Upgrade bayes-prml."
+        ) from error
     except Exception as error:  # Damage surfaces as whatever the zip, NumPy and JSON readers happen to raise.
         raise InputError(
             f"{path} is damaged or is not a bayes-prml model file: {quoted(error, 120)}. "
@@ -87,7 +93,7 @@ def _read(file: BinaryIO, name: str) -> Any:
         arrays = {key: _read_array(archive, member) for key, member in members.items()}
     if header["sha256"] != _digest(header["model"], arrays):
         raise ValueError("its content does not match its checksum")
-    model = unpack(header["model"], arrays)
+    model = Reader(arrays, header["format_version"]).unpack(header["model"])
     check_is_fitted(model)
     return model
 

@@ -1,36 +1,17 @@
 """A fitted model as JSON and named arrays, and back, using only a fixed list of classes."""
 
-import dataclasses
 import math
-import re
 from collections.abc import Mapping
-from importlib import import_module
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayes_prml.errors import InputError
+from bayes_prml.persistence import migrations, schema
 
-# The only classes that a file can name. It holds the keys, so the modules are free to move.
-ESTIMATORS = {
-    "BayesianPolynomialRegressor": "bayes_prml",
-    "PlattScaling": "bayes_prml",
-    "PolynomialRegressor": "bayes_prml",
-    "RVC": "bayes_prml",
-    "RVR": "bayes_prml",
-    "SVC": "bayes_prml",
-    "SVR": "bayes_prml",
-    "TableModel": "bayes_prml.tables.table_model",
-    "ColumnEncoder": "bayes_prml.tables.encoder",
-}
-RECORDS = {
-    "Column": "bayes_prml.tables.columns",
-    "Indicators": "bayes_prml.tables.encoder",
-    "Scaling": "bayes_prml.tables.encoder",
-}
 ARRAY_KINDS = "biufUSMm"
-_FITTED = re.compile(r"_?[A-Za-z][A-Za-z0-9_]*(?<!_)_")
 
 
 def pack(value: Any, arrays: dict[str, np.ndarray], path: str) -> Any:
@@ -47,12 +28,18 @@ def pack(value: Any, arrays: dict[str, np.ndarray], path: str) -> Any:
     if isinstance(value, dict):
         return {"dict": pack([list(item) for item in value.items()], arrays, path)}
     name = type(value).__name__
-    if name in RECORDS and type(value) is _class(RECORDS, name):
-        return {"record": name, "fields": _pack_each(dataclasses.asdict(value), arrays, path)}
-    if name in ESTIMATORS and type(value) is _class(ESTIMATORS, name):
-        state = {key: item for key, item in vars(value).items() if _FITTED.fullmatch(key)}
-        parameters = _pack_each(value.get_params(deep=False), arrays, path)
-        return {"estimator": name, "parameters": parameters, "state": _pack_each(state, arrays, path)}
+    if schema.RECORDS.get(name) is type(value):
+        contents = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"record": name, "fields": _pack_each(contents, arrays, path)}
+    if name in schema.ESTIMATORS and schema.ESTIMATORS[name].kind is type(value):
+        parameters = _pack_each(value.get_params(deep=False), arrays, f"{path}.parameters")
+        record, attributes = schema.ESTIMATORS[name].contents(value)
+        return {
+            "estimator": name,
+            "parameters": parameters,
+            "fitted": pack(record, arrays, path),
+            "attributes": _pack_each(attributes, arrays, path),
+        }
     raise InputError(_why_not(value, path))
 
 
@@ -77,46 +64,57 @@ def _why_not(value: Any, path: str) -> str:
             "Use a named kernel, or kernel='precomputed'."
         )
     return (
-        f"Cannot save {path}, of type {type(value).__name__}: a model file holds no code, "
+        f"Cannot save {path.replace('.parameters', '')}, of type {type(value).__name__}: a model file holds no code, "
         "only the estimators of bayes_prml with numbers, text and arrays as their parameters."
     )
 
 
-def unpack(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
-    """Rebuild what `pack` described; anything else raises a ValueError, KeyError or TypeError."""
-    match node:
-        case None | bool() | int() | float() | str():
-            return node
-        case list():
-            return [unpack(item, arrays) for item in node]
-        case {"float": "inf" | "-inf" | "nan" as text}:
-            return float(text)
-        case {"tuple": list(items)}:
-            return tuple(unpack(items, arrays))
-        case {"dict": list(pairs)}:
-            return dict(unpack(pairs, arrays))
-        case {"array": str(name)}:
-            return arrays[name]
-        case {"scalar": str(name)}:
-            return arrays[name][()]
-        case {"objects": list(items), "shape": list(shape)}:
-            return np.fromiter(unpack(items, arrays), dtype=object, count=len(items)).reshape(shape)
-        case {"record": str(name), "fields": dict(fields)}:
-            return _class(RECORDS, name)(**_unpack_each(fields, arrays))
-        case {"estimator": str(name), "parameters": dict(parameters), "state": dict(state)}:
-            estimator = _class(ESTIMATORS, name)(**_unpack_each(parameters, arrays))
-            if not all(map(_FITTED.fullmatch, state)):
-                raise ValueError(f"the state of {name} holds more than fitted attributes")
-            vars(estimator).update(_unpack_each(state, arrays))
-            return estimator
-    raise ValueError("its header holds an entry of no known kind")
+class Reader:
+    """Rebuilds what `pack` described, or what an earlier format `version` did.
+
+    Anything else raises a ValueError, KeyError or TypeError.
+    """
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], version: int) -> None:
+        self._arrays, self._version = arrays, version
+
+    def unpack(self, node: Any) -> Any:
+        match node:
+            case None | bool() | int() | float() | str():
+                return node
+            case list():
+                return [self.unpack(item) for item in node]
+            case {"float": "inf" | "-inf" | "nan" as text}:
+                return float(text)
+            case {"tuple": list(items)}:
+                return tuple(self.unpack(items))
+            case {"dict": list(pairs)}:
+                return dict(self.unpack(pairs))
+            case {"array": str(name)}:
+                return self._arrays[name]
+            case {"scalar": str(name)}:
+                return self._arrays[name][()]
+            case {"objects": list(items), "shape": list(shape)}:
+                return np.fromiter(self.unpack(items), dtype=object, count=len(items)).reshape(shape)
+            case {"record": str(name), "fields": dict(contents)}:
+                return _known(schema.RECORDS, name)(**self._unpack_each(contents))
+            case {"estimator": str(name), "parameters": dict(parameters)}:
+                return self._estimator(name, self._unpack_each(parameters), node)
+        raise ValueError("its header holds an entry of no known kind")
+
+    def _estimator(self, name: str, parameters: dict[str, Any], node: dict[str, Any]) -> Any:
+        layout = _known(schema.ESTIMATORS, name)
+        if self._version == 1:
+            record, attributes = migrations.from_version_1(name, parameters, self._unpack_each(node["state"]))
+        else:
+            record, attributes = self.unpack(node["fitted"]), self._unpack_each(node["attributes"])
+        return layout.build(parameters, record, attributes)
+
+    def _unpack_each(self, nodes: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: self.unpack(node) for key, node in nodes.items()}
 
 
-def _unpack_each(nodes: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    return {key: unpack(node, arrays) for key, node in nodes.items()}
-
-
-def _class(homes: Mapping[str, str], name: str) -> Any:
-    if name not in homes:
+def _known(table: Mapping[str, Any], name: str) -> Any:
+    if name not in table:
         raise ValueError(f"it names the class {name!r}, which is not one of bayes_prml's")
-    return getattr(import_module(homes[name]), name)
+    return table[name]

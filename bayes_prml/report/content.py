@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Ints
+from bayes_prml.evaluation.coefficients import Coefficients
 from bayes_prml.evaluation.held_out import HeldOut
 from bayes_prml.evaluation.importance import Importance
 
@@ -60,10 +61,11 @@ class FitContent:
         the fit itself is drawn where there are one or two of them.
     y : ndarray of shape (n_rows,)
         The target: values, or labels as in `model.classes_`.
-    vectors : ndarray, or None for a polynomial
+    vectors : ndarray, or None for a polynomial or a linear model
         Positions in `X` of the relevance or support vectors.
     settings : mapping
         What was chosen or learned, for a small table, as in {"Kernel": "rbf", "C": 10.0}.
+    coefficients : record, or None unless the model is linear
     evidence_by_degree : mapping
         A polynomial's log evidence at each degree tried.
     check : the result of `cross_check`, or None where no check was asked for
@@ -80,6 +82,7 @@ class FitContent:
     settings: Mapping[str, str | float] = field(default_factory=dict)
     importance: Importance | None = None
     evidence_by_degree: Mapping[int, float] = field(default_factory=dict)
+    coefficients: Coefficients | None = None
     check: Any = None
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.evaluation.held_out import Z95
+from bayes_prml.core.distributions import Normal
 from bayes_prml.report.canvas import (
     INK,
     ORANGE,
@@ -115,7 +115,7 @@ def _curve(ax: Axes, model: Any, scene: Scene, grid: list[Floats], name: str) ->
     (line,) = ax.plot(grid[0], mean, color=ORANGE, linewidth=2, zorder=5)
     entries: _Entries = [(dots(ax, scene.points[:, 0], scene.y), "data"), (line, "fit")]
     if std is not None:
-        band = ax.fill_between(grid[0], mean - Z95 * std, mean + Z95 * std, color=ORANGE, alpha=0.16, lw=0)
+        band = ax.fill_between(grid[0], *Normal(mean, std).interval(0.95), color=ORANGE, alpha=0.16, lw=0)
         entries.append((band, "95% band"))
     # A polynomial can leave the data so fast that the data would shrink to a line.
     (bottom, top), reach = ax.get_ylim(), np.ptp(scene.y)

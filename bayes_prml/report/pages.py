@@ -23,6 +23,8 @@ def render_fit(content: FitContent) -> str:
         findings=judge_fit(content),
         model_pictures=sections.model_pictures(content),
         settings=tables.settings_table(content),
+        coefficients=content.coefficients,
+        coefficient_table=content.coefficients and tables.coefficient_table(content.coefficients),
         held_out_pictures=sections.held_out_pictures(content),
         class_table=tables.class_table(held_out) if isinstance(held_out, HeldOutClasses) else None,
         interval_table=None if isinstance(held_out, HeldOutClasses) else tables.interval_table(held_out),

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
+from bayes_prml.core.distributions import Normal
 from bayes_prml.evaluation.measures import coverage_curve, share_interval
 from bayes_prml.report.canvas import (
     GREY,
@@ -85,7 +86,7 @@ def plot_coverage(
     if not ax.lines:
         ax.fill_between(levels, *share_interval(levels, len(observed)), color=GREY, alpha=0.18, linewidth=0)
         guide(ax, (0, 0), 1)
-    (line,) = ax.plot(levels, coverage_curve(observed - predicted, deviation, levels), linewidth=2)
+    (line,) = ax.plot(levels, coverage_curve(Normal(predicted, deviation), observed, levels), linewidth=2)
     name_curve(ax, line, label)
     ax.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Interval's stated level", ylabel="Rows inside the interval")
     ax.xaxis.set_major_formatter(PercentFormatter(1))

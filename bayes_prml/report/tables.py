@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 import numpy as np
-from scipy.special import ndtri
 
 from bayes_prml._version import __version__
 from bayes_prml.checks import CheckResult
 from bayes_prml.decision import decide
+from bayes_prml.evaluation.coefficients import Coefficients
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValues
 from bayes_prml.evaluation.measures import confusion_counts, coverage_curve
 from bayes_prml.report.content import ComparisonContent, FitContent
@@ -37,13 +37,34 @@ def settings_table(content: FitContent) -> dict[str, str]:
     return {"Model": sentence(content.name), **size, **chosen, "Time to fit": duration(content.seconds)}
 
 
+def coefficient_table(found: Coefficients) -> TextTable:
+    """A linear model's coefficients and intercepts. Past two classes, each row names its class."""
+    several = len(found.intercepts) > 1
+    rows = []
+    for label, intercept in found.intercepts.items():
+        owner = [str(label)] * several
+        rows += [
+            [
+                one.input,
+                *owner,
+                number(one.value),
+                f"{number(one.lower)} to {number(one.upper)}",
+                one.per or "–",
+            ]
+            for one in found.kept
+            if one.label == label
+        ]
+        rows.append(["(intercept)", *owner, number(intercept), "–", "–"])
+    return TextTable(["Input", *["Class"] * several, "Coefficient", "95% interval", "Per"], rows)
+
+
 def interval_table(held_out: HeldOutValues) -> TextTable | None:
     """Some points of the coverage curve, with the size of those intervals."""
-    if held_out.std is None:
+    if (distribution := held_out.distribution) is None:
         return None
     levels = np.array([0.5, 0.8, 0.95, 0.99])
-    covered = coverage_curve(held_out.observed - held_out.predicted, held_out.std, levels)
-    reach = ndtri((1 + levels) / 2) * np.median(held_out.std)
+    covered = coverage_curve(distribution, held_out.observed, levels)
+    reach = [float(np.median(np.ptp(distribution.interval(level), axis=0))) / 2 for level in levels]
     rows = [
         [f"{a:.0%}", percent(b), f"± {number(c)}"] for a, b, c in zip(levels, covered, reach, strict=True)
     ]

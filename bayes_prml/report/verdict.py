@@ -168,6 +168,11 @@ def _missed_classes(held_out: HeldOutClasses) -> list[Finding]:
 
 
 def _sparsity(content: FitContent) -> Finding:
+    if (found := content.coefficients) is not None:
+        kept = len({one.input for one in found.kept})
+        detail = "Each category counts as an input. The others' coefficients are exactly zero."
+        lead = f"Keeps {kept:,} of {counted(kept + len(found.pruned), 'input')}"
+        return Finding("plain", lead, detail if found.pruned else "Every input earned its place.")
     if content.vectors is None:
         return Finding(
             "plain", "Keeps none of the rows", "The model is a formula: only its coefficients are stored."

@@ -52,7 +52,11 @@ class TableModel(BaseEstimator):
     def fit(self, X: pd.DataFrame, y: ArrayLike, **fit_params: Any) -> Self:
         """Fit the encoding and then the estimator, which is handed `fit_params`."""
         encoder = ColumnEncoder(columns=self.columns).fit(X)
-        self.estimator_ = clone(self.estimator).fit(encoder.transform(X), y, **fit_params)
+        return self._fit_encoded(encoder, encoder.transform(X), y, **fit_params)
+
+    def _fit_encoded(self, encoder: ColumnEncoder, encoded: Floats, y: ArrayLike, **fit_params: Any) -> Self:
+        """Finish `fit` for a caller that has needed the encoded inputs already."""
+        self.estimator_ = clone(self.estimator).fit(encoded, y, **fit_params)
         self.encoder_ = encoder
         self.deviation_: float | None = None
         return self

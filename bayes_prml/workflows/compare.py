@@ -1,4 +1,4 @@
-"""`compare`: every kind of model on the same folds, each with its own search inside every fold."""
+"""`compare`: the polynomial, the RVM and the SVM on the same folds, each with its own search inside every fold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +17,8 @@ from bayes_prml.workflows.parallel import run_all
 from bayes_prml.workflows.recipes import NAMES, Kind, Recipe, obstacle
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fold
+
+_COMPARED: tuple[Kind, ...] = ("polynomial", "rvm", "svm")
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ def compare(request: Request, out: Path | None = None) -> Comparison:
 
 def _cross_validate(study: Study) -> Comparison:
     data, run, splits = study.data, study.run, study.plan.splits
-    left_out = {kind: f"{reason}." for kind in NAMES if (reason := obstacle(Recipe(kind), study))}
-    kinds = [kind for kind in NAMES if kind not in left_out]
+    left_out = {kind: f"{reason}." for kind in _COMPARED if (reason := obstacle(Recipe(kind), study))}
+    kinds = [kind for kind in _COMPARED if kind not in left_out]
     results = run_all([partial(_try_fold, Recipe(kind), data, s) for kind in kinds for s in splits], "Fit")
 
     contenders, warnings = {}, run.warnings

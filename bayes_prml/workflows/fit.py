@@ -10,6 +10,7 @@ import numpy as np
 from bayes_prml import checks
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError
+from bayes_prml.evaluation.coefficients import coefficients
 from bayes_prml.evaluation.importance import pool_importance
 from bayes_prml.persistence.atomic import Content, check_outputs, write_files
 from bayes_prml.persistence.model_file import model_bytes
@@ -27,6 +28,7 @@ _SETTING_LABELS = {
     "gamma": "Kernel γ",
     "C": "C",
     "epsilon": "Tube ε",
+    "sparsity": "Charge per input, in nats",
     "noise_std": "Noise deviation",
     "log_evidence": "Log evidence",
 }
@@ -94,6 +96,7 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
         vectors=fitted.vectors,
         settings=_for_the_page(settings(model)),
         importance=pool_importance([fold.shuffles for fold in folds if fold.shuffles], data),
+        coefficients=coefficients(model),
         evidence_by_degree=_evidence_by_degree(model.estimator_),
     )
 

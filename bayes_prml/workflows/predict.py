@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.distributions import Normal
 from bayes_prml.core.progress import announce
 from bayes_prml.decision import decide
 from bayes_prml.errors import InputError, counted, in_rows, quoted
-from bayes_prml.evaluation.held_out import Z95
 from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.persistence.model_file import load
 from bayes_prml.tables.columns import Column, read_inputs
@@ -101,9 +101,10 @@ def _values(model: Any, X: Any) -> pd.DataFrame:
     inner = model.estimator_ if isinstance(model, TableModel) else model
     if "return_std" not in signature(inner.predict).parameters and getattr(model, "deviation_", None) is None:
         return pd.DataFrame({"prediction": model.predict(X)})
-    mean, std = model.predict(X, return_std=True)
+    distribution = Normal(*model.predict(X, return_std=True))
+    lower, upper = distribution.interval(0.95)
     return pd.DataFrame(
-        {"prediction": mean, "std": std, "lower": mean - Z95 * std, "upper": mean + Z95 * std}
+        {"prediction": distribution.mean(), "std": distribution.std(), "lower": lower, "upper": upper}
     )
 
 

@@ -1,4 +1,4 @@
-"""The three kinds of model, each fitted as the command line fits it: with its own search and no tuning."""
+"""The kinds of model, each fitted as the command line fits it: with its own search and no tuning."""
 
 import time
 import warnings
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bayes_prml.core.arrays import Ints
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.errors import InputError, listed, quoted
+from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor, SparseLinearModel
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.rvc import RVC
@@ -16,16 +18,17 @@ from bayes_prml.estimators.rvr import RVR
 from bayes_prml.estimators.search.svm import search_svm
 from bayes_prml.estimators.svc import SVC
 from bayes_prml.estimators.svr import SVR
-from bayes_prml.tables.dataset import Dataset
+from bayes_prml.tables.dataset import Dataset, Task
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.table_model import TableModel
 from bayes_prml.workflows.request import Study
 
-Kind = Literal["rvm", "svm", "polynomial"]
+Kind = Literal["rvm", "svm", "polynomial", "linear"]
 NAMES: dict[Kind, str] = {
     "polynomial": "Bayesian polynomial",
     "rvm": "relevance vector machine",
     "svm": "support vector machine",
+    "linear": "sparse linear model",
 }
 
 
@@ -52,15 +55,17 @@ class Fitted:
 
     @property
     def vectors(self) -> Ints | None:
-        """Positions of the relevance or support vectors among the rows fitted; None for a polynomial."""
+        """Positions of the relevance or support vectors among the rows fitted; None for a model without any."""
         machine = _machine(self.model)
+        if isinstance(machine, SparseLinearModel):  # Its `support_` names columns.
+            return None
         return getattr(machine, "relevance_", getattr(machine, "support_", None))
 
 
 def obstacle(recipe: Recipe, study: Study) -> str | None:
     """Say why this kind of model cannot be fitted to the study's rows, if it cannot."""
     data = study.data
-    if data.task == "regression" or recipe.kind == "rvm":
+    if data.task == "regression" or recipe.kind in ("rvm", "linear"):
         return None
     if recipe.kind == "polynomial":
         return f"a polynomial predicts amounts, and {quoted(data.target)} holds classes"
@@ -81,25 +86,28 @@ def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
-            model = data.model(_estimator(recipe, data, rows)).fit(X, y)
+            encoder = ColumnEncoder(columns=data.columns).fit(X)
+            encoded = encoder.transform(X)
+            model = data.model(_estimator(recipe, data.task, encoded, y))._fit_encoded(encoder, encoded, y)
         except ValueError as error:
             raise InputError(f"Cannot fit a {recipe.name} to {quoted(data.target)}: {error}") from error
     messages = dict.fromkeys(str(warning.message) for warning in caught)
     return Fitted(model, time.perf_counter() - start, tuple(messages))
 
 
-def _estimator(recipe: Recipe, data: Dataset, rows: Ints) -> Any:
-    classifying = data.task == "classification"
+def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any]) -> Any:
+    classifying = task == "classification"
     if recipe.kind == "polynomial":
         return BayesianPolynomialRegressor("evidence")
     if recipe.kind == "rvm":
         gamma = recipe.gamma or "learn_per_input"
         return RVC(gamma=gamma) if classifying else RVR(gamma=gamma, variance="augmented")
-    encoded = ColumnEncoder(columns=data.columns).fit_transform(data.X.iloc[rows])
-    tuned = search_svm(SVC() if classifying else SVR(), encoded, data.y[rows])
+    if recipe.kind == "linear":
+        return SparseBayesClassifier() if classifying else SparseBayesRegressor()
+    tuned = search_svm(SVC() if classifying else SVR(), X, y)
     if not classifying:
         return tuned
-    rarest = np.unique(data.y[rows], return_counts=True)[1].min()
+    rarest = np.unique(y, return_counts=True)[1].min()
     return PlattScaling(tuned, cv=min(int(rarest), 5))
 
 
@@ -109,6 +117,8 @@ def settings(model: TableModel) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if hasattr(machine, "degree_"):
         found["degree"] = int(machine.degree_)
+    elif isinstance(machine, SparseLinearModel):
+        found["sparsity"] = machine.sparsity_
     else:
         found["kernel"] = machine.kernel
         names = model.encoder_.get_feature_names_out()

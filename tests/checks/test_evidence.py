@@ -6,6 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
 from bayes_prml import RVC, RVR, BayesianPolynomialRegressor, cross_check
+from bayes_prml.checks.bayesian.bases import bases_of
 from bayes_prml.checks.bayesian.candidates import nominate
 from bayes_prml.checks.bayesian.posterior import sparse_posterior
 from bayes_prml.checks.bayesian.reference import solve_statement
@@ -147,16 +148,19 @@ def test_nominees_are_scored_accurately_where_the_sparsity_cancels(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.uniform(-10, 10, (1000, 2))
     y = np.sinc(X[:, 0] / np.pi) + 0.1 * X[:, 1] + rng.normal(0, 0.01, len(X))
-    fit = read_training(RVR().fit(X, y), X, y, None)
-    posterior = sparse_posterior(fit)
+    bases = bases_of(read_training(RVR().fit(X, y), X, y, None))
+    posterior = sparse_posterior(bases)
     peak = solve_statement(posterior).peak
-    nominees = nominate(fit, posterior, peak)
-    root = np.sqrt(posterior.beta)
+    nominees = nominate(bases, posterior, peak, charge=0.0)
+    root = np.sqrt(posterior.likelihood.beta)
     Q = np.linalg.qr(
         np.vstack([root * posterior.design, np.diag(np.sqrt(posterior.alpha))]), mode="complete"
     )[0]
     rest = Q[: len(X), len(posterior.alpha) :].T * root
-    s, q = np.sum((rest @ nominees.columns) ** 2, axis=0), (rest @ posterior.t) @ (rest @ nominees.columns)
-    own = posterior.beta * np.sum(nominees.columns**2, axis=0)
+    s, q = (
+        np.sum((rest @ nominees.columns) ** 2, axis=0),
+        (rest @ posterior.likelihood.t) @ (rest @ nominees.columns),
+    )
+    own = posterior.likelihood.beta * np.sum(nominees.columns**2, axis=0)
     assert (s / own).min() < 1e-8
     np.testing.assert_allclose(nominees.alpha, np.maximum(s**2 / (q**2 - s), 1e-12 * own), rtol=0.01)

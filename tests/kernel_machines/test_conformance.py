@@ -11,9 +11,17 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bayes_prml import RVC, RVR, SVC, SVR, PlattScaling
+from bayes_prml import RVC, RVR, SVC, SVR, PlattScaling, SparseBayesClassifier, SparseBayesRegressor
 
-ESTIMATORS = [RVR(), RVC(), SVC(), SVR(), PlattScaling(SVC(), cv=2)]
+ESTIMATORS = [
+    RVR(),
+    RVC(),
+    SVC(),
+    SVR(),
+    PlattScaling(SVC(), cv=2),
+    SparseBayesRegressor(),
+    SparseBayesClassifier(),
+]
 VARIANTS = [
     RVR(variance="augmented"),
     RVC(multi_class="ovr"),

@@ -32,6 +32,11 @@ CLAIMS = {
     "rvm_hierarchical": lambda posterior, **_: (
         set(np.argsort(posterior["alpha"].median(DRAWS).values)[:2]) == {0, 3}
     ),
+    "sparse_linear": lambda w, fast, **_: (
+        {3, 70, 151} <= set(fast.support_)
+        and w.mean(axis=0) == approx(fast.coef_[fast.support_], abs=0.2 * fast.coef_std_.max())
+        and w.std(axis=0) == approx(fast.coef_std_[fast.support_], rel=0.2)
+    ),
     "rvm_student_t": lambda errors, **_: errors[1] < errors[0] / 2,
     "rvm_bernoulli": lambda shift, fast, **_: 0 < np.mean(shift * np.sign(fast.dual_coef_)) < 1,
     "rvm_softmax": lambda change, **_: change < 0.15,

@@ -4,7 +4,7 @@ import io
 import json
 import pickle
 import zipfile
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ from bayes_prml import (
     BayesianPolynomialRegressor,
     PlattScaling,
     PolynomialRegressor,
+    SparseBayesClassifier,
+    SparseBayesRegressor,
     limits,
     load,
     save,
@@ -41,6 +43,9 @@ def assert_same(left, right):
     assert type(left) is type(right)
     if isinstance(left, BaseEstimator):
         assert_same(vars(left), vars(right))
+    elif is_dataclass(left):
+        for field in fields(left):
+            assert_same(getattr(left, field.name), getattr(right, field.name))
     elif isinstance(left, dict):
         assert left.keys() == right.keys()
         for key in left:
@@ -61,6 +66,9 @@ def assert_same(left, right):
         (RVC(), SIDE),
         (SVC(C=np.inf, kernel="linear"), np.where(SIDE, "ja", "nö").astype(object)),
         (SVR(), VALUES),
+        (SparseBayesRegressor(), VALUES),
+        (SparseBayesClassifier(), THIRD),
+        (SparseBayesClassifier(fit_intercept=False, sparsity=1), SIDE),
         (PlattScaling(SVC(), cv=3), np.array(["a", "b", "c"])[THIRD]),
         (TableModel(RVR()), VALUES),
     ],
@@ -120,18 +128,47 @@ def rewritten(content, change, *, sign=False):
 COEF = "model.estimator_.coef_"
 
 
+def inner(header):
+    return header["model"]["attributes"]["estimator_"]
+
+
+def test_an_argument_newer_than_the_file_takes_its_default(model, content, load_bytes):
+    older = rewritten(content, lambda header, _: inner(header)["parameters"].pop("penalty"), sign=True)
+    assert_same(load_bytes(older), model)
+
+
+def test_the_file_holds_no_private_attribute_and_keeps_a_users_own(tmp_path):
+    model = RVR(variance="augmented").fit(X, VALUES)
+    model.note_ = "fitted on Tuesday"
+    save(model, tmp_path / "model.npz")
+    assert load(tmp_path / "model.npz").note_ == model.note_
+    with np.load(tmp_path / "model.npz") as file:
+        assert not [name for name in file if "._" in name]
+
+
 @pytest.mark.parametrize(
     ("change", "sign", "message"),
     [
-        (lambda header, _: header.update(format_version=2), False, "format version 2.*Upgrade"),
+        (lambda header, _: header.update(format_version=3), False, "format version 3.*Upgrade"),
         (lambda header, _: header.update(format_version="1"), False, "no format version"),
         (lambda header, _: header.pop("format"), False, "another program's"),
         (lambda _, arrays: arrays.pop(COEF), False, "checksum"),
         (lambda _, arrays: arrays.update({COEF: arrays[COEF] + 1}), False, "checksum"),
-        (lambda header, _: header["model"]["state"].pop("encoder_"), False, "checksum"),
+        (lambda header, _: header["model"]["attributes"].pop("encoder_"), False, "checksum"),
         (lambda header, _: header["model"].update(estimator="Popen"), True, "names the class 'Popen'"),
-        (lambda header, _: header["model"]["state"].update(predict=1), True, "more than fitted attributes"),
-        (lambda header, _: header["model"]["state"].update(__class__=1), True, "more than fitted attributes"),
+        (
+            lambda header, _: header["model"]["attributes"].update(predict=1),
+            True,
+            "more than fitted attributes",
+        ),
+        (
+            lambda header, _: header["model"]["attributes"].update(__class__=1),
+            True,
+            "more than fitted attributes",
+        ),
+        (lambda header, _: header["model"]["attributes"].pop("encoder_"), True, "lacks encoder_"),
+        (lambda header, _: inner(header).update(fitted=None), True, "fitted record"),
+        (lambda header, _: inner(header)["parameters"].update(new=1), True, "later release.*'new'.*Upgrade"),
         (lambda header, _: header.update(model=[1]), True, "damaged"),
     ],
 )

@@ -3,15 +3,18 @@
 import json
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
+from sklearn.metrics.pairwise import rbf_kernel
 
 from bayes_prml import load, save
 from bayes_prml.persistence.model_file import FORMAT_VERSION
-from bayes_prml.persistence.nodes import ESTIMATORS
+from bayes_prml.persistence.schema import ESTIMATORS, RECORDS
 
 SAVED = Path(__file__).parent / "saved"
 CASES = {
@@ -60,3 +63,79 @@ def test_a_new_process_predicts_to_the_last_bit(tmp_path):
 def test_the_current_format_has_a_file_of_every_kind():
     kinds = {type(load(path)).__name__ for path in CASES if path.parent.name == f"v{FORMAT_VERSION}"}
     assert kinds | {"ColumnEncoder"} == set(ESTIMATORS)
+
+
+def as_saved(node, arrays):
+    """Read a node of a file's header with NumPy alone."""
+    match node:
+        case {"array": name}:
+            return arrays[name]
+        case {"scalar": name}:
+            return arrays[name][()]
+        case {"float": text}:
+            return float(text)
+        case {"objects": items}:
+            return np.array(items, dtype=object)
+        case {"tuple": items}:
+            return tuple(as_saved(item, arrays) for item in items)
+        case {"dict": pairs}:
+            return dict(pairs)
+        case {"record": _, "fields": contents}:
+            return {name: as_saved(value, arrays) for name, value in contents.items()}
+    return node
+
+
+def opened(path):
+    with np.load(path) as file:
+        return json.loads(file["header"].item())["model"], dict(file)
+
+
+def assert_holds_version_1(model, node, arrays):
+    assert type(model).__name__ == node["estimator"]
+    for name, saved in (node["parameters"] | node["state"]).items():
+        if isinstance(saved, dict) and "estimator" in saved:
+            assert_holds_version_1(getattr(model, name), saved, arrays)
+        elif name in ("columns", "columns_", "codings_"):
+            assert tuple(map(vars, getattr(model, name))) == as_saved(saved, arrays)
+        elif not name.startswith("_"):
+            assert type(getattr(model, name)) is type(as_saved(saved, arrays)), name
+            np.testing.assert_array_equal(getattr(model, name), as_saved(saved, arrays), name, strict=True)
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("v1/*.npz")), ids=lambda path: path.stem)
+def test_version_1_keeps_every_argument_and_public_attribute_through_two_saves(path, tmp_path):
+    save(migrated := load(path), tmp_path / "again.npz")
+    for model in (migrated, load(tmp_path / "again.npz")):
+        assert_holds_version_1(model, *opened(path))
+
+
+def test_the_manual_names_every_field_of_the_schema():
+    text = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
+    names = [*ESTIMATORS, *RECORDS, *(field.name for record in RECORDS.values() for field in fields(record))]
+    names += [name for layout in ESTIMATORS.values() for name in layout.attributes]
+    assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def by_the_manuals_formula(record, X):
+    """Return a sparse model's outputs and their variances, from the file's arrays alone."""
+    (functions,) = record["functions"]
+    if "columns" in functions:
+        phi, means = X[:, functions["columns"]], functions["offsets"][functions["columns"]]
+    else:
+        scale = np.sqrt(functions["kernel"]["gamma"])
+        phi, means = rbf_kernel(X * scale, functions["centres"] * scale, gamma=1), 0.0
+    psi = np.column_stack([np.ones(len(X)), phi - means])
+    return phi @ record["weights"][0] + record["intercept"][0], np.diag(psi @ record["covariance"] @ psi.T)
+
+
+@pytest.mark.parametrize("name", ["rvr", "sparse_regressor", "rvc_binary"])
+def test_the_manuals_formula_gives_the_predictions(name):
+    path = SAVED / f"v{FORMAT_VERSION}" / f"{name}.npz"
+    (node, arrays), X = opened(path), pd.DataFrame(CASES[path]["rows"])
+    record = as_saved(node["fitted"], arrays)
+    a, v = by_the_manuals_formula(record, X.to_numpy())
+    if record["likelihood"] == "gaussian":
+        expected = a, np.sqrt(v + 1 / record["noise_precision"])
+        np.testing.assert_allclose(load(path).predict(X, return_std=True), expected)
+    else:
+        np.testing.assert_allclose(load(path).predict_proba(X)[:, 1], expit(a / np.sqrt(1 + np.pi * v / 8)))

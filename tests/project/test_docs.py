@@ -55,7 +55,16 @@ def test_links_lead_somewhere(page):
 def test_the_reference_names_every_public_name_and_argument():
     text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     names = set(bayes_prml.__all__)
-    for name in ("RVR", "RVC", "SVC", "SVR", "PolynomialRegressor", "BayesianPolynomialRegressor"):
+    for name in (
+        "RVR",
+        "RVC",
+        "SparseBayesRegressor",
+        "SparseBayesClassifier",
+        "SVC",
+        "SVR",
+        "PolynomialRegressor",
+        "BayesianPolynomialRegressor",
+    ):
         names |= set(getattr(bayes_prml, name)().get_params())
     assert [name for name in sorted(names) if not re.search(rf"[`( ]{name}[`(=]", text)] == []
 

@@ -1,42 +1,44 @@
-"""Finds the pruned bases that an RVM would gain most by adding. It only nominates them; PyMC judges."""
+"""Finds the pruned bases that a sparse model would gain most by adding. It only nominates them; PyMC judges."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_prml.checks.bayesian.bases import BIAS, Bases
 from bayes_prml.checks.bayesian.density import Peak
-from bayes_prml.checks.bayesian.posterior import BIAS, FittedPosterior, basis_columns
-from bayes_prml.checks.data import Training, blocks
+from bayes_prml.checks.bayesian.posterior import FittedPosterior
+from bayes_prml.checks.data import blocks
 from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.progress import announce
 
-# The RVMs keep each α above this share of its basis's own curvature.
+# The solvers keep each α above this share of its basis's own curvature.
 LEAST_ALPHA = 1e-12
-# Nor do they add a basis of which the active ones leave less than 2e-10 unexplained; the rest is room
+# Nor do they add a basis of which the active ones leave less than 2e-10 unexplained; the rest allows
 # for their rounding of so small a share.
 LEAST_SPARSITY = 2.5e-10
 _NOMINEES = 10
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """Pruned bases, each with the output that it would feed and its best precision."""
+class Nominees:
+    """Pruned bases, each with the output that it would feed, its best precision, and its charge."""
 
     columns: Floats
     owner: Ints
     alpha: Floats
+    charges: Floats
     scanned: int
 
 
-def nominate(data: Training, posterior: FittedPosterior, peak: Peak) -> Candidates:
+def nominate(bases: Bases, posterior: FittedPosterior, peak: Peak, charge: float) -> Nominees:
     """Score every pruned basis by its sparsity and quality, (7.98) and (7.99), a block at a time."""
-    sources, pruned = _pruned(data, posterior)
+    sources, pruned = _pruned(bases, posterior)
     U, r = posterior.linearise(peak.mode)
     B, score = np.einsum("nij,nik->njk", U, U), np.einsum("nij,ni->nj", U, r)
     gain, alpha = np.zeros(pruned.shape), np.ones(pruned.shape)
-    for part in blocks(len(sources), len(posterior.t)):
+    for part in blocks(len(sources), len(posterior.design)):
         announce(f"Check: scoring pruned bases, {part.start:,} of {len(sources):,}")
-        columns = basis_columns(data, sources[part])
+        columns = bases.columns(sources[part])
         own, quality = np.einsum("nkk->kn", B) @ columns**2, score.T @ columns
         for k in range(posterior.n_outputs):
             explained = peak.root.T @ ((posterior.design * B[:, posterior.owner, k]).T @ columns)
@@ -45,11 +47,14 @@ def nominate(data: Training, posterior: FittedPosterior, peak: Peak) -> Candidat
             sparsity[close] = _unexplained(
                 posterior, U, k, columns[:, close], peak.root @ explained[:, close]
             )
-            gain[k, part], alpha[k, part] = _best_addition(sparsity, quality[k], own[k])
-    gain[~pruned] = 0
-    best = np.argsort(-gain, axis=None)[: min(_NOMINEES, np.count_nonzero(gain > 0))]
+            gain[k, part], alpha[k, part] = best_addition(sparsity, quality[k], own[k])
+    charges = np.where(sources == BIAS, 0.0, charge)
+    net = np.where(pruned & (gain > 0), gain - charges, -np.inf)
+    best = np.argsort(-net, axis=None)[: min(_NOMINEES, np.isfinite(net).sum())]
     owner, chosen = np.unravel_index(best, gain.shape)
-    return Candidates(basis_columns(data, sources[chosen]), owner, alpha[owner, chosen], int(pruned.sum()))
+    return Nominees(
+        bases.columns(sources[chosen]), owner, alpha[owner, chosen], charges[chosen], int(pruned.sum())
+    )
 
 
 def least_alpha(posterior: FittedPosterior, peak: Peak) -> Floats:
@@ -61,15 +66,13 @@ def least_alpha(posterior: FittedPosterior, peak: Peak) -> Floats:
     )
 
 
-def _pruned(data: Training, posterior: FittedPosterior) -> tuple[Ints, Mask]:
-    """Return one source per distinct row, and the bias; and for each output which of them it does not use."""
-    _, first, copy_of = np.unique(data.inputs(), axis=0, return_index=True, return_inverse=True)
-    slots = np.full(len(data.all_X) + 1, len(first))  # BIAS, being −1, finds the last entry
-    slots[data.rows] = copy_of.ravel()
-    pruned = np.ones((posterior.n_outputs, len(first) + 1), dtype=bool)
-    pruned[:, -1] = data.model.fit_intercept
-    pruned[posterior.owner, slots[posterior.source]] = False
-    return np.r_[data.rows[first], BIAS], pruned
+def _pruned(bases: Bases, posterior: FittedPosterior) -> tuple[Ints, Mask]:
+    """Return the sources of the candidates and of the bias, and for each output which of them it does not use."""
+    sources, positions = bases.candidates()
+    pruned = np.ones((posterior.n_outputs, len(sources) + 1), dtype=bool)
+    pruned[:, -1] = bases.data.model.fit_intercept
+    pruned[posterior.owner, np.r_[positions, len(sources)][posterior.source]] = False  # BIAS is −1
+    return np.r_[sources, BIAS], pruned
 
 
 def _unexplained(posterior: FittedPosterior, U: Floats, output: int, columns: Floats, best: Floats) -> Floats:
@@ -82,7 +85,7 @@ def _unexplained(posterior: FittedPosterior, U: Floats, output: int, columns: Fl
     return total
 
 
-def _best_addition(s: Floats, q: Floats, own: Floats) -> tuple[Floats, Floats]:
+def best_addition(s: Floats, q: Floats, own: Floats) -> tuple[Floats, Floats]:
     """Return the gain (7.97) at the best precision (7.101), and that precision; no gain where q² ≤ s."""
     with np.errstate(all="ignore"):
         alpha = np.maximum(s * (s / (q**2 - s)), LEAST_ALPHA * own)

@@ -1,7 +1,7 @@
 """A PyMC statement's log density and its automatic derivatives, as functions of one flat vector."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,13 +9,21 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
 from pytensor.graph.replace import graph_replace
+from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.utils import rewrite_graph
 
 from bayes_prml.core.arrays import Floats
 
+
+def _in_pairs(_: Any, node: Any) -> list[Any] | None:
+    """Split a sum or product of three or more arrays, which PyTensor would evaluate entry by entry in Python."""
+    return [reduce(node.op, node.inputs)] if len(node.inputs) > 2 else None
+
+
 # The graphs are a few matrix products, which NumPy runs well enough, and compiling them (to C or by Numba)
 # would take as long as the whole check. Fused loops would run entry by entry here.
 _INTERPRETED = Mode(linker="py", optimizer="fast_run").excluding("fusion", "cxx_only", "BlasOpt", "inplace")
+_INTERPRETED = _INTERPRETED.register((in2out(node_rewriter([pt.add, pt.mul])(_in_pairs)), 99))
 
 
 def without_compiler() -> Any:

@@ -22,13 +22,13 @@ def inference_data(
     statistics: xr.Dataset | None = None,
 ) -> Any:
     """Build the container from weights of shape (chain, draw, M)."""
-    at = some(len(posterior.t), MAX_ROWS, rng)
+    at = some(len(posterior.design), MAX_ROWS, rng)
     flat = w.reshape(w.shape[0] * w.shape[1], -1)
     predicted, log_likelihood = [], []
     for part in blocks(len(flat), 4 * len(at) * posterior.n_outputs):
         outputs = posterior.outputs(flat[part], at)
-        predicted.append(_draw_targets(posterior, outputs, rng))
-        log_likelihood.append(posterior.log_likelihood(outputs, at))
+        predicted.append(posterior.likelihood.draw(outputs, rng))
+        log_likelihood.append(posterior.likelihood.log_likelihood(outputs, at))
     draws = {"chain": np.arange(w.shape[0]), "draw": np.arange(w.shape[1])}
 
     def per_row(parts: list[Any]) -> xr.Dataset:
@@ -39,24 +39,17 @@ def inference_data(
         "posterior": xr.Dataset({"w": (("chain", "draw", "basis"), w)}, {**draws, "basis": posterior.names}),
         "posterior_predictive": per_row(predicted),
         "log_likelihood": per_row(log_likelihood),
-        "observed_data": xr.Dataset({"y": ("row", data.y[at])}, {"row": data.rows[at]}),
+        "observed_data": xr.Dataset(
+            {"y": ("row", data.y[at])}, {"row": data.rows[at]}, posterior.likelihood.attributes
+        ),
     }
-    if posterior.family != "gaussian":
-        groups["observed_data"].attrs["classes"] = [str(label) for label in data.model.classes_]
     return stack.container(groups if statistics is None else {**groups, "sample_stats": statistics})
 
 
 def closed_form_draws(posterior: FittedPosterior, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
-    """Draw independently from the claimed Gaussian, shape (*shape, M)."""
+    """Draw independently from the fitted Gaussian, shape (*shape, M)."""
     # In each weight's own units, and by eigenvalues, since rounding can leave a covariance just indefinite.
     deviation = np.sqrt(np.diag(posterior.covariance))
     values, vectors = np.linalg.eigh(posterior.covariance / deviation / deviation[:, None])
     root = deviation[:, None] * vectors * np.sqrt(np.maximum(values, 0))
     return np.asarray(posterior.mean + rng.standard_normal((*shape, len(values))) @ root.T)
-
-
-def _draw_targets(posterior: FittedPosterior, outputs: Floats, rng: np.random.Generator) -> Any:
-    if posterior.family == "gaussian":
-        return rng.normal(outputs[..., 0] + posterior.offset, posterior.beta**-0.5)
-    log_p = posterior.log_probabilities(outputs)
-    return np.argmax(log_p + rng.gumbel(size=log_p.shape), axis=-1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, optimize
 
-from bayes_prml.checks.bayesian.candidates import Candidates
+from bayes_prml.checks.bayesian.candidates import Nominees
 from bayes_prml.checks.bayesian.density import Density
 from bayes_prml.checks.bayesian.posterior import FittedPosterior, share_rows
 from bayes_prml.checks.bayesian.reference import CEILING, Reference
@@ -19,27 +19,25 @@ _REACH = 12.0
 
 
 @dataclass(frozen=True)
-class Promise:
+class StoppingRule:
     """The solver's stopping rule: no single change gains `tol` nats, within these bounds."""
 
     tol: float
     least_alpha: Floats | float
-    largest_beta: float
+    greatest_beta: float
 
 
 class Evidence:
     """The statement's log evidence as a function of the learned log precisions: α, then β."""
 
-    def __init__(
-        self, posterior: FittedPosterior, reference: Reference, candidates: Candidates | None
-    ) -> None:
-        n_extra = 0 if candidates is None else len(candidates.alpha)
-        design, t, weights = _small_problem(posterior, reference, candidates)
+    def __init__(self, posterior: FittedPosterior, reference: Reference, nominees: Nominees | None) -> None:
+        n_extra = 0 if nominees is None else len(nominees.alpha)
+        design, t, weights = _small_problem(posterior, reference, nominees)
         self._density = Density(
             marginal_likelihood(
                 design,
                 t,
-                noise_precision=None if posterior.learned_beta else posterior.beta,
+                noise_precision=None if posterior.likelihood.learned_beta else posterior.likelihood.beta,
                 shared_precision=posterior.shared_precision,
                 sample_weight=weights,
             )
@@ -47,7 +45,9 @@ class Evidence:
         log_alpha = np.log(posterior.alpha[:1] if posterior.shared_precision else posterior.alpha)
         # The candidates are in the statement, switched off by an infinite precision.
         self._all = np.r_[
-            log_alpha, np.full(n_extra, np.inf), [np.log(posterior.beta)] * posterior.learned_beta
+            log_alpha,
+            np.full(n_extra, np.inf),
+            [np.log(posterior.likelihood.beta)] * posterior.likelihood.learned_beta,
         ]
         self._free = np.isfinite(self._all)
         self._free[: len(log_alpha)] = posterior.learned_alpha
@@ -84,11 +84,16 @@ def compare_marginal(
         reference.evidence_tolerance,
         ceiling=CEILING,
     )
-    condition = 1 + posterior.beta * posterior.weights @ posterior.design**2 @ (1 / posterior.alpha)
-    tolerance = reference.evidence_tolerance + ROUNDING * condition * np.sqrt(len(posterior.t))
-    if len(posterior.t) <= MAX_DENSE_ROWS and tolerance < CEILING:
+    condition = 1 + posterior.likelihood.beta * posterior.likelihood.weights @ posterior.design**2 @ (
+        1 / posterior.alpha
+    )
+    tolerance = reference.evidence_tolerance + ROUNDING * condition * np.sqrt(len(posterior.design))
+    if len(posterior.design) <= MAX_DENSE_ROWS and tolerance < CEILING:
         dense = marginal_likelihood(
-            posterior.design, posterior.t, noise_precision=posterior.beta, sample_weight=posterior.weights
+            posterior.design,
+            posterior.likelihood.t,
+            noise_precision=posterior.likelihood.beta,
+            sample_weight=posterior.likelihood.weights,
         )
         value = Density(dense).value(np.log(posterior.alpha))
         comparisons.compare("log evidence: dense marginal likelihood", log_evidence, value, tolerance)
@@ -99,7 +104,7 @@ def check_optimum(
     posterior: FittedPosterior,
     reference: Reference,
     evidence: Evidence,
-    promise: Promise,
+    rule: StoppingRule,
     rng: np.random.Generator,
 ) -> None:
     """Judge that the gradient vanishes, and that maximising from a perturbed start comes back."""
@@ -107,13 +112,13 @@ def check_optimum(
     if not fitted.size:
         return
     value, gradient = evidence(fitted)
-    low, high, curvature, n_alpha = _limits(posterior, reference, promise)
+    low, high, curvature, n_alpha = _limits(posterior, reference, rule)
     # The noise is varied with each α/β held, because that is how the lower bound on α moves with it.
     gradient[n_alpha:] += gradient[:n_alpha].sum()
     # A push against a bound is no fault. The bounds move with the fit, hence the allowance of a tenth.
     gradient[(gradient < 0) & (fitted < low + 0.1) | (gradient > 0) & (fitted > high - 0.1)] = 0
     # A step to the top of a parabola gains gradient² / curvature; twice `tol` leaves room for its error.
-    tolerance = np.sqrt(2 * promise.tol * curvature) + 2 * promise.tol
+    tolerance = np.sqrt(2 * rule.tol * curvature) + 2 * rule.tol
     stationary = True
     for name, part in (("ln α", slice(n_alpha)), ("ln β", slice(n_alpha, None))):
         stationary &= comparisons.compare(
@@ -123,7 +128,7 @@ def check_optimum(
             tolerance[part] + reference.evidence_tolerance,
             ceiling=tolerance[part] + CEILING,
         )
-    total_tolerance = 2 * promise.tol * len(fitted) + min(reference.evidence_tolerance, CEILING)
+    total_tolerance = 2 * rule.tol * len(fitted) + min(reference.evidence_tolerance, CEILING)
     bounds = optimize.Bounds(np.clip(low, fitted - _REACH, fitted), np.clip(high, fitted, fitted + _REACH))
     best = _maximise(evidence, bounds, np.sqrt(np.maximum(curvature, 0.01)), value - total_tolerance, rng)
     gain = best - value
@@ -141,32 +146,35 @@ def check_optimum(
 
 
 def check_pruned(
-    comparisons: Comparisons, reference: Reference, evidence: Evidence, candidates: Candidates, tol: float
+    comparisons: Comparisons, reference: Reference, evidence: Evidence, nominees: Nominees, tol: float
 ) -> None:
     """Put the most promising pruned bases to PyMC."""
-    if not candidates.scanned:
+    if not nominees.scanned:
         return
     value = evidence(evidence.fitted)[0]
-    gains = [evidence.with_candidate(number, alpha) - value for number, alpha in enumerate(candidates.alpha)]
+    gains = [
+        evidence.with_candidate(number, alpha) - value - nominees.charges[number]
+        for number, alpha in enumerate(nominees.alpha)
+    ]
     name, gain = "evidence gained by adding a pruned basis", np.max([0.0, *gains])
     comparisons.vanishes(name, gain, 2 * tol + reference.evidence_tolerance, ceiling=2 * tol + CEILING)
     comparisons.note(
-        f"All {candidates.scanned:,} pruned bases were scored on all rows; PyMC evaluated the evidence with "
+        f"All {nominees.scanned:,} pruned bases were scored on all rows; PyMC evaluated the evidence with "
         f"those that promised most ({len(gains)})."
     )
 
 
 def _small_problem(
-    posterior: FittedPosterior, reference: Reference, extra: Candidates | None
+    posterior: FittedPosterior, reference: Reference, extra: Nominees | None
 ) -> tuple[Floats, Floats, Floats | None]:
     """Rotate the rows, which changes no evidence, until no more are left than there are columns."""
     design, owner, size = posterior.design, posterior.owner, len(posterior.mean)
     if extra is not None:
         design, owner = np.hstack([design, extra.columns]), np.r_[owner, extra.owner]
     U, r = posterior.linearise(reference.peak.mode)
-    if posterior.family == "gaussian":
-        R = posterior.linear_triangle(U, U[:, 0] * posterior.t[:, None], design, owner) / np.sqrt(
-            posterior.beta
+    if posterior.likelihood.exact:
+        R = posterior.linear_triangle(U, U[:, 0] * posterior.likelihood.t[:, None], design, owner) / np.sqrt(
+            posterior.likelihood.beta
         )
     else:
         # The last row holds a constant, which can be large enough to drown the rest.
@@ -177,24 +185,28 @@ def _small_problem(
         rotation = linalg.qr(R[:size, :size] / np.sqrt(posterior.alpha), pivoting=True)[0]
         R[:size] = rotation.T @ R[:size]
     return (
-        share_rows(R, posterior.weights.sum())
-        if posterior.family == "gaussian"
+        share_rows(R, posterior.likelihood.weights.sum())
+        if posterior.likelihood.exact
         else (R[:, :-1], R[:, -1], None)
     )
 
 
 def _limits(
-    posterior: FittedPosterior, reference: Reference, promise: Promise
+    posterior: FittedPosterior, reference: Reference, rule: StoppingRule
 ) -> tuple[Floats, Floats, Floats, int]:
     """Return the learned log precisions' bounds, twice the curvature in each, and how many are α."""
     determined = np.clip(1 - posterior.alpha * np.sum(reference.peak.root**2, axis=1), 0, 1)  # γ of (7.89)
     curvature = determined.sum(keepdims=True) if posterior.shared_precision else determined**2
     curvature = curvature if posterior.learned_alpha else curvature[:0]
     with np.errstate(divide="ignore"):
-        low = np.broadcast_to(np.log(promise.least_alpha), curvature.shape)
+        low = np.broadcast_to(np.log(rule.least_alpha), curvature.shape)
     limits = np.array([low, np.full(len(low), np.inf), curvature])
-    if posterior.learned_beta:
-        noise = [-np.inf, np.log(promise.largest_beta), max(posterior.weights.sum(), len(determined))]
+    if posterior.likelihood.learned_beta:
+        noise = [
+            -np.inf,
+            np.log(rule.greatest_beta),
+            max(posterior.likelihood.weights.sum(), len(determined)),
+        ]
         limits = np.column_stack([limits, noise])
     return limits[0], limits[1], limits[2], len(low)
 
@@ -209,8 +221,8 @@ def _maximise(
         return (-value, -gradient / units) if np.isfinite(value) else (np.inf, np.zeros(len(units)))
 
     best, box = -np.inf, optimize.Bounds(bounds.lb * units, bounds.ub * units)
-    for spread in (0.5, 0.1, 0.02):
-        start = np.clip(evidence.fitted + rng.normal(0, spread, len(units)), bounds.lb, bounds.ub)
+    for distance in (0.5, 0.1, 0.02):
+        start = np.clip(evidence.fitted + rng.normal(0, distance, len(units)), bounds.lb, bounds.ub)
         options = {"maxiter": 200, "ftol": 0, "gtol": 1e-4}
         found = optimize.minimize(
             loss, start * units, jac=True, method="L-BFGS-B", bounds=box, options=options

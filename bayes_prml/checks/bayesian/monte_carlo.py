@@ -23,11 +23,11 @@ def check_exact(
     posterior: FittedPosterior,
     reference: Reference,
     at: Ints,
-    mean: Floats,
-    std: Floats,
+    predicted: Floats,
     rng: np.random.Generator,
 ) -> nuts.Chains:
     """Hold the closed-form mean, covariance and predictive against draws from the statement."""
+    mean, std = predicted
     run = nuts.sample(reference.density, reference.peak, rng, draws=DRAWS)
     if not run.converged:
         # The largest R-hat of many weights exceeds its bound by chance now and then.
@@ -58,12 +58,14 @@ def check_exact(
         (variance_tolerance + reference.variance_tolerance) * scale,
     )
     curves = w @ posterior.design[at].T
-    spread, total = curves.std(axis=0), np.sqrt(curves.var(axis=0) + 1 / posterior.beta)
-    mean_tolerance = tolerance * spread + reference.mean_tolerance * total + ROUNDING * np.abs(mean)
-    comparisons.compare("NUTS: predictive mean", mean, curves.mean(axis=0) + posterior.offset, mean_tolerance)
+    curve_std, total = curves.std(axis=0), np.sqrt(curves.var(axis=0) + 1 / posterior.likelihood.beta)
+    mean_tolerance = tolerance * curve_std + reference.mean_tolerance * total + ROUNDING * np.abs(mean)
+    comparisons.compare(
+        "NUTS: predictive mean", mean, curves.mean(axis=0) + posterior.likelihood.offset, mean_tolerance
+    )
     total_tolerance = (
         variance_tolerance / (1 - variance_tolerance)
-    ) * spread**2 + reference.variance_tolerance * total**2
+    ) * curve_std**2 + reference.variance_tolerance * total**2
     comparisons.compare("NUTS: predictive variance", std**2, total**2, total_tolerance)
     comparisons.note(
         f"NUTS drew {len(w):,} times with the precisions fixed; its {n_compared:,} comparisons allow "
@@ -77,7 +79,7 @@ def measure_laplace(
     posterior: FittedPosterior,
     reference: Reference,
     at: Ints,
-    proba: Floats,
+    predicted: Floats,
     rng: np.random.Generator,
 ) -> nuts.Chains:
     """Report how far the true posterior is from its Laplace approximation."""
@@ -93,8 +95,8 @@ def measure_laplace(
     comparisons.report("NUTS: largest shift of a mean, in deviations", 0.0, shift.max())
     comparisons.report("NUTS: least ratio of deviations", 1.0, ratio.min())
     comparisons.report("NUTS: largest ratio of deviations", 1.0, ratio.max())
-    change = np.abs(_mean_probability(posterior, w, at) - proba).max()
-    comparisons.report("NUTS: largest change in a probability", 0.0, change)
+    change = np.abs(_mean_response(posterior, w, at) - predicted).max()
+    comparisons.report(f"NUTS: largest change in a {posterior.likelihood.prediction}", 0.0, change)
     comparisons.note(
         "NUTS measures how good the Laplace approximation is on these data; that is reported, not judged."
     )
@@ -109,12 +111,12 @@ def measure_hierarchical(
     rng: np.random.Generator,
 ) -> None:
     """Report what fixing the learned precisions costs in the error bars."""
-    if not (posterior.learned_alpha or posterior.learned_beta):
+    if not (posterior.learned_alpha or posterior.likelihood.learned_beta):
         comparisons.note(
             "The precisions were given and not learned, so there is no hierarchical model to sample."
         )
         return
-    exact = None if posterior.family == "gaussian" else _exact_rows(comparisons, posterior, reference, rng)
+    exact = None if posterior.likelihood.exact else _exact_rows(comparisons, posterior, reference, rng)
     model = Density(statement(posterior, hierarchical=True, at=slice(None) if exact is None else exact))
     where, start = model.place("w"), model.start.copy()
     start[where] = reference.peak.mode
@@ -129,13 +131,13 @@ def measure_hierarchical(
     ratio = free[felt] / fixed[felt] if felt.any() else np.ones(1)
     comparisons.report("Hierarchical: median ratio of the curve's deviations", 1.0, float(np.median(ratio)))
     comparisons.report("Hierarchical: largest ratio of the curve's deviations", 1.0, ratio.max())
-    if posterior.family == "gaussian":
+    if posterior.likelihood.exact:
         noise = (
             np.exp(-run.points[..., model.place("beta")]).mean()
-            if posterior.learned_beta
-            else 1 / posterior.beta
+            if posterior.likelihood.learned_beta
+            else 1 / posterior.likelihood.beta
         )
-        widest = np.sqrt((free**2 + noise) / (fixed**2 + 1 / posterior.beta)).max()
+        widest = np.sqrt((free**2 + noise) / (fixed**2 + 1 / posterior.likelihood.beta)).max()
         comparisons.report("Hierarchical: largest ratio of predictive deviations", 1.0, widest)
     comparisons.note(
         "The hierarchical model gives each learned precision an exponential prior with the fitted value as "
@@ -143,9 +145,9 @@ def measure_hierarchical(
     )
 
 
-def _mean_probability(posterior: FittedPosterior, w: Floats, at: Ints) -> Floats:
+def _mean_response(posterior: FittedPosterior, w: Floats, at: Ints) -> Floats:
     parts = blocks(len(w), 4 * len(at) * posterior.n_outputs)
-    sums = [np.exp(posterior.log_probabilities(posterior.outputs(w[part], at))).sum(axis=0) for part in parts]
+    sums = [posterior.likelihood.response(posterior.outputs(w[part], at)).sum(axis=0) for part in parts]
     return np.asarray(np.sum(sums, axis=0) / len(w))
 
 
@@ -153,14 +155,16 @@ def _exact_rows(
     comparisons: Comparisons, posterior: FittedPosterior, reference: Reference, rng: np.random.Generator
 ) -> Ints | None:
     """Choose the rows whose log likelihood is least like a parabola over the posterior; None for all."""
-    if len(posterior.t) <= MAX_EXACT_ROWS:
+    if len(posterior.design) <= MAX_EXACT_ROWS:
         return None
     U, r = posterior.linearise(reference.peak.mode)
-    centre, error = posterior.outputs(reference.peak.mode), np.zeros(len(posterior.t))
+    centre, error = posterior.outputs(reference.peak.mode), np.zeros(len(posterior.design))
     for z in rng.standard_normal((32, len(posterior.mean))):
         step = posterior.outputs(reference.peak.root @ z)
         moved = np.einsum("njk,nk->nj", U, step)
-        actual = posterior.log_likelihood(centre + step) - posterior.log_likelihood(centre)
+        actual = posterior.likelihood.log_likelihood(centre + step) - posterior.likelihood.log_likelihood(
+            centre
+        )
         error += np.abs(actual - np.sum(moved * (r - moved / 2), axis=1))
     comparisons.note(
         f"For NUTS alone, the likelihood is exact on the {MAX_EXACT_ROWS:,} rows where it is least "

@@ -1,37 +1,32 @@
-"""The checks of the Bayesian polynomial, RVR and RVC, put together from their parts."""
+"""The checks of the Bayesian polynomial and of the sparse models, put together from their parts."""
 
 import numpy as np
 
 from bayes_prml.checks.bayesian import monte_carlo
-from bayes_prml.checks.bayesian import reference as laplace
+from bayes_prml.checks.bayesian.bases import bases_of
 from bayes_prml.checks.bayesian.candidates import least_alpha, nominate
+from bayes_prml.checks.bayesian.charges import check_kept, stated_charge
 from bayes_prml.checks.bayesian.draws import MAX_ROWS, inference_data
 from bayes_prml.checks.bayesian.evidence import (
     Evidence,
-    Promise,
+    StoppingRule,
     check_optimum,
     check_pruned,
     compare_marginal,
 )
-from bayes_prml.checks.bayesian.posterior import (
-    FittedPosterior,
-    all_weights,
-    polynomial_posterior,
-    sparse_posterior,
-)
-from bayes_prml.checks.bayesian.reference import Reference
+from bayes_prml.checks.bayesian.posterior import FittedPosterior, polynomial_posterior, sparse_posterior
+from bayes_prml.checks.bayesian.reference import CEILING, Reference, compare_posterior, solve_statement
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.checks.data import Training, some
 from bayes_prml.checks.powers import compare_raw_posterior
 from bayes_prml.core.progress import announce
+from bayes_prml.estimators.linear import SparseLinearModel
 
 MAX_WEIGHTS = 2000
 MAX_SAMPLED_WEIGHTS = 600
 PREDICTED_ROWS = 200
 # A fit is held to its own `tol`, but to no looser one than this many nats.
 LOOSEST_TOL = 0.01
-# RVR learns no noise precision above this, over the mean square of the modelled target.
-GREATEST_BETA = 1e6
 
 
 def check_polynomial(
@@ -50,8 +45,10 @@ def check_polynomial(
     evidence = Evidence(posterior, reference, None)
     compare_marginal(comparisons, posterior, reference, evidence, model.log_evidence_)
     resolution = (np.finfo(float).eps * (np.abs(data.y).max() or 1.0)) ** 2
-    least_noise = max(1e-14 * np.average(posterior.t**2, weights=posterior.weights), resolution)
-    check_optimum(comparisons, posterior, reference, evidence, Promise(1e-6, 0.0, 1 / least_noise), rng)
+    least_noise = max(
+        1e-14 * np.average(posterior.likelihood.t**2, weights=posterior.likelihood.weights), resolution
+    )
+    check_optimum(comparisons, posterior, reference, evidence, StoppingRule(1e-6, 0.0, 1 / least_noise), rng)
     if len(model.degrees_) > 1:
         comparisons.compare(
             "log evidence of the best degree tried", model.log_evidence_, model.log_evidences_.max(), 1e-6
@@ -62,34 +59,56 @@ def check_polynomial(
     _check_predictions(comparisons, data, posterior, reference, rng, hierarchical)
 
 
-def check_relevance(
+def check_sparse(
     comparisons: Comparisons, data: Training, rng: np.random.Generator, hierarchical: bool
 ) -> None:
-    """Check an RVR or RVC."""
+    """Check an RVM or a sparse linear model."""
     model = data.model
     if not _affordable(comparisons, int(np.isfinite(model.alpha_).sum())):
         return
-    posterior = sparse_posterior(data)
-    pruned = all_weights(model)[np.isinf(np.atleast_2d(model.alpha_))]
-    comparisons.compare("pruned weights", pruned, 0.0, ROUNDING * abs(posterior.offset))
+    posterior = sparse_posterior(bases := bases_of(data))
+    pruned = bases.all_weights()[np.isinf(np.atleast_2d(model.alpha_))]
+    comparisons.compare("pruned weights", pruned, 0.0, ROUNDING * posterior.cancelled)
     if (reference := _check_posterior(comparisons, data, posterior)) is None:
         return
-    candidates = nominate(data, posterior, reference.peak)
+    if isinstance(model, SparseLinearModel):
+        _compare_coefficients(comparisons, model, posterior, reference)
+    charge, likelihood = stated_charge(comparisons, bases, posterior), posterior.likelihood
+    nominees = nominate(bases, posterior, reference.peak, charge)
     announce("Check: maximising the evidence in PyMC")
-    evidence, largest_beta = Evidence(posterior, reference, candidates), np.inf
-    if posterior.family == "gaussian":
+    evidence = Evidence(posterior, reference, nominees)
+    if likelihood.exact:
         compare_marginal(comparisons, posterior, reference, evidence, model.log_evidence_)
-        largest_beta = GREATEST_BETA / (
-            np.average(posterior.t**2, weights=posterior.weights) or posterior.offset**2 or 1.0
-        )
     else:
         comparisons.note(
             "The log evidence is Laplace's (7.114); its gradient and gains are of the linearised (7.118)."
         )
-    promise = Promise(min(model.tol, LOOSEST_TOL), least_alpha(posterior, reference.peak), largest_beta)
-    check_optimum(comparisons, posterior, reference, evidence, promise, rng)
-    check_pruned(comparisons, reference, evidence, candidates, promise.tol)
+    rule = StoppingRule(
+        min(model.tol, LOOSEST_TOL), least_alpha(posterior, reference.peak), likelihood.greatest_beta
+    )
+    check_optimum(comparisons, posterior, reference, evidence, rule, rng)
+    check_pruned(comparisons, reference, evidence, nominees, rule.tol)
+    if charge:
+        comparisons.note(
+            f"Adding a basis other than the bias was charged {charge:.3g} nats, and deleting one refunded."
+        )
+        check_kept(comparisons, posterior, reference, charge, rule.tol)
     _check_predictions(comparisons, data, posterior, reference, rng, hierarchical)
+
+
+def _compare_coefficients(
+    comparisons: Comparisons, model: SparseLinearModel, posterior: FittedPosterior, reference: Reference
+) -> None:
+    """Check what `coef_` and `coef_std_` hold beyond the posterior's own mean and covariance."""
+    comparisons.compare(
+        "pruned weights", np.delete(np.atleast_2d(model.coef_), model.support_, axis=1), 0.0, 0.0
+    )
+    std = np.zeros((posterior.n_outputs, model.n_features_in_ + 1))  # BIAS, being −1, finds the last column
+    std[posterior.owner, posterior.source] = np.linalg.norm(reference.peak.root, axis=1)
+    std = std[:, :-1]
+    comparisons.compare(
+        "coef_std_", model.coef_std_, std, reference.variance_tolerance * std, ceiling=CEILING * std
+    )
 
 
 def _affordable(comparisons: Comparisons, size: int) -> bool:
@@ -105,7 +124,7 @@ def _check_posterior(
     comparisons: Comparisons, data: Training, posterior: FittedPosterior
 ) -> Reference | None:
     announce("Check: finding the mode and Hessian in PyMC")
-    reference = laplace.solve_statement(posterior)
+    reference = solve_statement(posterior)
     if not reference.peak.converged:
         comparisons.require("PyMC's mode: condition number", reference.peak.condition, np.nan, False)
         comparisons.note(
@@ -114,9 +133,9 @@ def _check_posterior(
         return None
     comparisons.note(
         f"The posterior over {len(posterior.mean):,} unpruned weights, and the evidence, were checked on all "
-        f"{len(posterior.t):,} rows against PyMC's density and its automatic derivatives."
+        f"{len(posterior.design):,} rows against PyMC's density and its automatic derivatives."
     )
-    laplace.compare_posterior(comparisons, posterior, reference, data.model.log_evidence_)
+    compare_posterior(comparisons, posterior, reference, data.model.log_evidence_)
     return reference
 
 
@@ -128,25 +147,15 @@ def _check_predictions(
     rng: np.random.Generator,
     hierarchical: bool,
 ) -> None:
-    model, at = data.model, some(len(posterior.t), PREDICTED_ROWS, rng)
+    likelihood, at = posterior.likelihood, some(len(posterior.design), PREDICTED_ROWS, rng)
     comparisons.note(f"Predictions were compared at {len(at):,} of the rows.")
-    if posterior.family == "gaussian":
-        book = {"variance": "book"} if getattr(model, "variance", "book") != "book" else {}
-        if book:
-            comparisons.note("The deviation checked is the book's (7.91), without the augmented term.")
-        mean, std = model.predict(data.inputs(at), return_std=True, **book)
-        laplace.compare_predictive(comparisons, posterior, reference, at, mean, std)
-    else:
-        proba = model.predict_proba(data.inputs(at))
-        laplace.compare_probabilities(comparisons, posterior, reference, at, proba)
+    predicted = likelihood.compare_predictions(comparisons, data, posterior, reference, at)
     if not _can_sample(comparisons, len(posterior.mean)):
         return
-    if posterior.family == "gaussian":
-        run = monte_carlo.check_exact(comparisons, posterior, reference, at, mean, std, rng)
-    else:
-        run = monte_carlo.measure_laplace(comparisons, posterior, reference, at, proba, rng)
+    sample = monte_carlo.check_exact if likelihood.exact else monte_carlo.measure_laplace
+    run = sample(comparisons, posterior, reference, at, predicted, rng)
     comparisons.idata = inference_data(data, posterior, run.points, rng, run.statistics)
-    if len(posterior.t) > MAX_ROWS:
+    if len(posterior.design) > MAX_ROWS:
         comparisons.note(
             f"The predictive draws and log likelihood in idata are for {MAX_ROWS:,} rows taken at random."
         )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d, get_tags
 
@@ -25,7 +25,7 @@ _PROBABILITY_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 1e-5
 
 
 def check_sigmoid(
-    comparisons: Comparisons, model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
+    comparisons: Comparisons, model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any
 ) -> None:
     """Check the slope and offset of a PlattScaling."""
     labels = column_or_1d(y)
@@ -34,7 +34,7 @@ def check_sigmoid(
     used = weights > 0
     if set(labels[used].tolist()) != set(model.classes_.tolist()):
         raise OtherData("y does not hold the classes that the model knows.")
-    folds, again = (_folds(model.cv, X, labels, used) for _ in range(2))
+    folds, again = (_folds(model.cv, X, labels, used, groups) for _ in range(2))
     if not (folds and all(np.array_equal(a[1], b[1]) for a, b in zip(folds, again, strict=True))):
         comparisons.require("Platt: folds that can be repeated", 0, np.nan, False)
         comparisons.note(
@@ -71,15 +71,18 @@ def _check_line(
         comparisons.compare("Platt: probabilities against CVXPY", p, best, _PROBABILITY_TOLERANCE)
 
 
-def _folds(cv: Any, X: Any, y: NDArray[Any], used: NDArray[np.bool_]) -> list[tuple[Ints, Ints]]:
+def _folds(cv: Any, X: Any, y: NDArray[Any], used: NDArray[np.bool_], groups: Any) -> list[tuple[Ints, Ints]]:
     splitter = check_cv(cv, y, classifier=True)
     if not isinstance(cv, Integral):
-        return list(splitter.split(X, y))
+        return list(splitter.split(X, y, groups))
     rows, idle = np.flatnonzero(used), np.flatnonzero(~used)
+    if groups is not None:
+        splitter, groups = StratifiedGroupKFold(int(cv)), np.asarray(groups)[rows]
     # Rows of weight 0 train in every fold but the first, which matters to gamma="scale" and to a scaler.
     return [
         (np.union1d(rows[train], idle if number else idle[:0]), rows[test])
-        for number, (train, test) in enumerate(splitter.split(rows, y[rows]))
+        for number, (train, test) in enumerate(splitter.split(rows, y[rows], groups))
+        if len(test)
     ]
 
 

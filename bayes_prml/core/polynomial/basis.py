@@ -44,7 +44,7 @@ def raw_powers(X: Floats, powers: Ints) -> Floats:
     return design
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OrthonormalBasis:
     """Per input, b_{m+1} p_{m+1} = (u − a_m) p_m − c_m p_{m−1} with u = (x − centre) / scale."""
 

@@ -1,1 +1,1 @@
-"""The relevance vector machine: two likelihoods, and two solvers that work with either."""
+"""Sparse Bayesian learning: any candidate functions, under any likelihood, by either solver."""

@@ -1,12 +1,17 @@
-"""The candidate basis functions: the bias, and a kernel on each training row."""
+"""The kinds of candidate basis function from which a sparse model is chosen."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.compiled import compiled
+from bayes_prml.core.fitted.functions import ColumnFunctions, Functions, KernelFunctions
 from bayes_prml.core.kernels import rbf
+from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.rvm.products import weighted_squares
 from bayes_prml.core.workers import Workers
 
@@ -14,51 +19,125 @@ from bayes_prml.core.workers import Workers
 _FEW_INPUTS = 128
 
 
-class Basis:
-    """Gives Φᵀ, one row per basis function, in pieces. Number 0 is the bias; it is all zeros if there is none."""
+@dataclass(frozen=True)
+class Probes:
+    """What a scan multiplies each candidate φ by: it wants φᵀv for each of `vectors`, then Σₙ weightsₙ φ(xₙ)²."""
 
-    def __init__(self, kernel: kernels.Kernel, points: Floats, workers: Workers, *, bias: bool) -> None:
-        self.workers, self.n_rows, self.size = workers, len(points), len(points) + 1
-        self._kernel, self._points, self._bias = kernel.transposed(), points, float(bias)
+    vectors: Floats  # (m, N)
+    weights: Floats  # (N,)
+
+    def products(self, values: Floats) -> Floats:
+        """Return those m + 1 sums for each row of `values`."""
+        return np.column_stack([values @ self.vectors.T, weighted_squares(values, self.weights)])
+
+    @cached_property
+    def padded_columns(self) -> Floats:
+        """The vectors and the weights as columns, above three rows of zeros, as `rbf.project` wants them."""
+        columns = np.zeros((len(self.weights) + 3, len(self.vectors) + 1))
+        columns[:-3, :-1], columns[:-3, -1] = self.vectors.T, self.weights
+        return columns
+
+
+class Candidates(Protocol):
+    """Functions, numbered from 0, at the N distinct training rows."""
+
+    labels: Ints  # the caller's number for each: a row or a column of X
+    units: Floats  # the solver sees each function divided by this
+    cost: float  # the multiply-adds in one value
+    worth_storing: bool
+
+    def fill(self, numbers: Ints, out: Floats, workers: Workers) -> None:
+        """Write these functions at every row into `out`, of shape (len(numbers), N)."""
+
+    def products(self, numbers: Ints, probes: Probes) -> Floats:
+        """Return `probes.products` of a few hundred sorted functions, on the calling thread."""
+
+    def functions(self, numbers: Ints) -> Functions:
+        """Return these candidates as a fitted model keeps them."""
+
+
+class KernelCandidates:
+    """A kernel on each of the `centres` among the rows of X, at its `rows`."""
+
+    def __init__(self, settings: KernelSettings, X: Floats, rows: Ints, centres: Ints) -> None:
+        self._settings, self._X, self._rows = settings, X, rows
+        kernel, points = settings.on_rows(X, np.concatenate([rows, centres]))
+        self._kernel, self._points, self._centres = (
+            kernel.transposed(),
+            points[: len(rows)],
+            points[len(rows) :],
+        )
         self._gaussian = isinstance(kernel, kernels.Gaussian)
-        self._stored: Floats | None = None
-        if workers.fits(2 * self.size**2) and not (self._gaussian and points.shape[1] <= _FEW_INPUTS):
-            self._stored = self.rows(np.arange(self.size))
+        self.labels, self.units, self.cost = centres, np.ones(len(centres)), kernel.cost(points)
+        self.worth_storing = not (self._gaussian and points.shape[1] <= _FEW_INPUTS)
 
-    def rows(self, numbers: Ints) -> Floats:
-        """Return these basis functions at every training row, shape (len(numbers), N)."""
-        if self._stored is not None:
-            return self._stored[numbers]
-        centres = self._points[numbers - 1]
-        return self._with_bias(numbers, kernels.matrix(self._kernel, centres, self._points, self.workers))
+    @property
+    def inputs(self) -> Floats:
+        """The distinct training rows."""
+        return self._X[self._rows]
 
-    def products(
-        self, vectors: Floats, weights: Floats, numbers: Ints, then: Callable[[Floats], Floats] = np.asarray
-    ) -> Floats:
-        """Return φᵀv for each of `vectors` (m, N), and lastly Σₙ weightsₙ φ(xₙ)², shape (len(numbers), m + 1).
+    def fill(self, numbers: Ints, out: Floats, workers: Workers) -> None:
+        kernels.matrix(self._kernel, self._centres[numbers], self._points, workers, out)
 
-        `numbers` are sorted. Each block of the result passes through `then`, which may make it narrower.
-        """
-        right = np.zeros((self.n_rows + 3, len(vectors) + 1))
-        right[: self.n_rows, :-1], right[: self.n_rows, -1] = vectors.T, weights
+    def products(self, numbers: Ints, probes: Probes) -> Floats:
+        if self._gaussian:
+            return rbf.project(probes.padded_columns, self._points, self._centres[numbers])
+        return probes.products(self._kernel.block(self._centres[numbers], self._points))
 
-        def run(part: slice) -> Floats:
-            block = numbers[part]
-            if self._stored is not None:
-                rows = self._stored[part if len(numbers) == self.size else block]
-            elif self._gaussian:
-                sums = rbf.project(right, self._points, self._points[block - 1])
-                if block[0] == 0:
-                    sums[0] = self._bias * right.sum(axis=0)
-                return then(sums)
-            else:
-                rows = self._with_bias(block, self._kernel.block(self._points[block - 1], self._points))
-            return then(np.column_stack([rows @ vectors.T, weighted_squares(rows, weights)]))
+    def functions(self, numbers: Ints) -> Functions:
+        return KernelFunctions.on_rows(self._settings, self._X, self.labels[numbers])
 
-        cost = len(vectors) + (8 if self._stored is not None else self._kernel.cost(self._points))
-        length = self.workers.block_length(256, self.n_rows)
-        return np.concatenate(self.workers.map(run, len(numbers), length, cost * len(numbers) * self.n_rows))
 
-    def _with_bias(self, numbers: Ints, values: Floats) -> Floats:
-        values[numbers == 0] = self._bias
-        return values
+class ColumnCandidates:
+    """The columns of X at its `rows`, each in units of its own size, so that the caller's units play no part.
+
+    With `centre` the columns' origins play none either. `frequencies` are those of the rows.
+    """
+
+    cost, worth_storing = 8.0, False  # It holds them all already.
+
+    def __init__(self, X: Floats, rows: Ints, frequencies: Floats, *, centre: bool) -> None:
+        low, high, means = _ranges_and_means(X, rows, frequencies / frequencies.sum())
+        self._offsets = means if centre else np.zeros(X.shape[1])
+        reach = np.maximum(high - self._offsets, self._offsets - low)
+        idle = reach <= 4 * np.spacing(np.maximum(high, -low))  # Such a column varies by rounding alone.
+        self.labels, self.units = np.arange(X.shape[1]), np.where(idle, 1.0, reach)
+        if not 1e-100 < self.units.min() <= self.units.max() < 1e100:
+            raise ValueError(
+                "A column of X is too large or too small for its weight's variance to be held. Change its units."
+            )
+        self._values = _transposed(X, rows, self._offsets, ~idle / self.units)
+
+    def fill(self, numbers: Ints, out: Floats, workers: Workers) -> None:
+        np.take(self._values, numbers, axis=0, out=out, mode="clip")  # Any other mode goes through a buffer.
+
+    def products(self, numbers: Ints, probes: Probes) -> Floats:
+        consecutive = numbers[-1] - numbers[0] == len(numbers) - 1
+        return probes.products(self._values[slice(numbers[0], numbers[-1] + 1) if consecutive else numbers])
+
+    def functions(self, numbers: Ints) -> Functions:
+        return ColumnFunctions(numbers, self._offsets)
+
+
+@compiled
+def _ranges_and_means(X: Floats, rows: Ints, shares: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return each column's least, greatest and mean value. Averaging differences makes a constant's mean exact."""
+    first = X[rows[0]]
+    low, high, shift = first.copy(), first.copy(), np.zeros(len(first))
+    for n in range(len(rows)):
+        row = X[rows[n]]
+        for j in range(len(first)):
+            low[j], high[j] = min(low[j], row[j]), max(high[j], row[j])
+            shift[j] += shares[n] * (row[j] - first[j])
+    return low, high, first + shift
+
+
+@compiled
+def _transposed(X: Floats, rows: Ints, offsets: Floats, factors: Floats) -> Floats:
+    """Return ((X[rows] − offsets) × factors)ᵀ in one pass, by bands of rows that stay in the cache."""
+    values = np.empty((X.shape[1], len(rows)))
+    for band in range(0, len(rows), 32):
+        for j in range(X.shape[1]):
+            for n in range(band, min(band + 32, len(rows))):
+                values[j, n] = (X[rows[n], j] - offsets[j]) * factors[j]
+    return values

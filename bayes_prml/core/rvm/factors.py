@@ -1,44 +1,54 @@
-"""Turns a candidate's products with the model into what the moves need to know of it."""
+"""The sparsity and quality factors of section 7.2.2, from a candidate's products with the model."""
 
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.compiled import compiled
-from bayes_prml.core.rvm.moves import LEAST_NEWS
+from bayes_prml.core.rvm.moves import COLLINEARITY_THRESHOLD
 from bayes_prml.core.rvm.posterior import Posterior
 
 
-def appraise(posterior: Posterior, products: Floats) -> Floats:
+def sparsity_and_quality(posterior: Posterior, products: Floats) -> Floats:
     """Return Sᵢ/β and Qᵢ/β of (7.106) and (7.107), Hᵢᵢ, and a lower bound on the gain of the best exchange.
 
     Each row of `products` holds a candidate's H with the active weights, then φᵀ errors, then Hᵢᵢ.
     """
     explained = posterior.whitener @ products[:, :-2].T
     shares = posterior.whitener.T @ explained
-    return _appraise(
-        explained, shares, products, posterior.mean, posterior.spread, posterior.ridges, posterior.beta
+    return _factors(
+        explained,
+        shares,
+        products,
+        posterior.mean,
+        posterior.inverse_diagonal,
+        posterior.ridges,
+        posterior.beta,
     )
 
 
 @compiled
-def _appraise(
+def _factors(
     explained: Floats,
     shares: Floats,
     products: Floats,
     mean: Floats,
-    spread: Floats,
+    inverse_diagonal: Floats,
     ridges: Floats,
     beta: float,
 ) -> Floats:
     count = len(products)
     s, q, least, exchange = np.empty(count), np.empty(count), np.empty(count), np.zeros(count)
     for i in range(count):
-        s[i], q[i], least[i] = products[i, -1], products[i, -2], 2 * LEAST_NEWS * products[i, -1] + 1e-200
+        s[i], q[i], least[i] = (
+            products[i, -1],
+            products[i, -2],
+            2 * COLLINEARITY_THRESHOLD * products[i, -1] + 1e-200,
+        )
     for a in range(len(mean)):
         for i in range(count):
             s[i] -= explained[a, i] * explained[a, i]
     for a in range(len(mean)):  # The bound is explained at `climb._best_exchange`.
-        inverse = 1 / spread[a]
+        inverse = 1 / inverse_diagonal[a]
         held = beta * (mean[a] * inverse) ** 2 / (inverse - ridges[a])
         if held > 1:
             slope = (1 - 1 / held) / 2

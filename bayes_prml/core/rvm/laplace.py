@@ -1,110 +1,92 @@
-"""The Bernoulli and softmax likelihoods of section 7.2.3, under the Laplace approximation."""
+"""The Laplace approximation of section 7.2.3, for any likelihood with a concave log density."""
 
+from abc import abstractmethod
 from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from scipy.special import expit
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.rvm.candidates import Basis
-from bayes_prml.core.rvm.factors import appraise
+from bayes_prml.core.rvm.candidates import Probes
+from bayes_prml.core.rvm.factors import sparsity_and_quality
+from bayes_prml.core.rvm.likelihood import Likelihood, RowDesign
 from bayes_prml.core.rvm.moves import LEAST_RIDGE
-from bayes_prml.core.rvm.posterior import Design, Posterior, cholesky, log_occam, project, solve
+from bayes_prml.core.rvm.posterior import Posterior, cholesky, log_occam, solve
 from bayes_prml.core.rvm.products import weighted_gram
 
-_MAX_NEWTON_STEPS = 100
+MAX_NEWTON_STEPS = 100
 # Newton's decrement estimates twice the nats still to gain.
 _SETTLED = 1e-14
 
 
-class Classification:
-    """`counts` (classes, N) holds how often each class was seen at each row. Two classes share one output."""
+class _AtRows(NamedTuple):
+    fitted: Any
+    slopes: Floats
 
-    exact = False
 
-    def __init__(self, basis: Basis, counts: Floats) -> None:
-        self._basis, self._totals = basis, counts.sum(axis=0)
-        self._counts = counts[1:] if len(counts) == 2 else counts
-        self.n_outputs = len(self._counts)
+class LaplaceLikelihood(Likelihood):
+    """A subclass gives the log density of the rows, and its slope and curvature in their outputs."""
 
-    def noise(self) -> tuple[float, float, float]:
-        return 1.0, 1.0, 1.0
+    @abstractmethod
+    def log_density(self, outputs: Floats) -> tuple[float, Any]:
+        """Return the log likelihood of `outputs` (K, N), and whatever `slope` and `curvature` need of them."""
+
+    @abstractmethod
+    def slope(self, fitted: Any) -> Floats:
+        """Return the derivative in each output at each row, shape (K, N)."""
+
+    @abstractmethod
+    def curvature(self, fitted: Any, k: int) -> Floats:
+        """Return Bₖⱼ at each row, shape (K, N): minus the second derivative in output k and each output j."""
+
+    def hessian(self, fitted: Any, design: RowDesign) -> Floats:
+        """Return ΦᵀBΦ, equation (7.111). A likelihood with several outputs must supply its own."""
+        (curvature,) = self.curvature(fitted, 0)
+        return weighted_gram(design.values, curvature, self.dictionary.workers)
 
     def posterior(
-        self, design: Design, ridges: Floats, start: Floats, gram: Floats | None = None
+        self, design: RowDesign, ridges: Floats, start: Floats, gram: Floats | None = None
     ) -> Posterior:
         """Find the mode of (7.109) by damped Newton steps; the evidence is (7.114)."""
         mean = start
-        height, probabilities = self._log_posterior(design, ridges, mean)
-        for _ in range(_MAX_NEWTON_STEPS):
-            errors = self._counts - self._totals * probabilities
-            hessian = self._hessian(probabilities, design)  # (7.111)
+        height, fitted = self._log_posterior(design, ridges, mean)
+        for steps_left in range(MAX_NEWTON_STEPS, -1, -1):
+            slopes, hessian = self.slope(fitted), self.hessian(fitted, design)
             # H has moved since the ridges were chosen, and may have outgrown them.
             safe = np.maximum(ridges, LEAST_RIDGE / 2 * hessian.diagonal())
             height, ridges = height - float((safe - ridges) @ mean**2) / 2, safe
-            gradient = project(design, errors) - ridges * mean  # (7.110)
+            gradient = design.project(slopes) - ridges * mean  # (7.110)
             factor = cholesky(hessian, ridges)
             step = solve(factor, gradient)
-            decrement = gradient @ step
-            if decrement < _SETTLED:
+            decrement = float(gradient @ step)
+            if decrement < _SETTLED or not steps_left:
                 break
             for length in 0.5 ** np.arange(40):
                 trial = self._log_posterior(design, ridges, mean + length * step)
                 if trial[0] > height or decrement < 1e-6:  # So small a rise is lost in rounding.
                     break
-            mean, (height, probabilities) = mean + length * step, trial
-        evidence = height + log_occam(factor, ridges)
-        return Posterior(design, ridges, mean, factor, 1.0, evidence, errors, probabilities)
+            mean, (height, fitted) = mean + length * step, trial
+        evidence, at_rows = height + log_occam(factor, ridges), _AtRows(fitted, slopes)
+        # Rounding can hold the decrement of an ill-conditioned problem a little above `_SETTLED`.
+        return Posterior(design, ridges, mean, factor, 1.0, evidence, at_rows, at_mode=decrement < 1e-6)
 
-    def gram(self, posterior: Posterior, design: Design) -> Floats:
-        assert posterior.probabilities is not None
-        return self._hessian(posterior.probabilities, design)
+    def gram(self, posterior: Posterior, design: RowDesign) -> Floats:
+        return self.hessian(posterior.at_rows.fitted, design)
+
+    def gradient(self, posterior: Posterior, design: RowDesign) -> Floats:
+        return design.project(posterior.at_rows.slopes)
 
     def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
-        assert posterior.probabilities is not None
-        active, (outputs, functions), parts = posterior.design, np.divmod(numbers, self._basis.size), []
+        active, (fitted, slopes) = cast(RowDesign, posterior.design), posterior.at_rows
+        (outputs, functions), parts = np.divmod(numbers, self.dictionary.size), []
         for k in np.unique(outputs):
-            curvature = self._curvature(posterior.probabilities, k)
-            vectors = np.vstack([active.values * curvature[active.outputs], posterior.errors[k]])
-            parts.append(
-                self._basis.products(
-                    vectors, curvature[k], functions[outputs == k], partial(appraise, posterior)
-                )
-            )
+            curvature = self.curvature(fitted, k)
+            probes = Probes(np.vstack([active.values * curvature[active.outputs], slopes[k]]), curvature[k])
+            factors = partial(sparsity_and_quality, posterior)
+            parts.append(self.dictionary.products(probes, functions[outputs == k], factors))
         return np.concatenate(parts)
 
-    def _curvature(self, y: Floats, k: int) -> Floats:
-        """Return Bₖⱼ = yₖ(Iₖⱼ − yⱼ) at each row, shape (outputs, N): (4.110) with its sign put right."""
-        curvature: Floats = -self._totals * y[k] * y
-        curvature[k] = self._own_curvature(y, k)
-        return curvature
-
-    def _own_curvature(self, y: Floats, k: int) -> Floats:
-        """Return Bₖₖ. Summing the other classes keeps B positive definite where yₖ rounds to 1."""
-        others = np.maximum(1 - y[0], 1e-16) if len(y) == 1 else y[:k].sum(axis=0) + y[k + 1 :].sum(axis=0)
-        return np.asarray(self._totals * y[k] * others)
-
-    def _hessian(self, y: Floats, design: Design) -> Floats:
-        """Return ΦᵀBΦ. Blocks on the diagonal are formed apart, because y − y² would cancel."""
-        phi, workers = design.values, self._basis.workers
-        if self.n_outputs == 1:
-            return weighted_gram(phi, self._own_curvature(y, 0), workers)
-        hessian = -weighted_gram(phi * y[design.outputs], self._totals, workers)
-        for k, own in enumerate(design.by_output(self.n_outputs)):
-            hessian[own, own] = weighted_gram(phi[own], self._own_curvature(y, k), workers)
-        return hessian
-
-    def _log_posterior(self, design: Design, ridges: Floats, mean: Floats) -> tuple[float, Floats]:
-        """Return (7.109) and the probabilities."""
-        logits = np.array([mean[own] @ design.values[own] for own in design.by_output(self.n_outputs)])
-        if self.n_outputs == 1:
-            probabilities = expit(logits)
-            normaliser = np.maximum(logits[0], 0) + np.log1p(np.exp(-np.abs(logits[0])))
-        else:
-            logits -= logits.max(axis=0)
-            odds = np.exp(logits)
-            total = odds.sum(axis=0)
-            probabilities, normaliser = odds / total, np.log(total)
-        fit = np.vdot(self._counts, logits) - self._totals @ normaliser
-        # The floor keeps products of probabilities away from subnormal numbers, which are very slow.
-        return float(fit - ridges @ mean**2 / 2), np.maximum(probabilities, 1e-40)
+    def _log_posterior(self, design: RowDesign, ridges: Floats, mean: Floats) -> tuple[float, Any]:
+        outputs = np.array([mean[own] @ design.values[own] for own in design.by_output(self.n_outputs)])
+        log_density, fitted = self.log_density(outputs)
+        return float(log_density - ridges @ mean**2 / 2), fitted

@@ -1,6 +1,6 @@
 """Tipping and Faul's single moves: the best prior for one weight, and what adding, deleting or re-estimating gains.
 
-Everything is in the units of `model`, and a prior is held as its variance v = 1/λ, which is 0 when pruned.
+Everything is in the units of `posterior`, and a prior is held as its variance v = 1/λ, which is 0 when pruned.
 """
 
 import numpy as np
@@ -12,16 +12,7 @@ from bayes_prml.core.compiled import compiled, inlined
 LEAST_RIDGE = 1e-12
 # A function with sᵢ below this fraction of Hᵢᵢ is, to working precision, one that the model has already.
 # Adding it would only get round the bound above, at the price of hundreds of near copies.
-LEAST_NEWS = 1e-10
-
-
-@inlined
-def best_variance(s: float, q: float, old: float, diagonal: float, beta: float) -> float:
-    """Equation (7.101), or 0 where q² ≤ s."""
-    least = (1e-3 * LEAST_RIDGE if old else LEAST_NEWS) * diagonal
-    if not (s > least and diagonal > 1e-200 and beta * q * q > s):
-        return 0.0
-    return min((beta * q * q - s) / s / s, 1 / (LEAST_RIDGE * diagonal))
+COLLINEARITY_THRESHOLD = 1e-10
 
 
 @inlined
@@ -31,18 +22,44 @@ def gain_terms(s: float, q: float, old: float, new: float, beta: float) -> tuple
     return beta * q * q * (new - old) / (before * after), before / after
 
 
+@inlined
+def best_variance(s: float, q: float, old: float, diagonal: float, beta: float, charge: float) -> float:
+    """Equation (7.101); or 0 where q² ≤ s, or where the function is not worth the `charge` for keeping it."""
+    least = (1e-3 * LEAST_RIDGE if old else COLLINEARITY_THRESHOLD) * diagonal
+    # A function is worth at most (q²/s − 1) / 2 nats, which settles most cases without a logarithm.
+    if not (s > least and diagonal > 1e-200 and beta * q * q > (1 + 2 * charge) * s):
+        return 0.0
+    best = min((beta * q * q - s) / s / s, 1 / (LEAST_RIDGE * diagonal))
+    if charge > 0:
+        fit, ratio = gain_terms(s, q, 0.0, best, beta)
+        if fit + np.log(ratio) <= 2 * charge:
+            return 0.0
+    return best
+
+
+@inlined
+def charge_paid(old: float, new: float, charge: float) -> float:
+    """Return what a move costs: the charge for an addition, and its refund for a deletion."""
+    return charge if old == 0 else -charge if new == 0 else 0.0
+
+
 @compiled
 def best_moves(
-    s: Floats, q: Floats, variances: Floats, diagonal: Floats, beta: float
+    s: Floats, q: Floats, variances: Floats, diagonal: Floats, beta: float, charges: Floats
 ) -> tuple[Floats, Floats]:
     """Return each weight's best prior variance, the others held, and the nats that moving there gains."""
     best, gains = np.empty(len(s)), np.zeros(len(s))
     for i in range(len(s)):
-        best[i] = best_variance(s[i], q[i], variances[i], diagonal[i], beta)
+        best[i] = best_variance(s[i], q[i], variances[i], diagonal[i], beta, charges[i])
         # Stricter than the climb, so that rounding cannot ask for a move that the climb would refuse.
-        if variances[i] == 0 and s[i] < 2 * LEAST_NEWS * diagonal[i]:
+        if variances[i] == 0 and s[i] < 2 * COLLINEARITY_THRESHOLD * diagonal[i]:
             best[i] = 0.0
         if best[i] != variances[i]:
             fit, ratio = gain_terms(max(s[i], 0.0), q[i], variances[i], best[i], beta)
-            gains[i] = (fit + np.log(ratio)) / 2
+            gains[i] = (fit + np.log(ratio)) / 2 - charge_paid(variances[i], best[i], charges[i])
     return best, gains
+
+
+def reestimated_ridges(gamma: Floats, mean: Floats, beta: float, diagonal: Floats) -> Floats:
+    """Equation (7.87), which moves every precision at once, held above its numerical bound."""
+    return np.maximum(gamma / (beta * mean**2), LEAST_RIDGE * diagonal)

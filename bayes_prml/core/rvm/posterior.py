@@ -1,48 +1,45 @@
-"""What the solvers know of a likelihood, and what they return.
+"""What the solvers know of a likelihood, and what they return. Nothing here is as long as the table.
 
-A weight is numbered output × basis.size + basis number. Regression and two classes have one output.
+A weight is numbered output × (size of the dictionary) + its function's number. Most likelihoods have one output.
 
 The solvers work with ridges λᵢ = αᵢ/β rather than precisions, because then no matrix depends on β: with
-H = ΦᵀBΦ the posterior covariance is (H + Λ)⁻¹/β. For classification β = 1 and λ = α.
+H = ΦᵀBΦ the posterior covariance is (H + Λ)⁻¹/β. Where there is no Gaussian noise, β = 1 and λ = α.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.linalg import lapack
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.rvm.candidates import Basis
 
 
-@dataclass(frozen=True)
-class Design:
-    """Some of the weights, in ascending order, with their basis functions as rows of `values` (Φᵀ)."""
+class Design(Protocol):
+    """Some of the weights, in ascending order, with whatever their likelihood keeps about them."""
 
-    numbers: Ints
-    outputs: Ints
-    values: Floats
+    @property
+    def numbers(self) -> Ints: ...
 
-    @classmethod
-    def of(cls, basis: Basis, numbers: Ints) -> "Design":
-        outputs, functions = np.divmod(numbers, basis.size)
-        return cls(numbers, outputs, basis.rows(functions))
+    def __getitem__(self, positions: Ints) -> Self: ...
 
-    def __getitem__(self, which: Ints) -> "Design":
-        return Design(self.numbers[which], self.outputs[which], self.values[which])
 
-    def by_output(self, n_outputs: int) -> list[slice]:
-        if n_outputs == 1:
-            return [slice(None)]
-        edges = np.searchsorted(self.outputs, np.arange(n_outputs + 1)).tolist()
-        return list(map(slice, edges, edges[1:]))
+class NoiseRange(NamedTuple):
+    """The number of observations, and the least and greatest β allowed."""
+
+    n_observations: float
+    least: float
+    greatest: float
+
+    def best(self, misfit: float) -> float:
+        """Return the β of highest evidence, N / misfit, within the range."""
+        return max(self.least, self.n_observations / max(misfit, self.n_observations / self.greatest))
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """The Gaussian over the active weights: exact for regression (7.82), Laplace's for classes (7.112)."""
+    """The Gaussian over the active weights: exact for Gaussian noise (7.82), and otherwise Laplace's (7.112)."""
 
     design: Design
     ridges: Floats
@@ -50,9 +47,9 @@ class Posterior:
     cholesky: Floats  # L, with LLᵀ = H + Λ
     beta: float
     log_evidence: float
-    errors: Floats  # (outputs, N): weight × (t − y), so that Φᵀ errors is the gradient of the fit
-    probabilities: Floats | None = None  # (outputs, N)
+    at_rows: Any  # the likelihood's own notes, which no solver reads
     misfit: float = 0.0  # ‖t − Φm‖² + mᵀΛm
+    at_mode: bool = True  # False if Newton's method reached its cap of steps
 
     @cached_property
     def whitener(self) -> Floats:
@@ -60,7 +57,7 @@ class Posterior:
         return np.asarray(lapack.dtrtri(self.cholesky, lower=1)[0]) if len(self.mean) else self.cholesky
 
     @cached_property
-    def spread(self) -> Floats:
+    def inverse_diagonal(self) -> Floats:
         """The diagonal of (H + Λ)⁻¹."""
         return np.asarray(np.einsum("ij,ij->j", self.whitener, self.whitener))
 
@@ -71,42 +68,47 @@ class Posterior:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Optimum:
+    """Where a solver stopped."""
+
     posterior: Posterior
     n_iter: int
     converged: bool
 
 
-class Likelihood(Protocol):
-    n_outputs: int
-    exact: bool  # Whether H is the same for every posterior, so that each move raises the evidence.
+class Sums(Protocol):
+    """The sums over the rows that a solver may ask of a likelihood."""
 
-    def posterior(
-        self, design: Design, ridges: Floats, start: Floats, gram: Floats | None = None
-    ) -> Posterior:
+    quadratic: ClassVar[
+        bool
+    ]  # whether H is the same for every posterior, so that each move raises the evidence
+    n_weights: int
+    n_rows: int
+    noise: NoiseRange
+    memory: float  # the bytes that one matrix may take
+
+    def design(self, numbers: Ints) -> Any:
+        """Return the `Design` of the sorted weights `numbers`."""
+
+    def posterior(self, design: Any, ridges: Floats, start: Floats, gram: Floats | None = None) -> Posterior:
         """Return the posterior for these ridges. `start` is a guess at its mean, and `gram` at its H."""
 
-    def gram(self, posterior: Posterior, design: Design) -> Floats:
+    def gram(self, posterior: Posterior, design: Any) -> Floats:
         """Return H = ΦᵀBΦ among the weights of `design`."""
 
+    def gradient(self, posterior: Posterior, design: Any) -> Floats:
+        """Return the slope of the log likelihood in the weights of `design`, over β."""
+
     def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
-        """Return `appraisal.appraise` of the sorted weights `numbers`."""
+        """Return `factors.sparsity_and_quality` of the sorted weights `numbers`."""
 
-    def noise(self) -> tuple[float, float, float]:
-        """Return N and the least and greatest β allowed; the best β is N / misfit within them."""
+    def jointly_likely(self, beta: float) -> Posterior | None:
+        """Return a posterior over the weights that stand out when all compete at once, if that is cheap."""
 
 
-def empty_posterior(likelihood: Likelihood, basis: Basis) -> Posterior:
+def empty_posterior(likelihood: Sums) -> Posterior:
     """Return the model in which every weight is pruned."""
-    none = np.empty(0, np.intp)
-    return likelihood.posterior(Design(none, none, np.empty((0, basis.n_rows))), np.empty(0), np.empty(0))
-
-
-def project(design: Design, errors: Floats) -> Floats:
-    """Return φᵢᵀ errors for each weight, taking the errors of its own output."""
-    return np.concatenate(
-        [design.values[own] @ errors[k] for k, own in enumerate(design.by_output(len(errors)))]
-    )
+    return likelihood.posterior(likelihood.design(np.empty(0, np.intp)), np.empty(0), np.empty(0))
 
 
 def cholesky(gram: Floats, ridges: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The matrix products that both likelihoods need."""
+"""The matrix products that the likelihoods and the candidates share."""
 
 import numpy as np
 

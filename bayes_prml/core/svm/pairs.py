@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from bayes_prml.core import kernels
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
 from bayes_prml.core.svm import rounds, smo
 from bayes_prml.core.svm.dual import Dual, Solution, solution
 from bayes_prml.core.workers import Workers
@@ -25,11 +25,6 @@ class Pairs:
     solutions: list[Solution]
 
 
-def class_slices(counts: Ints) -> list[slice]:
-    edges = [0, *np.cumsum(counts).tolist()]
-    return list(map(slice, edges, edges[1:]))
-
-
 def solve(
     kernel: kernels.Kernel,
     points: Floats,
@@ -42,7 +37,7 @@ def solve(
     start: Floats | None,
 ) -> Pairs:
     """Solve the dual of every pair of classes."""
-    own, everything = class_slices(np.bincount(labels)), np.arange(len(labels))
+    own, everything = consecutive_slices(np.bincount(labels)), np.arange(len(labels))
     gram = None
     if len(own) > 2 and len(points) <= _SMALL_CLASS * len(own) and workers.fits(2 * len(points) ** 2):
         gram = kernels.matrix(kernel, points, points, workers)  # Every pair would compute all of its part.
@@ -73,7 +68,7 @@ def scores(
     kernel: kernels.Kernel, coef: Floats, vectors: Floats, counts: Ints, points: Floats, workers: Workers
 ) -> Floats:
     """Return every pair's Σ cₙ k(xₙ, x), shape (len(points), pairs). Each kernel value is computed once."""
-    own = class_slices(counts)
+    own = consecutive_slices(counts)
     first, second = np.triu_indices(len(own), 1)
 
     def block(part: slice) -> Floats:

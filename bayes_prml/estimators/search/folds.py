@@ -1,11 +1,19 @@
-"""Repeatable subsamples and folds for the searches inside a fit. They accept any table, however small."""
+"""The one splitter, and the way in which a caller's choice of folds reaches the searches inside a fit."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import BaseCrossValidator, check_cv
+from sklearn.utils import check_consistent_length, column_or_1d
 
 from bayes_prml.core.arrays import Ints
+from bayes_prml.estimators.validation import require_number
+
+Fold = tuple[Ints, Ints]
 
 
 def _shuffled(y: NDArray[Any], *, classes: bool) -> Ints:
@@ -23,11 +31,81 @@ def subsample(y: NDArray[Any], most: int, *, classes: bool) -> Ints:
     return np.union1d(rows, np.unique(y, return_index=True)[1]) if classes else np.sort(rows)
 
 
-def dealt_folds(y: NDArray[Any], count: int, *, classes: bool) -> list[tuple[Ints, Ints]]:
-    """Return (train, test) pairs. A class's only row is never held out, so every fold trains on every class."""
-    fold = np.empty(len(y), dtype=np.intp)
-    fold[_shuffled(y, classes=classes)] = np.arange(len(y)) % count
-    if classes:
-        fold[np.bincount(y)[y] == 1] = -1
-    pairs = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
-    return [(train, test) for train, test in pairs if len(train) and len(test)]
+class DealtKFold(BaseCrossValidator):
+    """Deal shuffled groups into folds like cards. Unlike scikit-learn's splitters it takes any table, however small.
+
+    Without groups each row is its own. With `stratify` the deal goes class by class, and the only group of a class
+    is never held out, so that every fold trains on every class. A `seed` varies the deal.
+    """
+
+    __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(self, n_splits: int = 5, *, stratify: bool = False, seed: int | None = None) -> None:
+        self.n_splits = n_splits
+        self.stratify = stratify
+        self.seed = seed
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Count the folds. A table too small to fill them all has fewer."""
+        return self.n_splits if X is None else sum(1 for _ in self.split(X, y, groups))
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
+        """Yield the positions of the rows to fit on, and of those to score on."""
+        group = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        classes = _rarest_classes(group, y) if self.stratify else np.zeros(group.max() + 1, dtype=np.intp)
+        count = len(classes)
+        order = np.arange(count) if self.seed is None else np.random.default_rng(self.seed).permutation(count)
+        fold = np.empty(count, dtype=np.intp)
+        fold[order[_shuffled(classes[order], classes=self.stratify)]] = np.arange(count) % self.n_splits
+        if self.stratify:
+            fold[np.bincount(classes)[classes] == 1] = -1
+        for k in range(min(self.n_splits, count)):
+            held_out = fold[group] == k
+            if 0 < held_out.sum() < len(group):
+                yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def _rarest_classes(group: Ints, y: Any) -> Ints:
+    """Return the number of the rarest class in each group, which is the one that most needs spreading."""
+    _, numbers, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    order = np.lexsort((sizes[numbers], group))
+    return np.asarray(numbers[order][np.unique(group[order], return_index=True)[1]])
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How a search is to hold rows out: by the folds of the caller's splitter, or else by dealing its groups."""
+
+    given: list[Fold] | None = None
+    n_splits: int | None = None
+    groups: NDArray[Any] | None = None
+
+    @classmethod
+    def of(cls, cv: Any, X: Any, y: Any, groups: ArrayLike | None, *, classes: bool) -> "Validation":
+        """Read scikit-learn's `cv`: None, a number of folds, a splitter, or the folds themselves."""
+        check_consistent_length(X, groups)
+        if cv is None or isinstance(cv, Integral):
+            if cv is not None:
+                require_number("cv", cv, at_least=2, whole=True)
+            return cls(
+                None, None if cv is None else int(cv), None if groups is None else column_or_1d(groups)
+            )
+        return cls(list(check_cv(cv, y, classifier=classes).split(X, y, groups)))
+
+    def __getitem__(self, rows: Ints) -> "Validation":
+        """Return the same choice for some sorted `rows` alone, numbered by their position among those."""
+        if self.given is None:
+            return Validation(None, self.n_splits, None if self.groups is None else self.groups[rows])
+        sides = [[np.flatnonzero(np.isin(rows, side)) for side in fold] for fold in self.given]
+        return Validation([(train, test) for train, test in sides if len(train) and len(test)])
+
+    def folds(
+        self, y: NDArray[Any], *, classes: bool, count: int, most: int, copies: Ints | None = None
+    ) -> list[Fold]:
+        """Return the folds. Left to itself it deals `count` and uses at `most` so many, keeping `copies` together."""
+        if self.given is not None:
+            return self.given
+        splitter = DealtKFold(self.n_splits or count, stratify=classes)
+        return list(splitter.split(y, y, copies if self.groups is None else self.groups))[
+            : self.n_splits or most
+        ]

@@ -13,7 +13,7 @@ from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
 from bayes_prml.estimators.resources import working
-from bayes_prml.estimators.search.folds import dealt_folds, subsample
+from bayes_prml.estimators.search.folds import Validation, subsample
 from bayes_prml.estimators.svc import SVC
 from bayes_prml.estimators.svr import SVR
 
@@ -24,8 +24,16 @@ _GAMMAS = 3.0 ** np.arange(-4, 4)  # multiples of "scale"
 _COSTS = 4.0 ** np.arange(-1, 5)  # for regression, multiples of y's deviation
 
 
-def search_svm(estimator: Machine, X: ArrayLike, y: ArrayLike, *, n_jobs: int | None = None) -> Machine:
-    """Return an unfitted copy of an RBF `estimator` with the best C, and the best gamma unless that is a number.
+def search_svm(
+    estimator: Machine,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    cv: Any = None,
+    groups: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> Machine:
+    """Return an unfitted copy of `estimator` with the best C, and the best gamma unless that is a number.
 
     Each gamma is one joblib task: its kernel matrix serves every fold, and each C starts from the last.
     """
@@ -39,7 +47,12 @@ def search_svm(estimator: Machine, X: ArrayLike, y: ArrayLike, *, n_jobs: int | 
         else clone(estimator).set_params(epsilon=0.1 * unit, tol=1e-3 * max(unit, 1))
     )
     rows = subsample(targets, _MOST_ROWS, classes=classes)
-    folds = dealt_folds(targets[rows], 5 if len(rows) < 1000 else 3, classes=classes)
+    validation, count = (
+        Validation.of(cv, inputs, targets, groups, classes=classes),
+        5 if len(rows) < 1000 else 3,
+    )
+    folds = validation[rows].folds(targets[rows], classes=classes, count=count, most=count)
+    folds = [fold for fold in folds if not classes or np.ptp(targets[rows][fold[0]])]
     gammas = [model._fixed_gamma(inputs) * g for g in (_GAMMAS if isinstance(model.gamma, str) else [1.0])]
 
     tasks = (delayed(_path)(model, inputs[rows], targets[rows], folds, gamma, unit) for gamma in gammas)
@@ -61,9 +74,9 @@ def _path(
     unit: float,
 ) -> Floats:
     """Return the held-out errors, or squared errors, at each C."""
-    kernel = kernels.Gaussian(gamma, X[0])
+    kernel, points = model._kernel_settings(gamma).on_rows(X, np.arange(len(X)))
     with working(model.memory_mb) as workers:
-        gram = kernels.matrix(kernel, kernel.prepare(X), kernel.prepare(X), workers)
+        gram = kernels.matrix(kernel, points, points, workers)
     losses = np.zeros(len(_COSTS))
     for train, test in folds:
         machine = clone(model).set_params(

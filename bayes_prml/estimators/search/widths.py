@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.input_scales import Guess, first_guess
 from bayes_prml.core.progress import announce
+from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.estimators.resources import working
-from bayes_prml.estimators.search.folds import dealt_folds, subsample
+from bayes_prml.estimators.search.folds import Validation, subsample
 
 _PROCESS_ROWS = 800
 _SEARCH_ROWS = 5000
@@ -25,40 +25,40 @@ _DECISIVE_GAIN = 10.0
 
 
 @dataclass(frozen=True)
-class _Table:
-    """Distinct rows X, and the observations of each. A row's copies stay in one fold, or memorising would pay."""
+class _Sample:
+    """Distinct rows X, and the observations of each."""
 
     X: Floats
-    group: Ints
-    y: NDArray[Any]
-    weights: Floats
+    observed: Observations
     n_classes: int  # 0 for regression
 
-    def __getitem__(self, rows: Ints) -> "_Table":
-        """Take the sorted distinct `rows`."""
-        kept = np.isin(self.group, rows)
-        group = np.searchsorted(rows, self.group[kept])
-        return _Table(self.X[rows], group, self.y[kept], self.weights[kept], self.n_classes)
-
-    def by_row(self, values: NDArray[Any]) -> Floats:
-        """Average the observations' values within each distinct row."""
-        return np.bincount(self.group, self.weights * values) / np.bincount(self.group, self.weights)
+    def __getitem__(self, which: Ints) -> "_Sample":
+        """Take some of the observations, with their rows."""
+        rows, row = np.unique(self.observed.row[which], return_inverse=True)
+        observed = Observations(row, self.observed.y[which], self.observed.weights[which])
+        return _Sample(self.X[rows], observed, self.n_classes)
 
     def means(self) -> Floats:
         """Return each distinct row's mean target, or its share of each class."""
-        columns = [self.y == k for k in range(self.n_classes)] or [self.y - self.y.min()]
-        return np.column_stack([self.by_row(column) for column in columns])
+        y = self.observed.y
+        columns = [y == k for k in range(self.n_classes)] or [y - y.min()]
+        return np.column_stack([self.observed.means(column) for column in columns])
 
-    def sample(self, most: int) -> Ints:
+    def some_rows(self, most: int) -> Ints:
         return subsample(self.means().argmax(axis=1), most, classes=self.n_classes > 0)
 
-    def folds(self) -> list[tuple["_Table", "_Table"]]:
-        """Return five folds of a small table, and fewer of a large one."""
-        pairs = dealt_folds(self.means().argmax(axis=1), 5, classes=self.n_classes > 0)
-        folds = [
-            (self[train], self[test]) for train, test in pairs[: int(np.clip(4000 // len(self.X), 1, 5))]
-        ]
-        return [fold for fold in folds if len(np.unique(fold[0].y)) >= self.n_classes]
+    def folds(self, validation: Validation) -> list[tuple["_Sample", "_Sample"]]:
+        """Return five folds of a small table, and fewer of a large one.
+
+        A row's copies stay in one fold, or memorising would pay.
+        """
+        which = np.flatnonzero(np.isin(self.observed.row, self.some_rows(_SEARCH_ROWS)))
+        sample = self[which]
+        row, most = sample.observed.row, int(np.clip(4000 // len(sample.X), 1, 5))
+        strata = sample.means().argmax(axis=1)[row]
+        pairs = validation[which].folds(strata, classes=self.n_classes > 0, count=5, most=most, copies=row)
+        folds = [(sample[train], sample[test]) for train, test in pairs]
+        return [fold for fold in folds if len(np.unique(fold[0].observed.y)) >= self.n_classes]
 
 
 @dataclass(frozen=True)
@@ -79,20 +79,19 @@ class _Trial:
         return float(difference / error) if error > 0 else 0.0
 
 
-def learn_gamma(model: Any, X: Floats, group: Ints, y: NDArray[Any], weights: Floats) -> float | Floats:
-    """Return γ for an RVR or RVC. `group` says to which distinct row of X each target or class number belongs."""
+def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Validation) -> float | Floats:
+    """Return γ for an RVR or RVC, given its distinct rows X and the folds of its observations."""
     if not (isinstance(model.kernel, str) and model.kernel in ("rbf", "laplacian")):
         raise ValueError(f"gamma={model.gamma!r} needs kernel='rbf' or 'laplacian'.")
-    table = _Table(X, group, y, weights, int(y.max()) + 1 if is_classifier(model) else 0)
+    table = _Sample(X, observed, int(observed.y.max()) + 1 if is_classifier(model) else 0)
     guess = _guess(model, table)
-    folds = table[table.sample(_SEARCH_ROWS)].folds() if len(X) >= 10 else []
+    folds = table.folds(validation) if len(X) >= 10 else []
     gamma = guess.separate if guess.gain > _DECISIVE_GAIN else guess.shared
     if folds:
         with Parallel(n_jobs=model.n_jobs) as parallel:
             best = _best_multiple(model, [gamma] * len(folds), folds, parallel)
-            if (
-                1 < guess.gain <= _DECISIVE_GAIN
-            ):  # Each fold finds its own widths, so that the contest is fair.
+            if 1 < guess.gain <= _DECISIVE_GAIN:
+                # Each fold finds its own widths, so that the contest is fair.
                 own = [
                     each.separate for each in parallel(delayed(_guess)(model, train) for train, _ in folds)
                 ]
@@ -103,9 +102,9 @@ def learn_gamma(model: Any, X: Floats, group: Ints, y: NDArray[Any], weights: Fl
     return gamma if model.gamma == "learn_per_input" else float(gamma.max())
 
 
-def _guess(model: Any, table: _Table) -> Guess:
+def _guess(model: Any, table: _Sample) -> Guess:
     per_input = model.gamma == "learn_per_input"
-    rows = table.sample(_PROCESS_ROWS if per_input else _PROCESS_ROWS // 2)
+    rows = table.some_rows(_PROCESS_ROWS if per_input else _PROCESS_ROWS // 2)
     with working(model.memory_mb):
         guess = first_guess(table.X, rows, table.means()[rows], per_input=per_input)
     if model.kernel == "rbf":
@@ -115,13 +114,13 @@ def _guess(model: Any, table: _Table) -> Guess:
 
 
 def _best_multiple(
-    model: Any, gammas: list[Floats], folds: list[tuple[_Table, _Table]], parallel: Any
+    model: Any, gammas: list[Floats], folds: list[tuple[_Sample, _Sample]], parallel: Any
 ) -> _Trial:
     """Walk along the powers of 2 times each fold's γ, each way until the held-out loss has turned upwards.
 
     Among the widths within half a standard error of the best, take the sparsest that is not far from γ.
     """
-    weights = np.concatenate([np.bincount(test.group, test.weights) for _, test in folds])
+    weights = np.concatenate([test.observed.totals for _, test in folds])
     trials: list[_Trial] = []
     for steps in (range(0, -_FARTHEST_STEP - 1, -1), range(1, _FARTHEST_STEP + 1)):
         misses = 0
@@ -140,19 +139,19 @@ def _best_multiple(
     return min(good, key=lambda trial: np.log1p(trial.vectors) + 0.1 * abs(np.log2(trial.multiple)))
 
 
-def _held_out(model: Any, gamma: Floats, train: _Table, test: _Table) -> tuple[int, Floats]:
+def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple[int, Floats]:
     """Return the vectors kept and each test row's negative log probability."""
     rough = clone(model).set_params(gamma=gamma, solver="sequential", tol=0.03, max_iter=30)
     rough.set_params(**({"class_weight": None} if train.n_classes else {"variance": "book"}))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # A rough fit is enough to compare widths.
-        rough.fit(train.X[train.group], train.y, sample_weight=train.weights)
+        rough.fit(train.X[train.observed.row], train.observed.y, sample_weight=train.observed.weights)
     if train.n_classes:
-        chances = rough.predict_proba(test.X)[test.group, test.y]
-        return len(rough.relevance_), test.by_row(-np.log(np.maximum(chances, 1e-15)))
-    mean, std = (values[test.group] for values in rough.predict(test.X, return_std=True))
+        chances = rough.predict_proba(test.X)[test.observed.row, test.observed.y]
+        return len(rough.relevance_), test.observed.means(-np.log(np.maximum(chances, 1e-15)))
+    mean, std = (values[test.observed.row] for values in rough.predict(test.X, return_std=True))
     # The variance is the squared error itself, which makes this a contest of squared errors, unless that is over
-    # four times what the model claims. Otherwise memorising noise would tie with ignoring it.
-    squares, claimed = (test.y - mean) ** 2, np.average(std**2, weights=test.weights)
-    variance = np.clip(np.average(squares, weights=test.weights), 1e-12 * claimed, 4 * claimed)
-    return len(rough.relevance_), test.by_row(np.log(variance) + squares / variance) / 2
+    # four times what the model states. Otherwise memorising noise would tie with ignoring it.
+    squares, stated = (test.observed.y - mean) ** 2, np.average(std**2, weights=test.observed.weights)
+    variance = np.clip(np.average(squares, weights=test.observed.weights), 1e-12 * stated, 4 * stated)
+    return len(rough.relevance_), test.observed.means(np.log(variance) + squares / variance) / 2

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -69,28 +68,14 @@ def _detect_encoding(data: bytes, name: str) -> str:
 
 
 def _detect_separator(data: bytes, name: str, encoding: str) -> str:
-    sample = _sample(_lines(data, name, encoding))
-    # Prose and lists inside cells can outnumber the real separator, but the header lacks theirs.
-    everywhere = [mark for mark in _SEPARATORS if all(mark in line for line in sample.splitlines())]
-    candidates = [mark for mark in everywhere if mark != " "] or everywhere or _SEPARATORS
-    dialect = Detector().detect(sample, delimiters=candidates)
+    lines = list(islice(filter(str.strip, _lines(data, name, encoding)), _SAMPLE_LINES))
+    # Lists inside cells, such as a|b|c, can outnumber the real separator, but the header lacks theirs.
+    marks = [mark for mark in _SEPARATORS if all(mark in line for line in lines)] or _SEPARATORS
+    dialect = Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS].replace("\0", ""), delimiters=marks)
     if dialect is None:
         raise InputError(f"{name}: cannot tell what separates the columns. Name it with --separator.")
     # With none, the table has one column, which a comma will not split.
-    return str(dialect.delimiter or candidates[0])
-
-
-def _sample(lines: Iterator[str]) -> str:
-    """Return the top of a file, less what would mislead the detector."""
-    sample = ""
-    for count, line in enumerate(islice(filter(str.strip, lines), _SAMPLE_LINES)):
-        if count > 3 and len(sample) > _SAMPLE_CHARACTERS:
-            break
-        sample += line[:_SAMPLE_CHARACTERS].strip(" \n") + "\n"
-    # Only double quotes enclose cells here, and what they enclose separates nothing.
-    sample = re.sub(r"""(?<![^,;\t| \n])(?:"[^"]*")+|["'\\~\0]""", "x", sample)
-    # Nor do spaces that merely align the fields.
-    return re.sub(r" ?([,;\t|]) ?", r"\1", re.sub(" +", " ", sample))
+    return str(dialect.delimiter or ",")
 
 
 def _lines(data: bytes, name: str, encoding: str) -> Iterator[str]:

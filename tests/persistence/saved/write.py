@@ -36,6 +36,8 @@ def plain_models(rng):
         "rvc_binary": bp.RVC().fit(X, y > 0),
         "rvc_softmax": bp.RVC(class_weight={0: 2.0, 1: 1.0, 2: 1.0}).fit(X, three),
         "rvc_ovr": bp.RVC(multi_class="ovr").fit(X, words),
+        "sparse_regressor": bp.SparseBayesRegressor().fit(X + 10, y),
+        "sparse_classifier": bp.SparseBayesClassifier().fit(X, words),
         "svc": bp.SVC().fit(X, words),
         "svc_hard_margin": bp.SVC(C=np.inf, kernel="linear").fit(X, X["a"] > 0),
         "svr": bp.SVR().fit(X, y),
@@ -81,6 +83,7 @@ def answers(name, model, rows):
 
 def main():
     folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
+    folder.mkdir(exist_ok=True)
     rng, expected = np.random.default_rng(0), {}
     for rows, models in ((ROWS, plain_models(rng)), (RAW_ROWS, table_models(rng))):
         for name, model in models.items():

@@ -5,32 +5,37 @@ import numpy as np
 from bayes_prml.core.arrays import Floats, Ints
 
 
-class Pace:
+def most_moves(pool_size: int) -> int:
+    """Return the cap on one climb. A large pool still returns to Python, and Ctrl-C, within a second."""
+    return min(20 * pool_size, 50 + int(1e9 / pool_size**2))
+
+
+class Damping:
     """Full speed while rounds make progress; then shorter steps for weights that swing, and fewer moves."""
 
     def __init__(self, n_weights: int, tol: float) -> None:
-        self.caution = 0  # how many spells without progress there have been
-        self._tol, self._idle, self._best_evidence, self._least_gain = tol, 0, -np.inf, np.inf
+        self.level = 0  # how many spells without progress there have been
+        self._tol, self._idle, self._best, self._least_gain = tol, 0, -np.inf, np.inf
         self._strides, self._directions = np.ones(n_weights), np.zeros(n_weights)
 
-    def observe(self, log_evidence: float, gain: float) -> None:
-        """Note a round's outcome: its evidence, and the most that a single move would still gain."""
-        progress = log_evidence > self._best_evidence + self._tol or gain < 0.7 * self._least_gain
-        self._best_evidence, self._least_gain = (
-            max(self._best_evidence, log_evidence),
+    def observe(self, objective: float, gain: float) -> None:
+        """Note a round's outcome: its objective, and the most that a single move would still gain."""
+        progress = objective > self._best + self._tol or gain < 0.7 * self._least_gain
+        self._best, self._least_gain = (
+            max(self._best, objective),
             min(self._least_gain, gain),
         )
         self._idle = 0 if progress else self._idle + 1
-        if self._idle > 2 + 3 * self.caution:
-            self.caution, self._idle, self._least_gain = self.caution + 1, 0, gain
+        if self._idle > 2 + 3 * self.level:
+            self.level, self._idle, self._least_gain = self.level + 1, 0, gain
 
     def steps(self, pool_size: int) -> int:
-        """Return the most moves for a round. A large pool still returns to Python, and Ctrl-C, within a second."""
-        return max(1, min(20 * pool_size, 50 + int(1e9 / pool_size**2)) >> max(0, 3 * self.caution - 3))
+        """Return the most moves for a round."""
+        return max(1, most_moves(pool_size) >> max(0, 3 * self.level - 3))
 
     def strides(self, numbers: Ints, changes: Floats) -> float | Floats:
         """Return the share of each proposed change to make: halved by a reversal, and slowly restored."""
-        if not self.caution:
+        if not self.level:
             return 1.0
         directions = np.sign(changes)
         turn = directions * self._directions[numbers]

@@ -1,26 +1,69 @@
-"""Removes a basis function that the other active ones span, without lowering the evidence.
-
-A true maximum keeps independent functions only (Wipf and Rao 2004), but single moves creep towards it along a
-flat ridge, and stop early with more vectors than a linear or polynomial kernel has dimensions.
-"""
+"""Removes the functions that single moves leave behind, once those have settled."""
 
 import numpy as np
 from scipy.linalg import lapack
 
 from bayes_prml.core.rvm.moves import LEAST_RIDGE
-from bayes_prml.core.rvm.posterior import Likelihood, Posterior
+from bayes_prml.core.rvm.posterior import Posterior
+from bayes_prml.core.rvm.solvers.objective import Objective
+from bayes_prml.core.rvm.solvers.scores import score
 
 # A classifier may take back what was removed, so a fit limits how often it tries.
-MOST_REMOVALS = 50
+_MOST_REMOVALS = 50
+# Under Laplace's approximation a kept function goes only if it falls this many nats short of its charge. Without
+# the margin, re-estimating the others could tip it back in.
+_CHARGE_MARGIN = 1.0
 
 
-def without_dependence(likelihood: Likelihood, posterior: Posterior, tol: float) -> Posterior | None:
-    """Return the posterior with one dependent function fewer, or None if there is none to remove.
+class Removals:
+    """The removals of one fit."""
+
+    def __init__(self, objective: Objective, tol: float) -> None:
+        self._objective, self._tol, self._left = objective, tol, _MOST_REMOVALS
+
+    def __call__(self, posterior: Posterior) -> Posterior | None:
+        """Return the posterior with fewer functions, or None if there is none to remove."""
+        if not self._left:
+            return None
+        self._left -= 1
+        return _without_unearned(self._objective, posterior) or _without_dependence(
+            self._objective, posterior, self._tol
+        )
+
+
+def _without_unearned(objective: Objective, posterior: Posterior) -> Posterior | None:
+    """Remove the functions that are not worth their charge, whether valued with them or without them.
+
+    Under a quadratic likelihood the two values are one, and single moves have done this already.
+    """
+    strict = Objective(objective.likelihood, np.maximum(objective.charges - _CHARGE_MARGIN, 0.0))
+    numbers, smaller = posterior.design.numbers, posterior
+    if objective.likelihood.quadratic or not strict.charges[numbers].any():
+        return None
+    scores = score(strict, posterior, numbers)
+    doubtful = np.flatnonzero(scores.best == 0)
+    for number in numbers[doubtful[np.argsort(-scores.gains[doubtful])]]:
+        before = smaller.design.numbers
+        others = np.flatnonzero(before != number)
+        trial = objective.likelihood.posterior(
+            smaller.design[others], smaller.ridges[others], smaller.mean[others]
+        )
+        unearned = [score(strict, side, before).best[before == number] == 0 for side in (smaller, trial)]
+        smaller = trial if all(unearned) else smaller
+    return None if smaller is posterior else smaller
+
+
+def _without_dependence(objective: Objective, posterior: Posterior, tol: float) -> Posterior | None:
+    """Remove one function that the other active ones span, without lowering the evidence.
+
+    A true maximum keeps independent functions only (Wipf and Rao 2004), but single moves creep towards it along a
+    flat ridge, and stop early with more vectors than a linear or polynomial kernel has dimensions.
 
     ln |C| is concave in the prior variances, with slopes Sᵢ. So minus the evidence is at most the misfit plus
     Σ √Sᵢ |wᵢ|, with equality here. Moving w along a null vector of Φ keeps the misfit, and in one of the two
     directions that sum falls until a weight reaches 0.
     """
+    likelihood = objective.likelihood
     design, mean, ridges = posterior.design, posterior.mean, posterior.ridges
     if len(mean) < 2:
         return None
@@ -41,6 +84,6 @@ def without_dependence(likelihood: Likelihood, posterior: Posterior, tol: float)
     ridges = np.maximum(prices[kept] / np.abs(moved[kept]) / posterior.beta, LEAST_RIDGE * lengths[kept] ** 2)
     smaller = likelihood.posterior(design[kept], ridges, moved[kept])
     # A function that only nearly depends on the others may be worth keeping. Laplace's evidence is not the
-    # one that the argument bounds, so it gets more room.
-    slack = tol if likelihood.exact else 1.0
-    return smaller if smaller.log_evidence >= posterior.log_evidence - slack else None
+    # one that the argument bounds, so it may fall further.
+    slack = tol if likelihood.quadratic else 1.0
+    return smaller if objective(smaller) >= objective(posterior) - slack else None

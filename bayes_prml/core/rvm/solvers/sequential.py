@@ -4,98 +4,136 @@ import numpy as np
 
 from bayes_prml.core.arrays import Ints
 from bayes_prml.core.progress import announce
-from bayes_prml.core.rvm.candidates import Basis
-from bayes_prml.core.rvm.posterior import Design, Fit, Likelihood, Posterior, empty_posterior
-from bayes_prml.core.rvm.solvers.damping import Pace
+from bayes_prml.core.rvm.posterior import Optimum, empty_posterior
+from bayes_prml.core.rvm.solvers.damping import Damping
+from bayes_prml.core.rvm.solvers.groups import with_a_group
+from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.core.rvm.solvers.pool import Pool
-from bayes_prml.core.rvm.solvers.removals import MOST_REMOVALS, without_dependence
+from bayes_prml.core.rvm.solvers.removals import Removals
 from bayes_prml.core.rvm.solvers.scores import Scores, score
+from bayes_prml.core.rvm.solvers.starts import better_start
 
+# The pruned weights in a pool. Its Gram matrix costs the square of this, and a smaller pool needs more scans.
 _NEWCOMERS = 100
 # What only improves on a solution (an exchange, a short scan) gets another round while it gains this many nats.
 _WORTH_A_ROUND = 0.5
-# Past this many rows, up to three scans in four cover only the likeliest eighth of the candidates.
+# Past this many rows and candidates, up to three scans in four cover only the likeliest eighth of the candidates.
 _MANY_ROWS = 1500
 _SHORT_SCANS = 3
+# The spells without progress after which a fit gives up. Under a quadratic likelihood every move gains, so only
+# rounding can stall it. A classifier's cycles usually die out as the damping rises.
+_PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
+# A classifier may settle back to the model that a group had improved on, so a fit takes only so many.
+_MOST_GROUPS = 5
 
 
-def maximise(likelihood: Likelihood, basis: Basis, *, tol: float, max_rounds: int) -> Fit:
+def maximise(objective: Objective, *, tol: float, max_rounds: int) -> Optimum:
     """Stop when a scan of every candidate finds no move worth `tol` nats."""
-    everything = np.arange(likelihood.n_outputs * basis.size)
-    posterior, pace = empty_posterior(likelihood, basis), Pace(len(everything), tol)
-    scores, short_scans, removals = score(likelihood, posterior, everything), 0, 0
-    worth = max(tol, _WORTH_A_ROUND)
+    search = _Search(objective, tol)
     for count in range(1, max_rounds + 1):
-        announce(f"RVM round {count}: {len(posterior.mean)} weights, best move {scores.most:.2g} nats")
-        before = posterior.log_evidence
-        posterior = _round(likelihood, basis, posterior, scores, pace, tol, first=count == 1)
-        rising = posterior.log_evidence > before + worth and count < max_rounds
-
-        if rising and basis.n_rows > _MANY_ROWS and short_scans < _SHORT_SCANS:
-            size = max(len(everything) // 8, 2 * len(posterior.mean))
-            likely = scores.numbers if short_scans else _members(scores, size, spread_out=count == 1)
-            scores = score(likelihood, posterior, np.union1d(likely, posterior.design.numbers))
-            short_scans += 1
-            if scores.most > worth:
-                continue
-
-        scores, short_scans = score(likelihood, posterior, everything), 0
-        while scores.settled(tol) and not (rising and scores.exchange > worth):
-            smaller = without_dependence(likelihood, posterior, tol) if removals < MOST_REMOVALS else None
-            if smaller is None:
-                return Fit(posterior, count, True)
-            posterior, scores, removals = smaller, score(likelihood, smaller, everything), removals + 1
-        pace.observe(posterior.log_evidence, float(scores.gains.max()))
-        if pace.caution > (1 if likelihood.exact else 9):  # Stalled by rounding, or circling for good.
+        weights, gain = len(search.posterior.mean), search.scores.most
+        announce(f"RVM round {count}: {weights} weights, best move {gain:.2g} nats")
+        rising = search.climb_a_pool(first=count == 1) and count < max_rounds
+        if rising and search.short_scan_finds_more(first=count == 1):
+            continue
+        if search.full_scan_finds_nothing(rising=rising):
+            if count == max_rounds or not search.finds_a_group():
+                return Optimum(search.posterior, count, search.posterior.at_mode)
+        elif search.stalled():
             break
-    return Fit(posterior, count, False)
+    return Optimum(search.posterior, count, False)
 
 
-def _round(
-    likelihood: Likelihood,
-    basis: Basis,
-    posterior: Posterior,
-    scores: Scores,
-    pace: Pace,
-    tol: float,
-    *,
-    first: bool,
-) -> Posterior:
-    members = _members(scores, _NEWCOMERS, spread_out=first)
-    if len(members) * max(basis.n_rows, len(members)) * 8 > max(basis.workers.memory, 2**30):
-        raise ValueError(
-            f"The model has grown to {len(posterior.mean):,} weights, which on {basis.n_rows:,} rows is past the "
-            "memory budget. Use a wider kernel (a smaller gamma), or raise memory_mb."
+class _Search:
+    """The state between rounds: the posterior so far, and the scores of the last scan."""
+
+    def __init__(self, objective: Objective, tol: float) -> None:
+        self._objective, self._likelihood, self._tol = objective, objective.likelihood, tol
+        self._worth_a_round, self._short_scans, self._groups_left = max(tol, _WORTH_A_ROUND), 0, _MOST_GROUPS
+        self._everything = np.arange(self._likelihood.n_weights)
+        self._damping, self._removals = Damping(len(self._everything), tol), Removals(objective, tol)
+        self.posterior = empty_posterior(self._likelihood)
+        self.scores = self._score(self._everything)
+
+    def climb_a_pool(self, *, first: bool) -> bool:
+        """Make one round of moves, and say whether it gained enough to be worth another."""
+        before, members = self._objective(self.posterior), _members(self.scores, _NEWCOMERS, evenly=first)
+        self._require_memory(len(members))
+        pool = Pool.at(self._current_objective(), self.posterior, self._likelihood.design(members))
+        if first:
+            self.posterior = better_start(pool, self.posterior)
+            pool = pool.at_posterior(self.posterior)
+        tolerance = self._climbing_tolerance(whole=first and len(members) == len(self._everything))
+        self.posterior = pool.climb(
+            self.posterior, tolerance, self._damping.steps(len(members)), self._damping
         )
-    pool = Pool.at(likelihood, posterior, Design.of(basis, members))
-    if first:
-        posterior = _start(pool, posterior)
-        pool = pool.at_posterior(posterior)
-    # Polishing a pool while far better moves wait outside it only entrenches its weaker members.
-    rough = (
-        0.0
-        if pace.caution or (first and len(members) == len(scores.numbers))
-        else min(scores.most / 100, 0.1)
-    )
-    return pool.climb(posterior, max(tol / 2, rough), pace.steps(len(members)), pace)
+        return self._objective(self.posterior) > before + self._worth_a_round
+
+    def short_scan_finds_more(self, *, first: bool) -> bool:
+        """On a large table, where scans take most of the time, look among the likeliest candidates alone."""
+        if (
+            min(self._likelihood.n_rows, len(self._everything)) <= _MANY_ROWS
+            or self._short_scans >= _SHORT_SCANS
+        ):
+            return False
+        size = max(len(self._everything) // 8, 2 * len(self.posterior.mean))
+        likely = self.scores.numbers if self._short_scans else _members(self.scores, size, evenly=first)
+        self.scores = self._score(np.union1d(likely, self.posterior.design.numbers))
+        self._short_scans += 1
+        return self.scores.most > self._worth_a_round
+
+    def full_scan_finds_nothing(self, *, rising: bool) -> bool:
+        """Say whether no move, exchange or removal is left. Exchanges count only while the evidence is rising."""
+        self.scores, self._short_scans = self._score(self._everything), 0
+        while self.scores.settled(self._tol) and not (rising and self.scores.exchange > self._worth_a_round):
+            if (smaller := self._removals(self.posterior)) is None:
+                return True
+            self.posterior = smaller
+            self.scores = self._score(self._everything)
+        return False
+
+    def finds_a_group(self) -> bool:
+        """Move on to a model with a group of functions that single moves cannot reach, if there is one."""
+        found = with_a_group(self._objective, self.posterior, self.scores) if self._groups_left else None
+        if found is None:
+            return False
+        self.posterior, self._groups_left = found, self._groups_left - 1
+        self._damping = Damping(len(self._everything), self._tol)
+        self.scores = self._score(self._everything)
+        return True
+
+    def stalled(self) -> bool:
+        """Note this round's progress, and say whether there has been none for too long."""
+        self._damping.observe(self._objective(self.posterior), float(self.scores.gains.max()))
+        return self._damping.level > (_PATIENCE_IF_QUADRATIC if self._likelihood.quadratic else _PATIENCE)
+
+    def _current_objective(self) -> Objective:
+        """The charges themselves can make a fit circle, so once it does, the functions it has stay for free."""
+        return self._objective.waived_for(self.posterior) if self._damping.level else self._objective
+
+    def _score(self, numbers: Ints) -> Scores:
+        return score(self._current_objective(), self.posterior, numbers)
+
+    def _climbing_tolerance(self, *, whole: bool) -> float:
+        """Polishing a pool while far better moves wait outside it only entrenches its weaker members."""
+        rough = 0.0 if whole or self._damping.level else min(self.scores.most / 100, 0.1)
+        return max(self._tol / 2, rough)
+
+    def _require_memory(self, pool_size: int) -> None:
+        n_rows = self._likelihood.n_rows
+        if pool_size * max(n_rows, pool_size) * 8 > max(self._likelihood.memory, 2**30):
+            raise ValueError(
+                f"The model has grown to {len(self.posterior.mean):,} weights, which on {n_rows:,} rows is past "
+                "the memory budget. Raise memory_mb or sparsity, or use a wider kernel (a smaller gamma)."
+            )
 
 
-def _start(pool: Pool, empty: Posterior) -> Posterior:
-    """Climb roughly from the empty model and from the full one, and go on from the better.
-
-    Each precision is charged a nat, as by AIC; otherwise the full start wins on noise by interpolating it.
-    """
-    full = pool.broad_start(empty)
-    size = len(pool.gram)
-    starts = pool.climb(empty, 0.5, size), pool.at_posterior(full).climb(full, 0.5, 2 * size)
-    return max(starts, key=lambda start: start.log_evidence - len(start.mean))
-
-
-def _members(scores: Scores, size: int, *, spread_out: bool) -> Ints:
+def _members(scores: Scores, size: int, *, evenly: bool) -> Ints:
     """Return the active weights and `size` others.
 
     The most promising candidates tend to be neighbours, of which only one is needed. So half the places go to
-    them, and half are spaced evenly down the ranking. Row order plays no part.
+    them, and half are spaced evenly down the ranking. The first pool is spaced `evenly` throughout, as the
+    empty model's ranking says little. Row order plays no part.
     """
     active, pruned = scores.numbers[scores.active], scores.numbers[~scores.active]
     size = max(size, len(active) // 2)
@@ -103,7 +141,7 @@ def _members(scores: Scores, size: int, *, spread_out: bool) -> Ints:
         return scores.numbers
     promise = scores.promise[~scores.active]
     order = np.argsort(-promise)
-    depth = len(pruned) if spread_out else max(int((promise > 1).sum()), size)
-    top = 1 if spread_out else size // 2
+    depth = len(pruned) if evenly else max(int((promise > 1).sum()), size)
+    top = 1 if evenly else size // 2
     ranks = np.concatenate([np.arange(top), np.linspace(top, depth - 1, size - top).astype(np.intp)])
     return np.sort(np.concatenate([active, pruned[order[ranks]]]))

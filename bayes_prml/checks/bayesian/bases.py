@@ -1,0 +1,96 @@
+"""The candidate functions of a sparse model, rebuilt from its public attributes and its training rows."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from bayes_prml.checks.data import OtherData, Training
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.estimators.linear import SparseLinearModel
+
+BIAS = -1
+
+
+class Bases(ABC):
+    """A function is known by its source: a row or a column of X, or `BIAS`."""
+
+    kept: Ints  # the sources that the model keeps, besides the bias
+    weights: Floats  # (K, len(kept))
+    means: Floats  # what the fit took off each of those functions
+
+    def __init__(self, data: Training) -> None:
+        self.data = data
+
+    @abstractmethod
+    def values(self, sources: Ints) -> Floats:
+        """Return functions other than the bias at the training rows, shape (N, len(sources))."""
+
+    @abstractmethod
+    def name(self, source: int) -> str:
+        """Return a function's label in the draws."""
+
+    @abstractmethod
+    def candidates(self) -> tuple[Ints, Ints]:
+        """Return one source for each distinct candidate, and the position among those of every source."""
+
+    def columns(self, sources: Ints) -> Floats:
+        """Return `values`, where the sources may include the bias."""
+        columns = np.ones((len(self.data.rows), len(sources)))
+        columns[:, sources != BIAS] = self.values(sources[sources != BIAS])
+        return columns
+
+    def all_weights(self) -> Floats:
+        """Return the weights in the layout of `alpha_`, shape (K, columns)."""
+        model = self.data.model
+        bias = np.atleast_1d(model.intercept_) + self.weights @ self.means - getattr(model, "y_offset_", 0.0)
+        return np.column_stack([bias, self.weights]) if model.fit_intercept else self.weights
+
+
+class _Kernels(Bases):
+    def __init__(self, data: Training) -> None:
+        super().__init__(data)
+        model = data.model
+        data.require_vectors(model.relevance_, model.relevance_vectors_)
+        self.kept, self.weights = np.asarray(model.relevance_), np.atleast_2d(model.dual_coef_)
+        self.means = np.zeros(len(self.kept))
+
+    def values(self, sources: Ints) -> Floats:
+        return self.data.kernel(self.data.rows, sources)
+
+    def name(self, source: int) -> str:
+        return f"row {source}"
+
+    def candidates(self) -> tuple[Ints, Ints]:
+        _, first, copy_of = np.unique(self.data.inputs(), axis=0, return_index=True, return_inverse=True)
+        positions = np.zeros(len(self.data.all_X), dtype=np.intp)
+        positions[self.data.rows] = copy_of.ravel()
+        return self.data.rows[first], positions
+
+
+class _Columns(Bases):
+    def __init__(self, data: Training) -> None:
+        super().__init__(data)
+        model, X = data.model, data.inputs()
+        self.kept, self.weights = model.support_, np.atleast_2d(model.coef_)[:, model.support_]
+        self.means, size = model.X_offset_[self.kept], np.abs(X).max(axis=0)
+        centre = np.average(X, weights=data.weights, axis=0) if model.fit_intercept else 0.0
+        if np.any(np.abs(centre - model.X_offset_) > 1e-6 * np.ptp(X, axis=0) + 1e-12 * size):
+            raise OtherData("X_offset_ is not the mean of these columns.")
+        # As in the estimator, a column that varies by rounding alone is no candidate.
+        self._varying = np.abs(X - model.X_offset_).max(axis=0) > 4 * np.spacing(size)
+
+    def values(self, sources: Ints) -> Floats:
+        centred = self.data.all_X[np.ix_(self.data.rows, sources)] - self.data.model.X_offset_[sources]
+        return np.asarray(centred * self._varying[sources])
+
+    def name(self, source: int) -> str:
+        return self.data.input_names[source]
+
+    def candidates(self) -> tuple[Ints, Ints]:
+        columns = np.arange(self.data.all_X.shape[1])
+        return columns, columns
+
+
+def bases_of(data: Training) -> Bases:
+    """Return the candidates of an RVM, or of a sparse linear model."""
+    return _Columns(data) if isinstance(data.model, SparseLinearModel) else _Kernels(data)

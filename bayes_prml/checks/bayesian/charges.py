@@ -1,0 +1,82 @@
+"""Whether each function that a sparse model keeps is worth the charge for keeping it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_prml.checks.bayesian.bases import BIAS, Bases
+from bayes_prml.checks.bayesian.candidates import best_addition
+from bayes_prml.checks.bayesian.density import Density, find_peak
+from bayes_prml.checks.bayesian.posterior import FittedPosterior
+from bayes_prml.checks.bayesian.reference import CEILING, Reference
+from bayes_prml.checks.comparisons import ROUNDING, Comparisons
+from bayes_prml.core.arrays import Floats
+
+# Under Laplace's approximation the solver lets a kept function fall this many nats short of its charge.
+LAPLACE_MARGIN = 1.0
+
+
+def stated_charge(comparisons: Comparisons, bases: Bases, posterior: FittedPosterior) -> float:
+    """Return the nats charged for each function but the bias. An automatic charge is taken as given, up to its cap."""
+    model = bases.data.model
+    if not isinstance(model.sparsity, str):
+        if model.sparsity or model.sparsity_:
+            comparisons.compare("sparsity_", model.sparsity_, model.sparsity, 0.0)
+        return float(model.sparsity)
+    z = max(2 * np.log(len(bases.candidates()[0]) * posterior.n_outputs), 1.0)
+    cap = (z - 1 - np.log(z)) / 2
+    comparisons.compare("sparsity_", model.sparsity_, np.clip(model.sparsity_, 0, cap), ROUNDING * cap)
+    return float(model.sparsity_)
+
+
+def check_kept(
+    comparisons: Comparisons, posterior: FittedPosterior, reference: Reference, charge: float, tol: float
+) -> None:
+    """Judge that no deletion gains, by PyMC's mode and Hessian.
+
+    Laplace's approximation values a function differently at the mode with it and at the mode without it. It has
+    earned its place if either value reaches the charge.
+    """
+    peak, exact = reference.peak, posterior.likelihood.exact
+    charged = np.flatnonzero(posterior.source != BIAS)
+    variances, mean, alpha = (
+        np.sum(peak.root**2, axis=1)[charged],
+        peak.mode[charged],
+        posterior.alpha[charged],
+    )
+    worth = (mean**2 / variances + np.log(alpha * variances)) / 2  # (7.97), by way of (7.104) and (7.105)
+    allowed = 2 * tol + (0.0 if exact else LAPLACE_MARGIN)
+    for position in [] if exact else np.flatnonzero(charge - worth > allowed):
+        worth[position] = max(worth[position], _worth_from_outside(posterior, reference, charged[position]))
+    comparisons.vanishes(
+        "gain from deleting a kept basis, its charge included",
+        charge - worth,
+        allowed + reference.evidence_tolerance,
+        ceiling=allowed + CEILING,
+    )
+
+
+@dataclass(frozen=True)
+class _Restricted:
+    """A density along some of its coordinate `axes`, the other coordinates being 0."""
+
+    density: Density
+    axes: Floats
+
+    def __call__(self, x: Floats) -> tuple[float, Floats]:
+        value, gradient = self.density(self.axes @ x)
+        return value, gradient @ self.axes
+
+    def curvature(self, x: Floats, axes: Floats) -> Floats:
+        return self.density.curvature(self.axes @ x, self.axes @ axes)
+
+
+def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int) -> float:
+    """Return what adding weight i would gain, at the mode of the model without it."""
+    own, others = np.hsplit(np.roll(np.eye(len(posterior.mean)), -i, axis=1), [1])
+    without = find_peak(_Restricted(reference.density, others), reference.peak.mode @ others)
+    mode = others @ without.mode
+    hessian = reference.density.curvature(mode, np.hstack([own, others @ without.root]))
+    curvature = hessian[:1, 0] - posterior.alpha[i]
+    sparsity, quality = curvature - np.sum(hessian[0, 1:] ** 2), reference.density(mode)[1][[i]]
+    return float(best_addition(sparsity, quality, curvature)[0][0])

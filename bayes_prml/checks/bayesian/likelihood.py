@@ -1,0 +1,66 @@
+"""What a check needs to know of a likelihood. It restates the solver's, and shares no code with that."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from bayes_prml.checks.comparisons import Comparisons
+from bayes_prml.checks.data import Training
+from bayes_prml.core.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from bayes_prml.checks.bayesian.posterior import FittedPosterior
+    from bayes_prml.checks.bayesian.reference import Reference
+
+Rows = Ints | slice
+
+
+class Likelihood(ABC):
+    """The likelihood of a model's training rows. Outputs have shape (..., rows, K)."""
+
+    exact: ClassVar[bool] = (
+        False  # whether the posterior is Gaussian; if not, the fit is Laplace's approximation
+    )
+    prediction: ClassVar[str] = "mean"  # what `response` is called in the table
+    # Gaussian noise has a precision, which may be learned up to a bound. Elsewhere these stay as they are.
+    beta, learned_beta, greatest_beta = 1.0, False, np.inf
+    offset = 0.0  # what the fit took off y
+
+    def __init__(self, data: Training) -> None:
+        self.t, self.weights = data.y, data.weights
+        self.attributes: dict[str, Any] = {}  # for the observed data in ArviZ's container
+
+    @abstractmethod
+    def statement(self, posterior: "FittedPosterior", alpha: Any, at: Rows, hierarchical: bool) -> Any:
+        """State the model in PyMC on these rows. `alpha` is the weights' precisions, or their `Hyperprior`."""
+
+    @abstractmethod
+    def log_likelihood(self, outputs: Floats, at: Rows = slice(None)) -> Floats:
+        """Return each row's weighted log likelihood, shape (..., rows)."""
+
+    @abstractmethod
+    def linearise(self, outputs: Floats) -> tuple[Floats, Floats]:
+        """Return U (N, K, K) and r (N, K): near `outputs`, row n's log likelihood is a constant − ½‖rₙ − UₙΔaₙ‖².
+
+        UᵀU is the B of (7.111), and r carries the linearised targets (7.117).
+        """
+
+    @abstractmethod
+    def response(self, outputs: Floats) -> Floats:
+        """Return the mean of the target, or each class's probability, given the outputs."""
+
+    @abstractmethod
+    def draw(self, outputs: Floats, rng: np.random.Generator) -> Any:
+        """Draw a target for each row of outputs."""
+
+    @abstractmethod
+    def compare_predictions(
+        self,
+        comparisons: Comparisons,
+        data: Training,
+        posterior: "FittedPosterior",
+        reference: "Reference",
+        at: Ints,
+    ) -> Floats:
+        """Hold the estimator's predictions at some rows against the reference's, and return the estimator's."""

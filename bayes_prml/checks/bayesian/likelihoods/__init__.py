@@ -1,0 +1,11 @@
+"""The likelihoods as the checks restate them. Each file is named after one, and gives its class as `LIKELIHOOD`."""
+
+from bayes_prml.checks.bayesian.likelihood import Likelihood
+from bayes_prml.checks.data import Training
+from bayes_prml.plugins import module_named
+
+
+def named(name: str, data: Training) -> Likelihood:
+    """Return the likelihood of this name for these rows. An unknown one raises a ValueError."""
+    likelihood: Likelihood = module_named(__name__, name, "The check has no likelihood").LIKELIHOOD(data)
+    return likelihood

@@ -1,0 +1,84 @@
+"""The basis functions that a fitted model kept."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bayes_prml.core import kernels
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.kernels.settings import KernelSettings
+from bayes_prml.core.workers import Workers
+
+
+class Functions(Protocol):
+    """m functions of the inputs X (n, d)."""
+
+    @property
+    def means(self) -> Floats:
+        """What was taken off each function for the fit, shape (m,)."""
+
+    def cost(self) -> float:
+        """Estimate the multiply-adds in evaluating all the functions at one row."""
+
+    def centred(self, X: Floats) -> Floats:
+        """Return the functions less their `means`, shape (m, n)."""
+
+    def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
+        """Return `weights @ centred(X)`, without holding that matrix if it would be large."""
+
+
+@dataclass(frozen=True, eq=False)
+class KernelFunctions:
+    """k(x, cᵢ) for the `centres` cᵢ, which were these `rows` of the training inputs."""
+
+    kernel: KernelSettings
+    rows: Ints
+    centres: Floats  # empty for a precomputed kernel
+
+    @classmethod
+    def on_rows(cls, kernel: KernelSettings, X: Floats, rows: Ints) -> "KernelFunctions":
+        return cls(kernel, rows, np.empty((0, 0)) if kernel.precomputed else X[rows])
+
+    @property
+    def means(self) -> Floats:
+        return np.zeros(len(self.rows))
+
+    def cost(self) -> float:
+        return float(len(self.rows) * (self.centres.shape[1] + 20))
+
+    def centred(self, X: Floats) -> Floats:
+        kernel, centres, points = self.against(X)
+        return kernel.block(centres, points)
+
+    def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
+        kernel, centres, points = self.against(X)
+        return kernels.expansion(kernel, weights, centres, points, workers)
+
+    def against(self, X: Floats) -> tuple[kernels.Kernel, Floats, Floats]:
+        """Return k(centre, x) as a kernel, with the points of the centres and those of X."""
+        if self.kernel.precomputed:
+            return kernels.Lookup(X.T), kernels.numbered(X.shape[1])[self.rows], kernels.numbered(len(X))
+        kernel = self.kernel.build(self.centres).transposed()
+        return kernel, kernel.prepare(self.centres), kernel.prepare(X)
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnFunctions:
+    """Some `columns` of the inputs themselves. `offsets` has what was taken off every input, kept or not."""
+
+    columns: Ints
+    offsets: Floats
+
+    @property
+    def means(self) -> Floats:
+        return self.offsets[self.columns]
+
+    def cost(self) -> float:
+        return float(len(self.columns))
+
+    def centred(self, X: Floats) -> Floats:
+        return (X[:, self.columns] - self.means).T
+
+    def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
+        return weights @ self.centred(X)

@@ -1,0 +1,40 @@
+"""A fitted polynomial, and its predictions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.distributions import Normal
+from bayes_prml.core.polynomial.basis import OrthonormalBasis, row_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class PolynomialModel:
+    """y(x) = Σⱼ weightsⱼ φⱼ(x) + offset, over the `used` terms of an orthonormal basis, with Gaussian noise."""
+
+    basis: OrthonormalBasis
+    powers: Ints  # (n_terms, n_inputs)
+    used: Mask  # (n_terms,)
+    weights: Floats
+    covariance_root: Floats  # R, with RRᵀ the covariance of the weights; a point estimate's has no columns
+    offset: float
+    noise_precision: float
+    standardised: bool = False  # whether the prior was on the orthonormal terms, and not on raw powers
+
+    def mean(self, X: Floats) -> Floats:
+        return np.concatenate([design @ self.weights + self.offset for design in self._designs(X)])
+
+    def predictive(self, X: Floats) -> Normal:
+        """Return (1.64) for a point estimate, and (1.69) to (1.71) for a posterior."""
+        moments = [
+            (design @ self.weights, np.sum((design @ self.covariance_root) ** 2, axis=1))
+            for design in self._designs(X)
+        ]
+        mean, variance = np.hstack(moments)
+        return Normal(mean + self.offset, np.sqrt(1 / self.noise_precision + variance))
+
+    def _designs(self, X: Floats) -> Iterator[Floats]:
+        powers = self.powers[self.used]
+        return (self.basis.evaluate(X[rows], powers) for rows in row_blocks(len(X), len(powers)))

@@ -1,0 +1,90 @@
+"""A fitted sparse Bayesian model, and its predictions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Mask, consecutive_slices
+from bayes_prml.core.distributions import concatenate
+from bayes_prml.core.fitted.functions import Functions
+from bayes_prml.core.novelty import Coverage
+from bayes_prml.core.rvm import likelihoods
+from bayes_prml.core.workers import Workers
+
+
+@dataclass(frozen=True, eq=False)
+class SparseModel:
+    """K outputs aₖ(x) = Σᵢ weights[k, i] φᵢ(x) + intercept[k], and a likelihood that links them to the target."""
+
+    functions: tuple[Functions, ...]  # m functions in all
+    likelihood: str
+    weights: Floats  # (K, m), 0 where pruned
+    intercept: Floats  # (K,)
+    alpha: Floats  # (K, 1 + m), infinite where pruned; the bias is first, and absent unless `has_bias`
+    covariance: Floats  # of each output's bias and unpruned weights, output after output
+    has_bias: bool
+    offset: float = 0.0  # what was taken off y for the fit; the intercept includes it
+    noise_precision: float | None = None
+    coverage: Coverage | None = None  # adds to the outputs' variance away from the training rows
+
+    def mean(self, X: Floats, workers: Workers) -> Floats:
+        """Return the mean of a regression's predictive distribution, (7.90)."""
+        if likelihoods.named(self.likelihood).identity_link:
+            return self._output(X, workers)
+        return np.asarray(self.predictive(X, workers).mean())
+
+    def predictive(self, X: Floats, workers: Workers) -> Any:
+        """Return the distribution of each row's target, averaged over the posterior of the weights."""
+        likelihood = likelihoods.named(self.likelihood)
+        # Computed as for `mean`, so that the two agree to the last digit.
+        output = self._output(X, workers) if likelihood.identity_link else None
+        added = np.zeros(len(X)) if self.coverage is None else self.coverage.variance(X, workers)
+
+        def block(part: slice) -> Any:
+            phi = np.vstack([np.ones(len(X[part])), *(each.centred(X[part]) for each in self.functions)]).T
+            means = phi @ self._all_weights.T if output is None else output[part, None]
+            covariances = self._output_covariances(phi[:, 0 if self.has_bias else 1 :])
+            variances = np.einsum("nkk->nk", covariances)  # a view
+            variances[...] = np.maximum(variances, 0.0) + added[part, None]
+            return likelihood.predictive(means, covariances, self)
+
+        cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
+        length = workers.block_length(1024, len(self.covariance))
+        return concatenate(workers.map(block, len(X), length, cost))
+
+    @cached_property
+    def in_covariance(self) -> Mask:
+        """Mark the entries of `alpha` that `covariance` covers. A pruned bias keeps its place."""
+        covered = np.isfinite(self.alpha)
+        if self.has_bias:
+            covered[:, 0] = True
+        return covered
+
+    @cached_property
+    def _all_weights(self) -> Floats:
+        """The weights of a constant and of the centred functions, shape (K, 1 + m)."""
+        means = np.concatenate([each.means for each in self.functions])
+        return np.column_stack([self.intercept + self.weights @ means, self.weights])
+
+    def _output(self, X: Floats, workers: Workers) -> Floats:
+        parts = consecutive_slices(np.array([len(each.means) for each in self.functions]))
+        sums = [
+            each.combine(self.weights[0, part], X, workers)
+            for each, part in zip(self.functions, parts, strict=True)
+        ]
+        return np.asarray(sum(sums) + self._all_weights[0, 0])
+
+    def _output_covariances(self, phi: Floats) -> Floats:
+        """Return (4.150) between the outputs at each row, shape (n, K, K). The columns of Φ match `alpha`."""
+        outputs, columns = np.nonzero(self.in_covariance)
+        n_outputs = len(self.alpha)
+        if n_outputs == 1:
+            return np.asarray(np.einsum("ni,ni->n", phi @ self.covariance, phi))[:, None, None]
+        values, membership = phi[:, columns], (outputs[:, None] == np.arange(n_outputs)).astype(np.float64)
+        covariances = np.empty((len(phi), n_outputs, n_outputs))
+        for k in range(n_outputs):
+            own = outputs == k
+            covariances[:, k] = (values[:, own] @ self.covariance[own] * values) @ membership
+        return covariances

@@ -1,0 +1,53 @@
+"""A kernel as a model names it, and the step from that name to a function that the solvers can evaluate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.kernels import functions
+
+NAMES = ("rbf", "linear", "poly", "sigmoid", "laplacian", "spline", "precomputed")
+
+
+@dataclass(frozen=True, eq=False)
+class KernelSettings:
+    """One of `NAMES` or a user's function, with its parameters."""
+
+    name: str | Callable[[Floats, Floats], ArrayLike]
+    gamma: float | Floats
+    degree: int
+    coef0: float
+
+    @property
+    def precomputed(self) -> bool:
+        """Whether the inputs are themselves kernel values, with a column for each training row."""
+        return self.name == "precomputed"
+
+    def build(self, near: Floats) -> functions.Kernel:
+        """Return the kernel function, for use on rows like `near`."""
+        if callable(self.name):
+            return functions.Custom(self.name)
+        match self.name:
+            case "rbf":
+                return functions.Gaussian(self.gamma, near[0] if len(near) else 0.0)
+            case "laplacian":
+                return functions.Laplacian(self.gamma)
+            case "poly":
+                return functions.Polynomial(self.gamma, self.coef0, int(self.degree))
+            case "sigmoid":
+                return functions.Sigmoid(self.gamma, self.coef0)
+            case "spline":
+                return functions.Spline()
+            case "linear":
+                return functions.Linear()
+        raise ValueError(f"There is no kernel function named {self.name!r}.")
+
+    def on_rows(self, X: Floats, rows: Ints) -> tuple[functions.Kernel, Floats]:
+        """Return the kernel, and the points that stand for these rows of the training inputs."""
+        if self.precomputed:
+            return functions.Lookup(X), functions.numbered(len(X))[rows]
+        chosen = X[rows]
+        kernel = self.build(chosen)
+        return kernel, kernel.prepare(chosen)

@@ -1,0 +1,112 @@
+"""One whole fit: from a dictionary, a likelihood and a solver to the fitted record, in the caller's units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints, Mask, consecutive_slices
+from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.rvm import likelihoods
+from bayes_prml.core.rvm.dictionary import BIAS, Dictionary
+from bayes_prml.core.rvm.likelihood import Likelihood
+from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.rvm.posterior import Optimum, Posterior
+from bayes_prml.core.rvm.solvers.objective import Objective
+from bayes_prml.core.rvm.sparsity import solve_with_automatic_charge
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A fitted model, and how the fit went."""
+
+    model: SparseModel
+    sparsity: float
+    log_evidence: float  # without the charges
+    n_iter: int
+    converged: bool
+
+
+def learn(
+    dictionary: Dictionary,
+    observed: Observations,
+    likelihood: str,
+    options: dict[str, Any],
+    sparsity: float | None,
+    maximise: Callable[[Objective], Optimum],
+) -> Learned:
+    """Fit under the named likelihood, which is handed `options`. A `sparsity` of None is the automatic one."""
+    problems = likelihoods.named(likelihood).problems(dictionary, observed, **options)
+
+    def solve(charge: float) -> list[Optimum]:
+        charges = np.full((problems[0].n_outputs, dictionary.size), float(charge))
+        charges[:, BIAS] = 0.0  # It is not picked from among many, so there is no luck to pay for.
+        return [maximise(Objective(problem, charges.ravel())) for problem in problems]
+
+    sparsity, optima = (
+        solve_with_automatic_charge(problems, solve) if sparsity is None else (sparsity, solve(sparsity))
+    )
+    posteriors = [optimum.posterior for optimum in optima]
+    return Learned(
+        _record(dictionary, likelihood, problems, posteriors),
+        float(sparsity),
+        sum(problem.log_evidence(each) for problem, each in zip(problems, posteriors, strict=True)),
+        max(optimum.n_iter for optimum in optima),
+        all(optimum.converged for optimum in optima),
+    )
+
+
+def _record(
+    dictionary: Dictionary, name: str, problems: list[Likelihood], posteriors: list[Posterior]
+) -> SparseModel:
+    """Lay the posteriors out output by output, over the functions that any of them kept."""
+    first, has_bias = problems[0], dictionary.has_bias
+    numbers = np.concatenate([k * first.n_weights + each.design.numbers for k, each in enumerate(posteriors)])
+    outputs, functions = np.divmod(numbers, dictionary.size)
+    kept, columns = _kept_in_callers_order(dictionary, functions)
+    units = first.scale / np.concatenate([[1.0], *(part.units for part in dictionary.parts)])[functions]
+
+    shape, place = (len(problems) * first.n_outputs, 1 + sum(map(len, kept))), (outputs, columns[functions])
+    alpha, mean = np.full(shape, np.inf), np.zeros(shape)
+    alpha[place] = np.concatenate([each.beta * each.ridges for each in posteriors]) / units**2
+    mean[place] = np.concatenate([each.mean for each in posteriors]) * units
+    chosen = tuple(part.functions(own) for part, own in zip(dictionary.parts, kept, strict=True))
+    weights = mean[:, 1:]
+    return SparseModel(
+        functions=chosen,
+        likelihood=name,
+        weights=weights,
+        intercept=mean[:, 0] + first.offset - weights @ np.concatenate([each.means for each in chosen]),
+        alpha=alpha[:, 0 if has_bias else 1 :],
+        covariance=_covariance(posteriors, units, np.isfinite(alpha), place, has_bias),
+        has_bias=has_bias,
+        offset=first.offset,
+        **first.learned(posteriors[0]),
+    )
+
+
+def _kept_in_callers_order(dictionary: Dictionary, functions: Ints) -> tuple[list[Ints], Ints]:
+    """Return each part's kept functions, sorted by label, and the column of the record for every function."""
+    kept, used = [], np.unique(functions)
+    for part, start in zip(dictionary.parts, dictionary.starts, strict=False):
+        own = used[(used >= start) & (used < start + len(part.labels))] - start
+        kept.append(own[np.argsort(part.labels[own])])
+    order = np.concatenate([own + start for own, start in zip(kept, dictionary.starts, strict=False)])
+    columns = np.zeros(dictionary.size, dtype=np.intp)
+    columns[order] = np.arange(1, len(order) + 1)
+    return kept, columns
+
+
+def _covariance(
+    posteriors: list[Posterior], units: Floats, active: Mask, place: tuple[Ints, Ints], has_bias: bool
+) -> Floats:
+    """Return the covariance of each output's bias and unpruned weights. A pruned bias gets a row of zeros."""
+    covered = active.copy()
+    covered[:, 0] = has_bias
+    slots = (np.cumsum(covered) - 1).reshape(covered.shape)[place]
+    covariance = np.zeros((covered.sum(), covered.sum()))
+    runs = consecutive_slices(np.array([len(posterior.mean) for posterior in posteriors]))
+    for posterior, own in zip(posteriors, runs, strict=True):
+        covariance[np.ix_(slots[own], slots[own])] = posterior.covariance * np.outer(units[own], units[own])
+    return covariance

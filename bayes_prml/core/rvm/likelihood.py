@@ -1,0 +1,91 @@
+"""What every likelihood shares. A likelihood owns the rows, and hands the solver sums over them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
+from bayes_prml.core.rvm.dictionary import Dictionary
+from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.rvm.posterior import NoiseRange, Posterior
+
+if TYPE_CHECKING:
+    from bayes_prml.core.fitted.sparse import SparseModel
+
+
+@dataclass(frozen=True)
+class RowDesign:
+    """Some of the weights, with the output that each feeds and their functions as rows of `values` (Φᵀ)."""
+
+    numbers: Ints
+    outputs: Ints
+    values: Floats
+
+    def __getitem__(self, positions: Ints) -> "RowDesign":
+        return RowDesign(self.numbers[positions], self.outputs[positions], self.values[positions])
+
+    def by_output(self, n_outputs: int) -> list[slice]:
+        if n_outputs == 1:
+            return [slice(None)]
+        return consecutive_slices(np.bincount(self.outputs, minlength=n_outputs))
+
+    def project(self, slopes: Floats) -> Floats:
+        """Return φᵢᵀv for each weight, where v is the row of `slopes` (outputs, N) for its own output."""
+        return np.concatenate(
+            [self.values[own] @ slopes[k] for k, own in enumerate(self.by_output(len(slopes)))]
+        )
+
+
+class Likelihood(ABC):
+    """The `posterior.Sums` of some observations, and the way from a model's outputs to its predictions."""
+
+    quadratic: ClassVar[bool] = False
+    identity_link: ClassVar[bool] = False  # whether the one output is the mean of the target
+    noise = NoiseRange(1.0, 1.0, 1.0)
+    offset, scale = 0.0, 1.0  # The solver's outputs are the caller's less `offset`, over `scale`.
+
+    def __init__(self, dictionary: Dictionary, n_outputs: int = 1) -> None:
+        self.dictionary, self.n_outputs = dictionary, n_outputs
+        self.n_weights, self.n_rows = n_outputs * dictionary.size, dictionary.n_rows
+        self.memory = dictionary.workers.memory
+
+    @classmethod
+    @abstractmethod
+    def problems(cls, dictionary: Dictionary, observed: Observations) -> list["Likelihood"]:
+        """Return the independent problems that these observations pose. Usually there is one."""
+
+    @staticmethod
+    @abstractmethod
+    def predictive(means: Floats, covariances: Floats, model: "SparseModel") -> Any:
+        """Return the targets' distribution, given the outputs' means (n, K) and covariances (n, K, K)."""
+
+    @abstractmethod
+    def posterior(
+        self, design: RowDesign, ridges: Floats, start: Floats, gram: Floats | None = None
+    ) -> Posterior: ...
+
+    @abstractmethod
+    def gram(self, posterior: Posterior, design: RowDesign) -> Floats: ...
+
+    @abstractmethod
+    def gradient(self, posterior: Posterior, design: RowDesign) -> Floats: ...
+
+    @abstractmethod
+    def scan(self, posterior: Posterior, numbers: Ints) -> Floats: ...
+
+    def design(self, numbers: Ints) -> RowDesign:
+        outputs, functions = np.divmod(numbers, self.dictionary.size)
+        return RowDesign(numbers, outputs, self.dictionary.values(functions))
+
+    def jointly_likely(self, beta: float) -> Posterior | None:
+        return None
+
+    def log_evidence(self, posterior: Posterior) -> float:
+        """Return the log evidence for the targets in the caller's units."""
+        return posterior.log_evidence
+
+    def learned(self, posterior: Posterior) -> dict[str, Any]:
+        """Return the likelihood's own fitted parameters, as fields of the `SparseModel`."""
+        return {}

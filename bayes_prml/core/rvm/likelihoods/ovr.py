@@ -1,0 +1,29 @@
+"""Several classes, each against the rest: independent problems of two classes."""
+
+import numpy as np
+from scipy.special import log_expit, log_softmax
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.distributions import Categorical
+from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.rvm.dictionary import Dictionary
+from bayes_prml.core.rvm.likelihood import Likelihood
+from bayes_prml.core.rvm.likelihoods.bernoulli import Bernoulli, moderated_logit
+from bayes_prml.core.rvm.observations import Observations
+
+
+class OneAgainstRest(Bernoulli):
+    @classmethod
+    def problems(cls, dictionary: Dictionary, observed: Observations) -> list[Likelihood]:
+        counts = observed.class_counts()
+        rests = [np.delete(counts, k, axis=0).sum(axis=0) for k in range(len(counts))]
+        return [cls(dictionary, np.array(pair)) for pair in zip(rests, counts, strict=True)]
+
+    @staticmethod
+    def predictive(means: Floats, covariances: Floats, model: SparseModel) -> Categorical:
+        """Normalise the classes' own probabilities."""
+        logits = moderated_logit(means, np.einsum("nkk->nk", covariances))
+        return Categorical(log_softmax(log_expit(logits), axis=1))
+
+
+LIKELIHOOD = OneAgainstRest

@@ -1,0 +1,36 @@
+"""The training targets, each tied to one of the distinct rows of inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_prml.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Targets or class numbers `y` with positive frequencies. `row` says at which distinct row each was seen."""
+
+    row: Ints
+    y: NDArray[Any]
+    weights: Floats
+
+    @cached_property
+    def totals(self) -> Floats:
+        """How often each distinct row was seen."""
+        return np.asarray(np.bincount(self.row, self.weights), dtype=np.float64)
+
+    def sums(self, values: NDArray[Any]) -> Floats:
+        """Add up one value for each observation, times its frequency, within each distinct row."""
+        return np.asarray(np.bincount(self.row, self.weights * values), dtype=np.float64)
+
+    def means(self, values: NDArray[Any]) -> Floats:
+        """Average one value for each observation within each distinct row."""
+        return self.sums(values) / self.totals
+
+    def class_counts(self) -> Floats:
+        """Return how often each class was seen at each distinct row, shape (classes, N)."""
+        return np.array([self.sums(self.y == k) for k in range(int(self.y.max()) + 1)])

@@ -1,0 +1,29 @@
+"""What the solvers maximise: the log evidence, less a charge for each function that is kept."""
+
+from dataclasses import dataclass, replace
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.rvm.posterior import Posterior, Sums
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`charges` holds the nats that each weight costs. They are a prior on the model's size; the book's are 0."""
+
+    likelihood: Sums
+    charges: Floats
+
+    def __call__(self, posterior: Posterior) -> float:
+        return posterior.log_evidence - float(self.charges[posterior.design.numbers].sum())
+
+    def waived_for(self, posterior: Posterior) -> "Objective":
+        """Return the objective under which the weights of `posterior` stay for free.
+
+        Laplace's approximation values a function differently with it and without it. If its charge lies between
+        the two values, it would be added and deleted for ever. `removals` judges such functions from both sides.
+        """
+        if self.likelihood.quadratic:
+            return self
+        charges = self.charges.copy()
+        charges[posterior.design.numbers] = 0.0
+        return replace(self, charges=charges)

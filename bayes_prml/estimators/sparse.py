@@ -1,0 +1,187 @@
+"""What every sparse Bayesian estimator shares, whatever its candidate functions are."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from hashlib import sha1
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.rvm.candidates import Candidates
+from bayes_prml.core.rvm.dictionary import Dictionary
+from bayes_prml.core.rvm.learning import learn
+from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.rvm.posterior import Optimum
+from bayes_prml.core.rvm.solvers import sequential
+from bayes_prml.core.rvm.solvers.objective import Objective
+from bayes_prml.estimators.base import IterativeEstimator
+from bayes_prml.estimators.resources import working
+from bayes_prml.estimators.validation import ClassWeight, encode_classes, require_choice, require_number
+
+_MOST_ROUNDS = 1000
+
+
+class SparseEstimator(IterativeEstimator):
+    """Candidates × a likelihood × a solver. One subclass brings the candidates, and another the likelihood."""
+
+    fit_intercept: bool
+    sparsity: float | str
+    max_iter: int | None
+    alpha_: Floats
+    sigma_: Floats
+
+    @property
+    def _likelihood(self) -> str:
+        """The name of a file in `core/rvm/likelihoods`."""
+        raise NotImplementedError
+
+    def _likelihood_options(self) -> dict[str, Any]:
+        return {}
+
+    def _observe(self, row: Ints, y: NDArray[Any], weights: Floats) -> Observations:
+        raise NotImplementedError
+
+    def _record(self) -> SparseModel:
+        raise NotImplementedError
+
+    def _restore(self, model: SparseModel) -> None:
+        self.alpha_, self.sigma_ = model.alpha[0] if len(model.alpha) == 1 else model.alpha, model.covariance
+
+    def _likelihood_fields(self) -> dict[str, Any]:
+        """Return the fields of the record that do not depend on the kind of candidate."""
+        return {
+            "likelihood": self._likelihood,
+            "alpha": np.atleast_2d(self.alpha_),
+            "covariance": self.sigma_,
+            "has_bias": bool(self.fit_intercept),
+        }
+
+    def _check_arguments(self) -> None:
+        if isinstance(self.sparsity, str):
+            require_choice("sparsity, unless a number,", self.sparsity, ["auto"])
+        else:
+            require_number("sparsity", self.sparsity, at_least=0)
+        if self.max_iter is not None:
+            require_number("max_iter", self.max_iter, at_least=1, whole=True)
+
+    def _solver(self) -> Callable[[Objective], Optimum]:
+        return partial(sequential.maximise, tol=self.tol, max_rounds=self.max_iter or _MOST_ROUNDS)
+
+    def _learn(self, candidates: Candidates, observed: Observations) -> None:
+        """Maximise the evidence, and set the fitted attributes."""
+        charge = None if isinstance(self.sparsity, str) else self.sparsity
+        with working(self.memory_mb) as workers:
+            dictionary = Dictionary(
+                [candidates], len(observed.totals), workers, bias=bool(self.fit_intercept)
+            )
+            options = self._likelihood_options()
+            learned = learn(dictionary, observed, self._likelihood, options, charge, self._solver())
+        self._restore(learned.model)
+        self.sparsity_, self.log_evidence_ = learned.sparsity, learned.log_evidence
+        self.n_iter_, self.converged_ = learned.n_iter, learned.converged
+        if not self.converged_:
+            warnings.warn(
+                f"The evidence was still changing after {self.n_iter_} iterations. Raise max_iter or tol, or scale "
+                "the inputs.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _predictive(self, X: ArrayLike, **changes: Any) -> Any:
+        """Return the predictive distribution, of the model with these fields of its record changed."""
+        inputs = self._inputs(X)
+        with working(self.memory_mb) as workers:
+            return replace(self._record(), **changes).predictive(inputs, workers)
+
+
+class SparseRegressor(RegressorMixin, SparseEstimator):
+    """A sparse model of an amount."""
+
+    noise_precision: float | None
+
+    @property
+    def _likelihood(self) -> str:
+        return "gaussian"
+
+    def _likelihood_options(self) -> dict[str, Any]:
+        return {"centre": bool(self.fit_intercept), "noise_precision": self.noise_precision}
+
+    def _likelihood_fields(self) -> dict[str, Any]:
+        return {
+            **super()._likelihood_fields(),
+            "offset": self.y_offset_,
+            "noise_precision": self.noise_precision_,
+        }
+
+    def _restore(self, model: SparseModel) -> None:
+        super()._restore(model)
+        self.y_offset_, self.noise_precision_ = model.offset, cast(float, model.noise_precision)
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        if self.noise_precision is not None:
+            require_number("noise_precision", self.noise_precision, above=0)
+
+    def _observe(self, row: Ints, y: Floats, weights: Floats) -> Observations:
+        """Pair the targets of positive weight with their distinct rows."""
+        y, weights = y[weights > 0], weights[weights > 0]
+        if np.abs(y).max() > 1e100 or 0 < np.ptp(y) < 1e-100:
+            raise ValueError("y is too large or too small for its variance to be held. Change its units.")
+        return Observations(row, y, weights)
+
+    def _mean(self, X: ArrayLike) -> Floats:
+        inputs = self._inputs(X)
+        with working(self.memory_mb) as workers:
+            return self._record().mean(inputs, workers)
+
+
+class SparseClassifier(ClassifierMixin, SparseEstimator):
+    """A sparse model of classes, whose probabilities allow for the uncertainty of the weights."""
+
+    class_weight: ClassWeight
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return the moderated logit (n_rows,) for two classes, and log probabilities (n_rows, K) for more."""
+        return np.asarray(self._predictive(X).scores)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return each class's probability, shape (n_rows, n_classes)."""
+        return np.asarray(self._predictive(X).probabilities())
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the most probable class."""
+        choice = self._predictive(X).mode()
+        return np.asarray(self.classes_[choice])
+
+    @property
+    def _likelihood(self) -> str:
+        return "bernoulli" if len(self.classes_) == 2 else "softmax"
+
+    def _observe(self, row: Ints, y: NDArray[Any], weights: Floats) -> Observations:
+        """Number the classes, and pair the labels of positive weight with their distinct rows."""
+        self.classes_, labels, self.class_weight_ = encode_classes(y, weights, self.class_weight)
+        return Observations(row, labels[weights > 0], (weights * self.class_weight_[labels])[weights > 0])
+
+
+def distinct_rows(X: Floats, weights: Floats, *, precomputed: bool = False) -> tuple[Ints, Ints]:
+    """Return the first of each set of identical rows of positive weight, and the set of each such row.
+
+    The sets are ordered by content, so shuffling or repeating rows hands the solver the same problem.
+    """
+    used = np.flatnonzero(weights)
+    if precomputed:  # Sorting the rows themselves would copy the matrix.
+        keys = np.array([sha1(X[n, used] + 0.0, usedforsecurity=False).hexdigest() for n in used])
+    else:
+        # Where the first column tells all rows apart it gives the same order, without copies of a wide table.
+        width = 1 if len(np.unique(X[used, 0])) == len(used) else X.shape[1]
+        values = X[used, :width] + 0.0  # −0 and 0 are one value.
+        keys = values.view(np.dtype((np.void, values[0].nbytes))).ravel()
+    _, first, row = np.unique(keys, return_index=True, return_inverse=True)
+    return used[first], row

@@ -1,0 +1,79 @@
+"""A sparse linear model's coefficients, in the names and units of the table's own columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_prml.core.distributions import Normal
+from bayes_prml.estimators.linear import SparseLinearModel
+from bayes_prml.tables.columns import Column
+from bayes_prml.tables.encoder import Indicators, Scaling
+from bayes_prml.tables.numbers import CLOCK
+from bayes_prml.tables.table_model import TableModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coefficient:
+    """What one more `per` of an input adds to the prediction, or to the log odds of the class `label`."""
+
+    input: str
+    per: str | None  # None for a category, whose coefficient applies to the rows that have it
+    label: str | int | None
+    value: float
+    std: float
+    lower: float  # of the 95% interval
+    upper: float
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """The kept coefficients, the clearest first, with each output's intercept and the inputs left out."""
+
+    kept: tuple[Coefficient, ...]
+    intercepts: dict[str | int | None, float]
+    pruned: tuple[str, ...]
+
+
+def coefficients(model: TableModel) -> Coefficients | None:
+    """Undo the encoder's scaling. Only a sparse linear model has such coefficients."""
+    estimator, encoder = model.estimator_, model.encoder_
+    if not isinstance(estimator, SparseLinearModel):
+        return None
+    codings = [
+        (column, coding)
+        for column, coding, width in zip(encoder.columns_, encoder.codings_, encoder.widths, strict=True)
+        for _ in range(width)
+    ]
+    means, scales = np.array(
+        [(c.mean, c.scale) if isinstance(c, Scaling) else (0.0, 1.0) for _, c in codings]
+    ).T
+    posterior = Normal(np.atleast_2d(estimator.coef_) / scales, np.atleast_2d(estimator.coef_std_) / scales)
+    values, std, (lower, upper) = posterior.mean(), posterior.std(), posterior.interval(0.95)
+    labels = model.classes_.tolist()[-len(values) :] if hasattr(model, "classes_") else [None]
+    names = encoder.get_feature_names_out()
+    places = sorted(zip(*np.nonzero(values), strict=True), key=lambda at: (at[0], -abs(values[at]) / std[at]))
+    kept = tuple(
+        Coefficient(
+            input=names[j],
+            per=_step(*codings[j]),
+            label=labels[k],
+            value=float(values[k, j]),
+            std=float(std[k, j]),
+            lower=float(lower[k, j]),
+            upper=float(upper[k, j]),
+        )
+        for k, j in places
+    )
+    intercepts = dict(zip(labels, (estimator.intercept_ - values @ means).tolist(), strict=True))
+    return Coefficients(kept, intercepts, tuple(names[~values.any(axis=0)]))
+
+
+def _step(column: Column, coding: Scaling | Indicators) -> str | None:
+    """Name one unit of a column. Percentages are read as fractions, and times of day as hours."""
+    if isinstance(coding, Indicators):
+        return None
+    return (
+        "day"
+        if column.kind == "date"
+        else {"": "unit", "%": "100%", CLOCK: "hour"}.get(column.unit, column.unit)
+    )

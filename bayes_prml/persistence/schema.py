@@ -1,0 +1,112 @@
+"""What a model file holds of each estimator. These are the only classes that a file can name.
+
+docs/model-format.md describes every field. The file holds the classes' names, so their modules are free to move.
+"""
+
+import re
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+from bayes_prml.core.fitted.functions import ColumnFunctions, KernelFunctions
+from bayes_prml.core.fitted.polynomial import PolynomialModel
+from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.fitted.svm import SupportVectorModel
+from bayes_prml.core.kernels.settings import KernelSettings
+from bayes_prml.core.novelty import Coverage
+from bayes_prml.core.polynomial.basis import OrthonormalBasis
+from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
+from bayes_prml.estimators.platt import PlattScaling
+from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
+from bayes_prml.estimators.rvc import RVC
+from bayes_prml.estimators.rvr import RVR
+from bayes_prml.estimators.svc import SVC
+from bayes_prml.estimators.svr import SVR
+from bayes_prml.tables.columns import Column
+from bayes_prml.tables.encoder import ColumnEncoder, Indicators, Scaling
+from bayes_prml.tables.table_model import TableModel
+
+_FITTED = re.compile(r"_?[A-Za-z][A-Za-z0-9_]*(?<!_)_")
+
+
+class LaterRelease(ValueError):
+    """A sound file that uses something which this release does not have."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An estimator's fitted record, if it has one, and the `attributes` that a file must hold besides."""
+
+    kind: type[Any]
+    record: type[Any] | None
+    attributes: tuple[str, ...]
+
+    def contents(self, estimator: Any) -> tuple[Any, dict[str, Any]]:
+        """Return the record and the attributes. An estimator that is another's argument has neither."""
+        if not hasattr(estimator, self.attributes[0]):
+            return None, {}
+        attributes = {name: value for name, value in vars(estimator).items() if _FITTED.fullmatch(name)}
+        if self.record is None:
+            return None, attributes
+        # Whatever the record sets by itself is left out. A user's own attribute, such as `note_`, is kept.
+        record, blank = estimator._record(), self.kind()
+        blank._restore(record)
+        return record, {name: value for name, value in attributes.items() if name not in vars(blank)}
+
+    def build(self, parameters: dict[str, Any], record: Any, attributes: dict[str, Any]) -> Any:
+        """Undo `contents`. An argument that is newer than the file takes its default."""
+        name = self.kind.__name__
+        if unknown := sorted(parameters.keys() - signature(self.kind).parameters.keys()):
+            raise LaterRelease(f"its {name} has the argument {unknown[0]!r}")
+        estimator = self.kind(**parameters)
+        if record is None and not attributes:
+            return estimator
+        if missing := [each for each in self.attributes if each not in attributes]:
+            raise ValueError(f"its {name} lacks {missing[0]}")
+        if not all(map(_FITTED.fullmatch, attributes)):
+            raise ValueError(f"its {name} holds more than fitted attributes")
+        if type(record) is not (self.record or type(None)):
+            raise ValueError(f"it does not hold the fitted record of a {name}")
+        vars(estimator).update(attributes)
+        if record is not None:
+            estimator._restore(record)
+        return estimator
+
+
+_CLASSES = ("classes_", "class_weight_")
+_EVIDENCE = ("log_evidence_", "sparsity_", "n_iter_", "converged_", "n_features_in_")
+_DUALITY = ("slack_", "margin_", "dual_objective_", "duality_gap_", "n_iter_", "converged_", "n_features_in_")
+_POSTERIOR = ("sigma_", "degree_", "degrees_", "weight_precision_", "log_evidence_", "log_evidences_")
+
+ESTIMATORS = {
+    layout.kind.__name__: layout
+    for layout in (
+        Layout(RVR, SparseModel, _EVIDENCE),
+        Layout(RVC, SparseModel, _EVIDENCE + _CLASSES),
+        Layout(SparseBayesRegressor, SparseModel, _EVIDENCE),
+        Layout(SparseBayesClassifier, SparseModel, _EVIDENCE + _CLASSES),
+        Layout(SVR, SupportVectorModel, _DUALITY),
+        Layout(SVC, SupportVectorModel, _DUALITY + _CLASSES),
+        Layout(PolynomialRegressor, PolynomialModel, ("coef_", "n_features_in_")),
+        Layout(BayesianPolynomialRegressor, PolynomialModel, ("coef_", *_POSTERIOR, "n_features_in_")),
+        Layout(PlattScaling, None, ("estimator_", "classes_", "slope_", "offset_")),
+        Layout(TableModel, None, ("estimator_", "encoder_", "deviation_")),
+        Layout(ColumnEncoder, None, ("columns_", "codings_", "notices_")),
+    )
+}
+RECORDS: dict[str, type[Any]] = {
+    record.__name__: record
+    for record in (
+        SparseModel,
+        SupportVectorModel,
+        PolynomialModel,
+        KernelFunctions,
+        KernelSettings,
+        ColumnFunctions,
+        Coverage,
+        OrthonormalBasis,
+        Column,
+        Scaling,
+        Indicators,
+    )
+}

@@ -1,0 +1,30 @@
+"""Whatever a release offered is still there. `released.json` was recorded by `surface.py` at the last release."""
+
+import json
+import runpy
+from pathlib import Path
+
+HERE = Path(__file__).parent
+RELEASED = json.loads((HERE / "released.json").read_text(encoding="utf-8"))
+SURFACE = runpy.run_path(str(HERE / "surface.py"))
+
+
+def test_every_argument_keeps_its_name_place_and_default():
+    now = SURFACE["callables"]()
+    for name, then in RELEASED["callables"].items():
+        assert [argument for argument in now[name] if argument in then] == then, name
+        added = [argument for argument in now[name] if argument not in then]
+        assert all(kind == "KEYWORD_ONLY" and default is not None for _, kind, default in added), name
+
+
+def test_every_fitted_attribute_keeps_its_name_and_dimensions():
+    now = SURFACE["fitted_attributes"]()
+    for name, then in RELEASED["attributes"].items():
+        assert then.items() <= now[name].items(), name
+
+
+def test_every_flag_keeps_its_default_and_choices():
+    now = SURFACE["flags"]()
+    for flag, then in RELEASED["flags"].items():
+        assert now[flag]["default"] == then["default"], flag
+        assert {*then["choices"]} <= {*now[flag]["choices"]}, flag
