@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-widths test-oldest lint bench clean
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-prml demo
@@ -11,6 +11,19 @@ demo: $(VENV)/.installed
 # Each of the two test processes gets one core. With more, their BLAS threads spin against each other.
 test: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
+test-widths: $(VENV)/.installed-dev
+	for width in 8 32; do BAYES_PRML_SIMD_WIDTH=$$width $(BIN)/pytest tests/kernel_machines/test_kernels.py || exit 1; done
+
+# Old releases warn of their own deprecations, which is no fault of the bounds.
+test-oldest: .venv-oldest/.installed-bounds
+	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest -n 2 --dist loadfile -W default $(TESTS)
+
+.venv-oldest/.installed-bounds: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-oldest
+	sed -nE 's/^    "([a-z0-9-]+)>=([0-9.]+)",$$/\1==\2/p' pyproject.toml > .venv-oldest/bounds.txt
+	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/bounds.txt --editable ".[dev]"
+	touch $@
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -36,3 +36,15 @@ ENCODED_CELLS = Limit(
 CLASSES = Limit(100, "classes", "Group the rare ones or, if it holds amounts, pass --task regression.")
 MODEL_MEGABYTES = Limit(1_024, "MB of arrays when unpacked", "Fit a model with fewer vectors or inputs.")
 MODEL_HEADER_MEGABYTES = Limit(64, "MB of header", "Fit a model with fewer columns or categories.")
+
+
+def enforce_shape(n_rows: int, n_columns: int, subject: str) -> None:
+    """Refuse a table past the limits on its rows, columns or cells."""
+    ROWS.enforce(n_rows, subject)
+    COLUMNS.enforce(n_columns, subject)
+    CELLS.enforce(n_rows * n_columns, subject)
+
+
+def enforce_unpacked(n_bytes: int, subject: str) -> None:
+    """Refuse a compressed file that unpacks to more than a plain one may hold."""
+    FILE_MEGABYTES.enforce(n_bytes / MEGABYTE, f"{subject}, unpacked,")

@@ -1,6 +1,7 @@
 """The cells of one column: their text, their gaps, and how to point at one in a message."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NoReturn
 
@@ -11,12 +12,24 @@ from bayes_prml.errors import InputError, counted, quoted
 TEXT = "string[pyarrow]"
 
 _GAP_WORDS = ("na", "n/a", "n.a.", "n.a", "<na>", "null", "(null)", "missing", "#n/a", "#na", r"\n")
-_SPREADSHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
+_SPREADSHEET_ERRORS: tuple[str, ...] = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
+_SPREADSHEET_ERRORS += (
+    "#SPILL!",
+    "#CALC!",
+    "#FIELD!",
+    "#BLOCKED!",
+    "#CONNECT!",
+    "#BUSY!",
+    "#UNKNOWN!",
+    "#ERROR!",
+)
 # Capitals are spelt out, since "Na" is sodium and "Nan" a name.
 GAPS = frozenset(
     {"", "?", "nan", "NaN", "NAN", "-nan", "NaT", "Null", "Missing", "N/a", *_SPREADSHEET_ERRORS}
     | {*_GAP_WORDS, *map(str.upper, _GAP_WORDS)}
 )
+# The only gaps in a column that the user has declared to hold labels, where "NA" may be North America.
+BLANKS = frozenset({"", "#N/A", *_SPREADSHEET_ERRORS})
 # Gaps too, except among class labels, as in none, mild and severe.
 NOTHINGS = frozenset({"none", "None", "NONE", "nil", "-", "--", "---", "–", "—", "."})
 
@@ -33,11 +46,14 @@ class Style:
         The order of day and month, likewise.
     point_is_usual : bool
         Whether 1.234 is a fraction even so. False in files of a kind that decimal commas are common in.
+    missing : tuple of str
+        Values that the user has said stand for gaps.
     """
 
     decimal: str | None = None
     day_first: bool | None = None
     point_is_usual: bool = True
+    missing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +80,16 @@ class Cells:
         """The file and the column, to open a message."""
         return f"{self.source}, column {quoted(self.name)}"
 
+    def without(self, codes: Sequence[str]) -> "Cells":
+        """Return these cells with a gap for each of `codes`, however its number or its date is written."""
+        if not codes:
+            return self
+        given = pd.Series(codes, dtype=TEXT).str.strip()
+        found = _comparable(self.text).isin(_comparable(given))
+        kind = self.values.dtype.kind
+        values = self.values.astype(float if kind in "iu" else object) if kind in "iub" else self.values
+        return replace(self, values=values.mask(found.to_numpy(dtype=bool))) if found.any() else self
+
     def cite(self, position: int) -> str:
         """Show one cell with its row."""
         return f"{quoted(self.text.iloc[position])} in row {self.values.index[position]}"
@@ -76,3 +102,13 @@ class Cells:
             f"{self.place}, row {self.values.index[position]}: "
             f"{quoted(self.text.iloc[position])} {cause}{more}. {advice}"
         )
+
+
+def _comparable(text: pd.Series) -> pd.Series:
+    """Drop a fraction of zeros, a time of midnight and a typographic minus. Three zeros may be thousands."""
+    text = text.str.replace("−", "-", regex=False).str.replace(
+        r"[T ]00:00:00(?:\.0+)?(?:Z|\+00:00)?$", "", regex=True
+    )
+    return text.str.replace(r"^(-?[0-9]+)[.,](?:0{1,2}|0{4,})$", r"\1", regex=True).str.replace(
+        r"^(-?[0-9]+),([0-9]{1,2})$", r"\1.\2", regex=True
+    )

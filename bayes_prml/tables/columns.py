@@ -11,15 +11,16 @@ import pandas as pd
 from bayes_prml import limits
 from bayes_prml.errors import InputError, counted, in_rows, listed, quoted
 from bayes_prml.tables.categories import UNSEEN, match_labels, merge_spellings, read_labels
-from bayes_prml.tables.cells import Cells, Style
+from bayes_prml.tables.cells import BLANKS, GAPS, NOTHINGS, Cells, Style
 from bayes_prml.tables.dates import looks_like_dates, read_dates
 from bayes_prml.tables.names import Names
 from bayes_prml.tables.numbers import CLOCK, looks_numeric, read_numbers
 from bayes_prml.tables.reading.source import Table
+from bayes_prml.tables.suspects import far_values, gap_words
 
 _IDENTIFIER = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uid|uuid|key)|id[\W_].*|(?:row|record|case|obs|sample|serial)[\W_]?"
-    r"(?:id|no\.?|nr\.?|num|number|names?)|row|index|idx|no\.?|nr\.?|#|__index_level_\d+__)|.*[a-z]I[dD]"
+    r"(?:id|no\.?|nr\.?|num|number|names?)|row|index|idx|no\.?|nr\.?|#)|.*[a-z]I[dD]"
 )
 # Names that make a column an identifier only if it also counts up in ones.
 _COUNTER = re.compile(
@@ -39,6 +40,7 @@ class Column:
     marks: str = ""
     day_first: bool | None = None
     categories: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # the values that stood for gaps
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def infer_inputs(table: Table, *, keep: Collection[str] = (), categorical: Colle
         cells, remarks = table.column(name), list[str]()
         wanted = name in keep or name in categorical
         if name in categorical:
-            column, read = as_category(name, read_labels(cells))
+            column, read = as_category(name, read_labels(cells, BLANKS))
         elif not wanted and (reason := _useless_by_name(cells)):
             notices.append(f"Left out {quoted(name)}: {reason}. Name it in --columns to use it.")
             continue
@@ -107,9 +109,13 @@ def infer_inputs(table: Table, *, keep: Collection[str] = (), categorical: Colle
             notices.append(f"Left out {quoted(name)}: {reason}.")
             continue
         limits.CATEGORIES.enforce(len(column.categories), cells.place)
-        columns.append(column)
+        columns.append(replace(column, missing=table.style.missing))
         values[name] = read
         notices += remarks
+        if column.kind == "category":
+            notices += gap_words(cells, read, verbatim=name in categorical)
+        else:
+            notices += far_values(cells, pd.Series(read))
     if not columns:
         raise InputError(" ".join([f"{table.name} has no column to predict from.", *notices[:8]]))
     return Inputs(pd.DataFrame(values, index=table.cells.index), tuple(columns), tuple(notices))
@@ -118,6 +124,8 @@ def infer_inputs(table: Table, *, keep: Collection[str] = (), categorical: Colle
 def _useless_by_name(cells: Cells) -> str | None:
     if cells.name.startswith("Unnamed: "):
         return "it has no name in the header"
+    if re.fullmatch(r"__index_level_\d+__|__null_dask_index__", cells.name):
+        return "it is the index of the DataFrame that was saved"
     named, counter = _IDENTIFIER.fullmatch(cells.name), _COUNTER.fullmatch(cells.name)
     # Some rows may have been entered twice.
     if not (named or counter) or cells.filled.nunique() <= 0.9 * len(cells.filled):
@@ -150,8 +158,9 @@ def _useless_by_values(column: Column, values: pd.Series, wanted: bool) -> str |
 def read_inputs(table: Table, columns: Sequence[Column]) -> Inputs:
     """Find a model's `columns` in `table` by name, and read each as what it was in training."""
     notices: list[str] = []
+    table = table.with_zeros_for(column.name for column in columns)
     values = {
-        column.name: _read_as(column, table.column(name), table.style, notices)
+        column.name: _read_as(column, table.column(name).without(column.missing), table.style, notices)
         for column, name in zip(columns, _find(table, columns), strict=True)
     }
     return Inputs(pd.DataFrame(values, index=table.cells.index), tuple(columns), tuple(notices))
@@ -219,7 +228,9 @@ def _known_labels(column: Column, cells: Cells, notices: list[str]) -> pd.Catego
         *column.categories,
     }:
         return values.array
-    labels, new = match_labels(read_labels(cells), column.categories)
+    labels, new = match_labels(
+        read_labels(cells, (GAPS | NOTHINGS) - {*column.categories}), column.categories
+    )
     if new:
         notices.append(
             f"{cells.place}, {in_rows(values.index[labels == UNSEEN])}: the model has not seen the "

@@ -10,12 +10,13 @@ import pandas as pd
 from bayes_prml import limits
 from bayes_prml.errors import InputError, counted, in_rows, listed, quoted
 from bayes_prml.tables.categories import read_labels
-from bayes_prml.tables.cells import GAPS, NOTHINGS, Cells, Style
+from bayes_prml.tables.cells import BLANKS, GAPS, NOTHINGS, Cells, Style
 from bayes_prml.tables.columns import Column, in_one_spelling, infer_column, infer_inputs
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.names import Names
 from bayes_prml.tables.numbers import is_number
 from bayes_prml.tables.reading.source import Table
+from bayes_prml.tables.suspects import far_values, gap_words
 from bayes_prml.tables.table_model import TableModel
 
 Task = Literal["regression", "classification"]
@@ -108,13 +109,15 @@ def _read_target(
         if column.kind == "date":
             raise InputError(f"{cells.place}: the target holds dates. Predict a number of days instead.")
         if column.kind == "number":
-            notices += remarks
+            notices += [*remarks, *far_values(cells, pd.Series(values))]
             return pd.Series(values)
     if task == "regression":
         words = ~is_number(cells.filled) | verbatim
         cells.refuse(words, "is not a number", "Regression needs numbers; pass --task classification.")
     signs = {"-"} if cells.text.eq("+").any() else set()
-    labels = read_labels(cells, GAPS | {mark for mark in NOTHINGS - signs if not mark.isalpha()})
+    gaps = BLANKS if verbatim else GAPS | {mark for mark in NOTHINGS - signs if not mark.isalpha()}
+    labels = read_labels(cells, gaps)
+    notices += gap_words(cells, labels, verbatim=verbatim)
     return pd.Series(labels if verbatim else in_one_spelling(cells.name, labels, notices))
 
 

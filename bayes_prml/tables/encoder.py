@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml import limits
 from bayes_prml.core.arrays import Floats, Mask
+from bayes_prml.core.outliers import wild
 from bayes_prml.errors import counted, in_rows, quoted
 from bayes_prml.tables.columns import Column, infer_inputs, read_inputs
 from bayes_prml.tables.reading.source import as_table
@@ -37,9 +38,11 @@ class Scaling:
         fill, low, high = float(np.median(known)), float(known.min()), float(known.max())
         if low == high:
             return cls(fill, fill, 1.0, low, high)
+        # One stray −999 would squeeze all the other values together.
+        tame = np.where(np.isnan(numbers), fill, numbers)[~wild(numbers)]
         # In units of the range, so that the squares of tiny values do not underflow.
-        shares = (np.where(np.isnan(numbers), fill, numbers) - low) / (high - low)
-        mean, scale = low + (high - low) * shares.mean(), (high - low) * shares.std()
+        shares = (tame - tame.min()) / np.ptp(tame)
+        mean, scale = tame.min() + np.ptp(tame) * shares.mean(), np.ptp(tame) * shares.std()
         return cls(fill, float(mean), float(scale) or 1.0, low, high)
 
     def names(self, column: str) -> list[str]:
@@ -52,9 +55,9 @@ class Scaling:
         return ((np.where(np.isnan(numbers), self.fill, numbers) - self.mean) / self.scale)[:, None]
 
     def far(self, values: pd.Series) -> Mask:
-        """Mark the values more than a standard deviation outside the training range."""
-        numbers = _as_numbers(values)
-        return (numbers < self.low - self.scale) | (numbers > self.high + self.scale)
+        """Mark the values more than a standard deviation outside the training range, and dates at all outside it."""
+        numbers, margin = _as_numbers(values), 0.0 if values.dtype.kind == "M" else self.scale
+        return (numbers < self.low - margin) | (numbers > self.high + margin)
 
 
 @dataclass(frozen=True)
@@ -159,9 +162,14 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         """Name the rows of a typed `frame` that lie far outside the training range of a column."""
         for column, coding in self._pairs():
             if isinstance(coding, Scaling) and (far := coding.far(frame[column.name])).any():
+                where = (
+                    "beyond the training period"
+                    if column.kind == "date"
+                    else "far outside the training range"
+                )
                 yield (
                     f"{source}, column {quoted(column.name)}: {counted(int(far.sum()), 'value')} "
-                    f"({in_rows(frame.index[far])}) far outside the training range, "
+                    f"({in_rows(frame.index[far])}) {where}, "
                     f"{_shown(coding.low, column)} to {_shown(coding.high, column)}. "
                     "Predictions there are extrapolations."
                 )

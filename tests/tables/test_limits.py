@@ -10,7 +10,7 @@ import pytest
 from bayes_prml import limits
 from bayes_prml.errors import InputError
 from bayes_prml.tables.dataset import prepare
-from bayes_prml.tables.reading.layout import Sheet, arrange
+from bayes_prml.tables.reading.layout import Header, Sheet, arrange
 
 FRAME = pd.DataFrame({"x": np.arange(12) / 2, "c": list("abcd") * 3, "y": list("pqr") * 4})
 
@@ -65,5 +65,5 @@ def test_reading_stops_soon_after_the_limit(lower):
     lower("ROWS", 500)
     rows = iter([["x", "y"], *[["1", "2"]] * 10_000])
     with pytest.raises(InputError, match="more than 500 rows"):
-        arrange(rows, Sheet("f", ","), None)
+        arrange(rows, Sheet("f", ","), Header())
     assert len(list(rows)) > 8_000

@@ -204,7 +204,7 @@ def test_utf8_is_never_taken_for_another_encoding(table_of, label):
         (CLEAN, {"decimal": ";"}, "--decimal must be"),
         (CLEAN, {"header_row": 9}, "row 9 is empty"),
         (b"\xd0\xcf\x11\xe0rest", {}, r"\.xls"),
-        (b"PK\x03\x04rest", {}, "no xlsx workbook"),
+        (b"PK\x03\x04rest", {}, "no xlsx, .xls or .ods workbook"),
         (b"PAR1\0rest", {}, "damaged Parquet"),
     ],
 )

@@ -56,12 +56,17 @@ def open_delimited(data: bytes, name: str, encoding: str | None, separator: str 
     return Delimited(data, name, encoding, separator)
 
 
+def decoded_lines(data: bytes, name: str, encoding: str | None) -> Iterator[str]:
+    """Yield the lines of a text file in another format."""
+    return _lines(data, name, encoding or _detect_encoding(data, name))
+
+
 def _detect_encoding(data: bytes, name: str) -> str:
     # No threshold: tables of codes and symbols look like noise to a detector that expects prose.
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
     if not matches:
         raise InputError(
-            f"{name} is not text in UTF-8, UTF-16 or Windows-1252, nor an xlsx or Parquet file. "
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or a Parquet file. "
             "If it is text, name its encoding with --encoding."
         )
     return min((match.encoding for match in matches), key=_ENCODINGS.index)

@@ -39,17 +39,36 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """Where rows come from: `separator` is that of a text file, and None for a workbook."""
+    """Where rows come from: `separator` is that of a text file, and None for a workbook.
+
+    Each of a workbook's `merged` ranges is its first and last row, counted from 1, and column, counted from 0.
+    """
 
     name: str
     separator: str | None = None
+    merged: Sequence[tuple[int, int, int, int]] = ()
 
 
-def arrange(
-    rows: Iterable[Sequence[Any]], sheet: Sheet, header_row: int | None
-) -> tuple[pd.DataFrame, list[str]]:
+@dataclass(frozen=True)
+class Header:
+    """What the user has said of the column names: their `row`, that there is none, or the `names` themselves."""
+
+    row: int | None = None
+    absent: bool = False
+    names: tuple[str, ...] = ()
+
+    def names_for(self, count: int, source: str) -> list[str]:
+        """Return the given names, or else column1, column2 and so on."""
+        if self.names and len(self.names) != count:
+            raise InputError(
+                f"--names lists {counted(len(self.names), 'name')}, but {source} has {counted(count, 'column')}."
+            )
+        return [*self.names] or [f"column{number}" for number in range(1, count + 1)]
+
+
+def arrange(rows: Iterable[Sequence[Any]], sheet: Sheet, given: Header) -> tuple[pd.DataFrame, list[str]]:
     """Return the named columns among `rows`, indexed by row number, and notices of rows passed over."""
-    remaining = _numbered(rows, sheet.name)
+    remaining, header_row = _numbered(rows, sheet.name), given.row
     if header_row is not None:
         remaining = (row for row in remaining if row.number >= header_row)
     head = list(islice(remaining, _HEAD_ROWS))
@@ -57,14 +76,21 @@ def arrange(
         raise InputError(f"{sheet.name}, row {header_row} is empty, so it cannot be the --header-row.")
     if not head:
         raise InputError(f"{sheet.name} is empty.")
+    notices: list[str] = []
+    if header_row is None and (given.absent or given.names):
+        names = given.names_for(len(head[0].cells), sheet.name)
+        return _collect(Row(0, names), chain(head, remaining), sheet, notices), notices
     start = _find_header(head, sheet) if header_row is None else 0
-    notices = []
+    if header_row is None:
+        _require_names(head[start], head[start + 1 :], sheet)
     if start:
         notices.append(
             f"Took row {head[start].number} as the header, and skipped the {counted(start, 'row')} above it, "
             f"from {quoted(' '.join(head[0].filled))}. If that is wrong, pass --header-row."
         )
     header, body = _with_row_names(head[start], head[start + 1 :], sheet), head[start + 1 :]
+    if given.names:
+        header = Row(header.number, given.names_for(len(header.cells), sheet.name))
     if len(body) > 1 and _holds_units(body[0], body[1:]):
         units, *body = body
         notices.append(f"Skipped row {units.number} as the columns' units ({listed(units.filled, 3)}).")
@@ -100,9 +126,7 @@ def _find_header(head: list[Row], sheet: Sheet) -> int:
     if end is None or len(above) > _FOOT_ROWS:
         return next((at for at in wide if _fill(head[at]) >= usual_fill), wide[0])
     if not above:
-        first = wide[0] if len(head[wide[0]].filled) >= usual_fill - 1 else end
-        _require_names(head[first], sheet)
-        return first
+        return wide[0] if len(head[wide[0]].filled) >= usual_fill - 1 else end
     if sheet.separator == " ":
         return above[-1]
     # Among equals, the first row after an empty one: details stand apart, and units come below the names.
@@ -121,14 +145,42 @@ def _fill(row: Row) -> int:
     return len(row.filled) + (not str(row.cells[0]).strip())
 
 
-def _require_names(row: Row, sheet: Sheet) -> None:
+def _require_names(row: Row, below: list[Row], sheet: Sheet) -> None:
     counting = [str(position) for position in range(len(row.filled))]
-    if all(map(_VALUE.fullmatch, row.filled)) and row.filled != counting:
+    if row.filled != counting and (all(map(_VALUE.fullmatch, row.filled)) or _is_like_a_case(row, below)):
         raise InputError(
             f"{sheet.name}, row {row.number} holds values ({listed(row.filled, 3)}), not column names. "
-            "Add a header, or pass --header-row if these are the names. If the rows are split wrongly, "
-            "pass --separator; a single column with decimal commas needs --separator ';'."
+            "Pass --no-header, with --names a,b,c to name the columns; or --header-row if these are the names. "
+            "If the rows are split wrongly, pass --separator; a single column with decimal commas needs "
+            "--separator ';'."
         )
+
+
+def _is_like_a_case(row: Row, below: list[Row]) -> bool:
+    """Tell whether most cells of `row` could be among those below them, and none is a word above numbers.
+
+    Years and wavelengths make names too, but they seldom lie among the values of their own columns.
+    """
+    others = [other for other in below if len(other.cells) == len(row.cells) and other.filled != row.filled]
+    votes = []
+    for at, cell in enumerate(row.cells):
+        text, column = str(cell).strip(), {str(other.cells[at]).strip() for other in others} - _NO_VALUE
+        if text in _NO_VALUE or not column:
+            continue
+        if not all(map(_VALUE.fullmatch, column)):
+            if (
+                text in column or len(column) < len(others) / 2
+            ):  # A column of identifiers says nothing either way.
+                votes.append(text in column)
+        elif not _VALUE.fullmatch(text):
+            return False
+        else:
+            own, *numbers = pd.to_numeric(
+                [each.replace(",", ".") for each in (text, *column)], errors="coerce"
+            )
+            reach = (max(numbers) - min(numbers)) / 2
+            votes.append(not (own < min(numbers) - reach or own > max(numbers) + reach))
+    return sum(votes) > len(votes) / 2
 
 
 def _with_row_names(header: Row, body: list[Row], sheet: Sheet) -> Row:
@@ -167,9 +219,22 @@ def _collect(header: Row, body: Iterator[Row], sheet: Sheet, notices: list[str])
     if not pending:
         raise InputError(f"{sheet.name} has a header ({listed(header.filled)}) but no rows below it.")
     frame = pd.concat([*chunks, _chunk(pending, names, sheet)])
+    frame = _unmerged(frame, sheet)
     used = [at for at, name in enumerate(names) if name or frame[at].astype(TEXT).str.strip().ne("").any()]
     # Unnamed columns are called as pandas calls them, so that a frame read by it matches.
     return frame[used].set_axis([names[at] or f"Unnamed: {at}" for at in used], axis=1)
+
+
+def _unmerged(frame: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
+    """Give every cell of a merged range its value. Titles and group names above the table stay as they are."""
+    if not sheet.merged:
+        return frame
+    cells = frame.to_numpy(dtype=object, copy=True)
+    for top, bottom, left, right in sheet.merged:
+        if top in frame.index and left < cells.shape[1]:
+            first, end = frame.index.searchsorted([top, bottom + 1])
+            cells[first:end, left : right + 1] = cells[first, left]
+    return pd.DataFrame(cells, index=frame.index, dtype=object)
 
 
 def _chunk(rows: list[Row], names: list[str], sheet: Sheet) -> pd.DataFrame:

@@ -1,28 +1,33 @@
-"""Read a table from a text file, a workbook, a Parquet file or standard input."""
+"""Read a table from a file, a folder of Parquet files or standard input, whatever its format."""
 
+import bz2
+import gzip
+import io
+import lzma
 import os
 import sys
+import zlib
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
-import pyarrow as pa
 
 from bayes_prml import limits
 from bayes_prml.errors import InputError, PathLike, listed, quoted
 from bayes_prml.tables.cells import TEXT, Cells, Style
 from bayes_prml.tables.dates import order_shown
 from bayes_prml.tables.numbers import decimal_shown
+from bayes_prml.tables.reading import arff, parquet, svmlight, workbook
 from bayes_prml.tables.reading.delimited import open_delimited
-from bayes_prml.tables.reading.layout import Sheet, arrange
-from bayes_prml.tables.reading.workbook import read_workbook
+from bayes_prml.tables.reading.layout import Header, Sheet, arrange
 
 _STYLE_CELLS = 100_000
-_OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected workbook. Save it as xlsx or CSV",
-    b"\x1f\x8b": "compressed with gzip. Unpack it first",
-    b"%PDF": "a PDF document. Export the table as CSV or xlsx",
+_COMPRESSIONS: dict[bytes, Callable[[BinaryIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY&SY": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
 }
 
 
@@ -36,6 +41,13 @@ class ReadOptions:
     day_first: bool | None = None
     sheet: str | None = None
     header_row: int | None = None
+    no_header: bool = False
+    names: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+
+    @property
+    def header(self) -> Header:
+        return Header(self.header_row, self.no_header, self.names)
 
 
 @dataclass(frozen=True)
@@ -50,16 +62,26 @@ class Table:
         Text, or the values that a workbook or Parquet file stores, indexed by the file's row numbers.
     notices : tuple of str
         What was passed over or assumed.
+    omits_zeros : bool
+        Whether the format leaves out a numbered column that holds nothing but zeros.
     """
 
     name: str
     cells: pd.DataFrame
     style: Style = field(default_factory=Style)
     notices: tuple[str, ...] = ()
+    omits_zeros: bool = False
 
     def column(self, name: str) -> Cells:
         """Return one column, by its exact name."""
-        return Cells(self.cells[name].infer_objects(), name, self.name)
+        return Cells(self.cells[name].infer_objects(), name, self.name).without(self.style.missing)
+
+    def with_zeros_for(self, names: Iterable[str]) -> "Table":
+        """Add any of these columns that the file's format has left out."""
+        absent = [name for name in names if self.omits_zeros and name.isdigit() and name not in self.cells]
+        if not absent:
+            return self
+        return replace(self, cells=self.cells.reindex(columns=[*self.cells.columns, *absent], fill_value=0.0))
 
 
 def read_table(source: PathLike, options: ReadOptions | None = None) -> Table:
@@ -68,16 +90,39 @@ def read_table(source: PathLike, options: ReadOptions | None = None) -> Table:
     if options.decimal not in (None, ".", ","):
         raise InputError(f"--decimal must be '.' or ',', not {quoted(options.decimal)}.")
     name = "standard input" if str(source) == "-" else str(source)
-    data = _read_bytes(source, name)
-    if data.startswith(b"PAR1") and (b"\0" in data[:1000] or data.endswith(b"PAR1")):
-        table = Table(name, _read_parquet(data, name))
-    elif data.startswith(b"PK\x03\x04"):
-        cells, name, notices = read_workbook(data, name, options.sheet, options.header_row)
-        table = Table(name, cells, Style(point_is_usual=False), tuple(notices))
+    if options.no_header and options.header_row is not None:
+        raise InputError("--no-header and --header-row contradict each other. Pass one of them.")
+    if os.path.isdir(source):
+        table = _renamed(Table(name, parquet.read_folder(name)), options)
     else:
-        table = _read_text(data, name, options)
+        table = _read_content(_unpacked(_read_bytes(source, name), name), name, options)
     _check_shape(table)
-    return replace(table, style=_style(table, options))
+    return replace(table, style=replace(_style(table, options), missing=options.missing))
+
+
+def _read_content(data: bytes, name: str, options: ReadOptions) -> Table:
+    if parquet.recognises(data):
+        return _renamed(Table(name, parquet.read_file(data, name)), options)
+    if workbook.recognises(data):
+        cells, name, notices = workbook.read(data, name, options.sheet, options.header)
+        return Table(name, cells, Style(point_is_usual=False), tuple(notices))
+    if arff.recognises(data):
+        return _renamed(Table(name, arff.read(data, name, options.encoding)), options)
+    if svmlight.recognises(data):
+        table = Table(name, svmlight.read(data, name), notices=(svmlight.NOTICE,), omits_zeros=True)
+        return _renamed(table, options)
+    if data.startswith(b"%PDF"):
+        raise InputError(f"{name} is a PDF document. Export the table as CSV or xlsx.")
+    return _read_text(data, name, options)
+
+
+def _renamed(table: Table, options: ReadOptions) -> Table:
+    """Apply --names to a format that has no row for its names."""
+    if not options.names:
+        return table
+    return replace(
+        table, cells=table.cells.set_axis(options.header.names_for(table.cells.shape[1], table.name), axis=1)
+    )
 
 
 def as_table(X: Any) -> Table:
@@ -105,54 +150,39 @@ def _read_bytes(source: PathLike, name: str) -> bytes:
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
     limits.FILE_MEGABYTES.enforce(len(data) / limits.MEGABYTE, name)
+    return data
+
+
+def _unpacked(data: bytes, name: str) -> bytes:
+    """Undo gzip, bzip2 or xz, reading no further than the limit."""
+    for signature, unpack in _COMPRESSIONS.items():
+        if data.startswith(signature):
+            try:
+                with unpack(io.BytesIO(data)) as file:
+                    data = file.read(limits.FILE_MEGABYTES.most * limits.MEGABYTE + 1)
+            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+                raise InputError(
+                    f"{name} is a damaged compressed file ({quoted(error)}). Copy it again."
+                ) from error
+            limits.enforce_unpacked(len(data), name)
+            break
     if not data or data.isspace():
         raise InputError(f"{name} is empty.")
     return data
 
 
 def _read_text(data: bytes, name: str, options: ReadOptions) -> Table:
-    for signature, what in _OTHER_FORMATS.items():
-        if data.startswith(signature):
-            raise InputError(f"{name} is {what}.")
     text = open_delimited(data, name, options.encoding, options.separator)
-    cells, notices = arrange(text.rows(), Sheet(name, text.separator), options.header_row)
+    cells, notices = arrange(text.rows(), Sheet(name, text.separator), options.header)
     if text.encoding == "cp1252" and not options.encoding:
         notices.insert(0, f"Read {name} as Windows-1252. If letters look wrong, pass --encoding.")
     return Table(name, cells, Style(point_is_usual=text.separator != ";"), tuple(notices))
 
 
-def _read_parquet(data: bytes, name: str) -> pd.DataFrame:
-    from pyarrow.parquet import ParquetFile
-
-    try:
-        file = ParquetFile(pa.BufferReader(data))
-        about = file.metadata
-        _check_size(about.num_rows, about.num_columns, name)
-        unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        limits.FILE_MEGABYTES.enforce(unpacked / limits.MEGABYTE, f"{name}, unpacked,")
-        stored = file.read()
-        stored.validate(full=True)
-        cells = stored.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    except (InputError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} is a damaged Parquet file ({quoted(error)}). Export it again.") from error
-    for position, column in enumerate(stored.schema):
-        if pa.types.is_nested(column.type) or "binary" in str(column.type):
-            cells.isetitem(position, cells.iloc[:, position].map(str, na_action="ignore"))
-    return cells.set_axis(range(1, len(cells) + 1))
-
-
-def _check_size(n_rows: int, n_columns: int, name: str) -> None:
-    limits.ROWS.enforce(n_rows, name)
-    limits.COLUMNS.enforce(n_columns, name)
-    limits.CELLS.enforce(n_rows * n_columns, name)
-
-
 def _check_shape(table: Table) -> None:
     if table.cells.empty:
         raise InputError(f"{table.name} has no rows.")
-    _check_size(len(table.cells), len(table.cells.columns), table.name)
+    limits.enforce_shape(len(table.cells), len(table.cells.columns), table.name)
     _check_names(table)
 
 
