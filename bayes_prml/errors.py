@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable
+from typing import TypeVar
 
+Problem = TypeVar("Problem", bound=Exception)
 PathLike = str | os.PathLike[str]
 
 
@@ -33,3 +35,15 @@ def in_rows(rows: Iterable[object], most: int = 5) -> str:
     items = list(rows)
     shown = ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
     return f"row {shown}" if len(items) == 1 else f"rows {shown}"
+
+
+def advised(kind: type[Problem], cause: str, *, python: str, shell: str) -> Problem:
+    """Make an error or a warning whose remedy is worded for Python, and for `in_shell_terms` too."""
+    problem = kind(f"{cause} {python}")
+    vars(problem)["shell_message"] = f"{cause} {shell}"
+    return problem
+
+
+def in_shell_terms(problem: BaseException | str) -> str:
+    """Return the message, with a remedy that names the command line's flags and not Python's arguments."""
+    return str(getattr(problem, "shell_message", problem))

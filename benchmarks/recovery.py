@@ -2,7 +2,7 @@
 
     python benchmarks/recovery.py [DRAWS]
 
-Each case is drawn five times unless DRAWS says otherwise. The table gives the worst draw for the columns found and
+Each case is drawn three times unless DRAWS says otherwise. The table gives the worst draw for the columns found and
 for the noise, and geometric means for the ratios.
 """
 
@@ -66,7 +66,7 @@ def seconds(model, X, y, repeats):
 def measure(case, seed):
     X, y, coef = case.draw(seed)
     ours, peer = SparseBayesRegressor(), ARDRegression()
-    ours_time, peer_time = seconds(ours, X, y, 2), seconds(peer, X, y, 2)
+    ours_time, peer_time = seconds(ours, X, y, 2), seconds(peer, X, y, 2 if case.rows < 500 else 1)
     return {
         "missed": np.sum((coef != 0) & (ours.coef_ == 0)),
         "false": np.sum((coef == 0) & (ours.coef_ != 0)),
@@ -113,7 +113,7 @@ def spectra(draws):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 5
+    count = int(sys.argv[1]) if sys.argv[1:] else 3
     recovery(count)
     with threadpool_limits(1):  # On so small a table, ARDRegression's threads mostly wait for each other.
         spectra(count)

@@ -11,6 +11,7 @@ from bayes_prml.book.rvm import T, X, book_rvr, kept_basis
 from bayes_prml.book.samples import noisy_sine, overlapping, rms
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.book.statements import draw_weights
+from bayes_prml.estimators.cautions import quietly
 from bayes_prml.estimators.rvc import RVC
 from bayes_prml.estimators.rvr import RVR
 from bayes_prml.estimators.svc import SVC
@@ -107,7 +108,8 @@ def evidence_and_width(sheet: Sheet) -> None:
     Friedman's first function, in ten inputs."""
     split = friedman(1, RandomState(0)).standardised()
     gammas, train, test = np.geomspace(0.003, 0.3, 9), split[:2], split[2:]
-    fits = [RVR(gamma=gamma).fit(*train) for gamma in gammas]
+    with quietly():  # The narrowest kernels memorise the rows, which is what this shows.
+        fits = [RVR(gamma=gamma).fit(*train) for gamma in gammas]
     evidence, errors = np.array([(fit.log_evidence_, rms(fit, *test)) for fit in fits]).T
     with sheet.figure("Evidence, test error and vectors against γ", 3) as axes:
         curves = {"log evidence": evidence, "test RMS": errors, "vectors": [len(f.relevance_) for f in fits]}

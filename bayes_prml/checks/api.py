@@ -64,7 +64,7 @@ def cross_check(
         _check(comparisons, model, X, y, sample_weight, groups, rng, hierarchical)
     except OtherData as error:
         comparisons.compare("mismatches between the model and the data", 1, 0, 0)
-        comparisons.note(f"{error} Give the check the rows that the model was fitted on, in the same order.")
+        comparisons.note(str(error))
     return comparisons.result()
 
 
@@ -113,7 +113,8 @@ def sample_statement(
     """Run four chains of NUTS on a PyMC model as the checks do: with nothing to compile, on either PyMC.
 
     The model's Hessian at its mode is the first mass matrix, which kernel and polynomial posteriors need.
-    The result has the groups `posterior` and `sample_stats`; read its diagnostics before trusting it.
+    The result has the groups `posterior`, `sample_stats` and, for `arviz.loo`, `log_likelihood`;
+    read its diagnostics before trusting it.
     """
     require_number("draws", draws, at_least=4, whole=True)
     if not 0 < target_accept < 1:
@@ -171,9 +172,8 @@ def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:
     if isinstance(model, TableModel):
         check_is_fitted(model)
         encoded = model.encoder_.transform(X)
-        if isinstance(
-            model.estimator_, BayesianPolynomialRegressor | SparseLinearModel
-        ):  # named after columns
+        # These models' weights are named after the columns.
+        if isinstance(model.estimator_, BayesianPolynomialRegressor | SparseLinearModel):
             encoded = pd.DataFrame(encoded, columns=model.encoder_.get_feature_names_out())
         return _unwrap(model.estimator_, encoded, kinds)
     if not isinstance(model, kinds):

@@ -21,6 +21,11 @@ _BLOCK_CELLS = 4_000_000
 class OtherData(ValueError):
     """The rows cannot be those that the model was fitted on."""
 
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"{cause} Pass the training data: the rows that the model was fitted on, in the same order."
+        )
+
 
 @dataclass(frozen=True)
 class Training:
@@ -77,6 +82,7 @@ def read_training(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | N
         weights *= np.asarray(model.class_weight_)[targets]
     else:
         targets = check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
+        weights /= getattr(model, "copies_", 1.0)
     rows = np.flatnonzero(weights)
     data = Training(plain, inputs, rows, targets[rows], weights[rows], list(names))
     if data.precomputed and inputs.shape[0] != inputs.shape[1]:

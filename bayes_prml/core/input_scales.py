@@ -11,12 +11,14 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from bayes_prml.core import kernels
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.outliers import tame_moments
 from bayes_prml.core.progress import announce
+from bayes_prml.core.screening import single_input_shares
 
 # The deviation of the prior that draws each ln γ towards their mean. It only keeps idle inputs from drifting.
 _PRIOR_STD = 3.0
-_LOG_GAMMA_RANGE = (-14.0, 7.0)
+_LOG_GAMMA_RANGE = (-14.0, 7.0)  # The upper end moves up for a start that is narrower still.
 _LOG_NOISE_RANGE = (-14.0, 7.0)
 
 
@@ -45,24 +47,58 @@ def first_guess(X: Floats, rows: Ints, targets: Floats, *, per_input: bool) -> G
     count = int(varying.sum())
     if not count:
         return Guess(np.zeros(X.shape[1]), np.zeros(X.shape[1]), 0.0)
-    variances = X[:, varying].var(axis=0)
+    means, variances = tame_moments(X[:, varying])
     variances = variances if per_input else np.full(count, variances.mean())
     shared = separate = _Scales(np.full(count, 1 / count), 0.0, 0.0)
     if len(rows) >= 10 and np.ptp(targets, axis=0).any():
-        inputs = (X[rows][:, varying] - X[:, varying].mean(axis=0)) / np.sqrt(variances)
+        inputs = (X[rows][:, varying] - means) / np.sqrt(variances)
         targets = targets - targets.mean(axis=0)
         shared = separate = _shared(inputs, targets / targets.std())
         if per_input and count > 1:
             separate = _separate(inputs, targets / targets.std(), shared)
-
-    def in_units(scales: _Scales) -> Floats:
-        # A process can be all but linear, or all but white noise. Either leaves the RVM nothing to work with.
-        gamma, total = np.zeros(X.shape[1]), scales.gamma.sum()
-        gamma[varying] = scales.gamma / total * np.clip(total, 0.02, 2 * len(rows) ** (2 / count)) / variances
-        return gamma
+            if few := _on_the_telling_inputs(inputs, targets / targets.std(), separate):
+                gamma = _in_units(few, varying, variances, len(rows))
+                return Guess(gamma, gamma, 0.0)
 
     gain = (separate.log_evidence - shared.log_evidence) / max(1, count - 1)
-    return Guess(in_units(shared), in_units(separate), gain)
+    one, each = (_in_units(scales, varying, variances, len(rows)) for scales in (shared, separate))
+    return Guess(one, each, gain)
+
+
+def _in_units(scales: _Scales, varying: Mask, variances: Floats, n_rows: int) -> Floats:
+    """A process can be all but linear, or all but white noise. Either leaves the RVM nothing to work with."""
+    gamma, total = np.zeros(len(varying)), scales.gamma.sum()
+    finest = _finest(n_rows, int(np.count_nonzero(scales.gamma)))
+    gamma[varying] = scales.gamma / total * np.clip(total, 0.02, finest) / variances
+    return gamma
+
+
+def _finest(n_rows: int, n_inputs: int) -> float:
+    """Return the Σγ at which a kernel is about as narrow as the rows are dense."""
+    return float(2 * n_rows ** (2 / n_inputs))
+
+
+def _reaching(log_gamma: float) -> tuple[float, float]:
+    return _LOG_GAMMA_RANGE[0], max(_LOG_GAMMA_RANGE[1], log_gamma + 2.3)
+
+
+def _on_the_telling_inputs(X: Floats, targets: Floats, found: _Scales) -> _Scales | None:
+    """Fit the process again to the inputs that tell something alone, if they tell more than it `found` in all.
+
+    Among many idle inputs, or where one input has fine detail, the evidence is flat around any shared width, so
+    climbing from there leads nowhere. Each width that is fitted is charged a nat.
+    """
+    shares, (count, inputs) = single_input_shares(X, targets), X.shape
+    telling, to_beat = np.flatnonzero(shares), max(found.log_evidence - inputs, 0.0)
+    if not len(telling) or -count / 2 * np.log1p(-shares.max()) <= to_beat:
+        return None
+    few = _shared(X[:, telling], targets)
+    few = _separate(X[:, telling], targets, few) if len(telling) > 1 else few
+    gamma = np.zeros(inputs)
+    gamma[telling] = few.gamma
+    return (
+        _Scales(gamma, few.log_noise, few.log_evidence) if few.log_evidence - len(telling) > to_beat else None
+    )
 
 
 def _shared(X: Floats, targets: Floats) -> _Scales:
@@ -74,9 +110,11 @@ def _shared(X: Floats, targets: Floats) -> _Scales:
         return value, np.array([slopes[:-1].sum(), slopes[-1]])
 
     # Wide with much noise, and narrow with little, are often separate maxima.
-    starts = [np.array([np.log(gamma / inputs), -2.0]) for gamma in (0.1, 1.0, 10.0, 100.0)]
-    start = min(starts, key=lambda point: loss(point)[0])
-    bounds = [_LOG_GAMMA_RANGE, _LOG_NOISE_RANGE]
+    ladder = [gamma for gamma in 10.0 ** np.arange(-1, 7) if gamma <= max(100, _finest(len(X), inputs) / 8)]
+    start = min(
+        (np.array([np.log(gamma / inputs), -2.0]) for gamma in ladder), key=lambda point: loss(point)[0]
+    )
+    bounds = [_reaching(start[0]), _LOG_NOISE_RANGE]
     found = minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 20, "ftol": 1e-4}
     )
@@ -94,7 +132,7 @@ def _separate(X: Floats, targets: Floats, start: _Scales) -> _Scales:
         return value + apart @ apart / 2 / len(X), slopes
 
     first = np.append(np.log(start.gamma), start.log_noise)
-    bounds = [_LOG_GAMMA_RANGE] * X.shape[1] + [_LOG_NOISE_RANGE]
+    bounds = [_reaching(first[:-1].max())] * X.shape[1] + [_LOG_NOISE_RANGE]
     options = {"maxfun": 60, "ftol": 1e-5, "gtol": 1e-4}
     best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     return _Scales(np.exp(best[:-1]), float(best[-1]), -_loss(X, targets, best[:-1], best[-1])[0] * len(X))

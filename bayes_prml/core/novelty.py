@@ -13,9 +13,14 @@ from scipy.linalg import cholesky, solve_triangular
 
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.outliers import tame_moments
 from bayes_prml.core.workers import Workers
 
 _MOST_CENTRES = 64
+# Of those, this many may go to rows that lie apart from every cluster.
+_FOR_STRAYS = 16
+# The kernel is widened until the centres leave at most this share unexplained among the data.
+_MOST_USUAL = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +28,14 @@ class Coverage:
     centres: Floats
     gamma: Floats
     whitener: Floats  # L⁻¹, where LLᵀ is the kernel among the centres
-    usual: float  # the unexplained share that nearly all training rows stay under
+    usual: float  # the unexplained share that the training rows stay under, and new rows like them
     far_variance: float  # that of the targets
+    power: float = 1.0  # of the rise. Above 1, a row just past `usual` gains next to nothing.
 
     def variance(self, X: Floats, workers: Workers) -> Floats:
         """Return 0 among the data, rising to `far_variance` far from them."""
         novelty = np.clip((self.unexplained(X, workers) - self.usual) / (1 - self.usual), 0.0, 1.0)
-        return self.far_variance * novelty
+        return self.far_variance * novelty**self.power
 
     def unexplained(self, X: Floats, workers: Workers) -> Floats:
         """Return 1 − kᵀK⁻¹k, the variance (6.67) of a unit process observed at the centres."""
@@ -44,21 +50,39 @@ class Coverage:
 
 def cover(X: Floats, gamma: float | Floats, far_variance: float, workers: Workers) -> Coverage:
     """Summarise the distinct rows X, for a model whose RBF kernel has this `gamma` (0 for other kernels)."""
-    variances = np.where(np.ptp(X, axis=0) > 0, X.var(axis=0), np.inf)
+    variances = np.where(np.ptp(X, axis=0) > 0, tame_moments(X)[1], np.inf)
     # However wide the model's kernel, it knows nothing several deviations beyond the data.
     gamma = np.maximum(gamma, 0.5 / (max(1, np.isfinite(variances).sum()) * variances))
-    centres = _cluster_means(X, np.sqrt(gamma), int(np.clip(len(X) // 4, 1, _MOST_CENTRES)))
+    # Centres found from half of the rows show how much of new rows, the other half, is left unexplained.
+    halves = np.array_split(X[np.random.default_rng(0).permutation(len(X))], 2) if len(X) > 1 else [X, X]
+    centres, trial_centres = _centres(X, np.sqrt(gamma)), _centres(halves[0], np.sqrt(gamma))
     for _ in range(60):  # Widen the kernel until so few centres can speak for the rows.
-        kernel = kernels.Gaussian(gamma, centres[0])
-        points = kernel.prepare(centres)
-        factor = cholesky(kernel.block(points, points) + 1e-2 * np.eye(len(points)), lower=True)
-        whitener = solve_triangular(factor, np.eye(len(points)), lower=True)
-        found = Coverage(centres, gamma, whitener, 0.0, far_variance)
-        usual = float(np.quantile(found.unexplained(X, workers), 0.95))
-        if usual <= 0.7:
+        found = _observed_at(centres, gamma)
+        new_rows = np.quantile(_observed_at(trial_centres, gamma).unexplained(halves[1], workers), 0.9)
+        own_rows = found.unexplained(X, workers).max()
+        if own_rows <= _MOST_USUAL and new_rows <= _MOST_USUAL:
             break
         gamma = gamma / 1.5
-    return replace(found, usual=min(usual, 0.7))
+    return replace(
+        found, usual=float(min(max(own_rows, new_rows), _MOST_USUAL)), far_variance=far_variance, power=2.0
+    )
+
+
+def _observed_at(centres: Floats, gamma: Floats) -> Coverage:
+    kernel = kernels.Gaussian(gamma, centres[0])
+    points = kernel.prepare(centres)
+    factor = cholesky(kernel.block(points, points) + 1e-2 * np.eye(len(points)), lower=True)
+    return Coverage(centres, gamma, solve_triangular(factor, np.eye(len(points)), lower=True), 0.0, 0.0)
+
+
+def _centres(X: Floats, scales: Floats) -> Floats:
+    """Return cluster means, and then one by one the rows that lie farthest from all centres so far."""
+    centres = _cluster_means(X, scales, int(np.clip(len(X) // 4, 1, _MOST_CENTRES - _FOR_STRAYS)))
+    distances = vq(X * scales, centres * scales)[1]
+    for _ in range(min(_FOR_STRAYS, len(X) // 4)):
+        centres = np.vstack([centres, X[np.argmax(distances)]])
+        distances = np.minimum(distances, np.linalg.norm((X - centres[-1]) * scales, axis=1))
+    return centres
 
 
 def _cluster_means(X: Floats, scales: Floats, count: int) -> Floats:

@@ -5,16 +5,29 @@ The RBF kernel and SMO need these. LLVM maps these operations to whatever instru
 """
 
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
-# Four such vectors fill half the registers, which leaves the other half for operands.
-WIDTH = 32 if binding.get_host_cpu_features().get("avx512f") else 8
+
+def _width() -> int:
+    """Four such vectors fill half the registers, which leaves the other half for operands.
+
+    It follows the processor that Numba compiles for, which `NUMBA_CPU_NAME` can make another than this one. Either
+    width works on any processor, so the tests can ask for each.
+    """
+    if (asked := os.environ.get("BAYES_PRML_SIMD_WIDTH")) in ("8", "32"):
+        return int(asked)
+    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return 32 if "+avx512f" in features else 8
+
+
+WIDTH = _width()
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.estimators.validation import frequencies, require_number
+from bayes_prml.estimators.validation import frequencies, refuse_masked, require_number
 
 
 class IterativeEstimator(BaseEstimator):
@@ -29,7 +29,8 @@ class IterativeEstimator(BaseEstimator):
     ) -> tuple[Floats, NDArray[Any], Floats]:
         require_number("tol", self.tol, above=0)
         require_number("memory_mb", self.memory_mb, above=0)
-        numeric = is_regressor(self)
+        refuse_masked(X=X, y=y)
+        numeric = isinstance(self, RegressorMixin)
         inputs, targets = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=numeric)
         return (
             inputs,
@@ -39,5 +40,6 @@ class IterativeEstimator(BaseEstimator):
 
     def _inputs(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
+        refuse_masked(X=X)
         inputs: Floats = validate_data(self, X, dtype=np.float64, order="C", reset=False)
         return inputs

@@ -10,23 +10,22 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.functions import ColumnFunctions
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.rvm.candidates import ColumnCandidates
-from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.estimators.sparse import SparseClassifier, SparseEstimator, SparseRegressor, distinct_rows
-from bayes_prml.estimators.validation import ClassWeight, require_flag
+from bayes_prml.estimators.validation import ClassWeight, require_flag, warn_of_few_skewed_rows
 
 
 class SparseLinearModel(SparseEstimator):
     """What `SparseBayesRegressor` and `SparseBayesClassifier` share: their candidates are the columns of X."""
 
-    def _pose(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
-    ) -> tuple[ColumnCandidates, Observations]:
+    def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
         self._check_arguments()
         require_flag("fit_intercept", self.fit_intercept)
         X, y, weights = self._training_data(X, y, sample_weight)
         rows, row = distinct_rows(X, weights)
         observed = self._observe(row, y, weights)
-        return ColumnCandidates(X, rows, observed.totals, centre=bool(self.fit_intercept)), observed
+        self._learn(ColumnCandidates(X, rows, observed.totals, centre=bool(self.fit_intercept)), observed)
+        warn_of_few_skewed_rows(X[np.ix_(rows, self.support_)])
+        return self
 
     def _record(self) -> SparseModel:
         return SparseModel(
@@ -110,8 +109,7 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies."""
-        self._learn(*self._pose(X, y, sample_weight))
-        return self
+        return self._fit(X, y, sample_weight)
 
     @overload
     def predict(self, X: ArrayLike, return_std: Literal[False] = ...) -> Floats: ...
@@ -171,5 +169,4 @@ class SparseBayesClassifier(SparseClassifier, SparseLinearModel):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n_rows, n_inputs) and the labels y (n_rows,). Sample weights are frequencies."""
-        self._learn(*self._pose(X, y, sample_weight))
-        return self
+        return self._fit(X, y, sample_weight)

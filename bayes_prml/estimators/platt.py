@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, log_softmax
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import StratifiedGroupKFold, check_cv, cross_val_predict
 from sklearn.pipeline import Pipeline
@@ -16,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.distributions import Categorical
 from bayes_prml.core.platt import fit_sigmoid
-from bayes_prml.estimators.validation import frequencies
+from bayes_prml.estimators.cautions import warn
+from bayes_prml.estimators.validation import frequencies, refuse_masked
 
 
 class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -59,6 +61,7 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Fit the estimator to all rows, and the sigmoid to cross-validated scores; `groups` go to `cv`."""
         if not hasattr(self.estimator, "decision_function"):
             raise ValueError("PlattScaling needs an estimator with a decision_function.")
+        refuse_masked(X=X, y=y)
         labels = column_or_1d(y, warn=True)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
@@ -66,13 +69,14 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         weights = frequencies(sample_weight, len(labels))
         params = {} if sample_weight is None else {_weight_argument(self.estimator): weights}
         scorer = _per_class(clone(self.estimator))
-        fitted = clone(scorer).fit(X, labels, **params)
-        folds = self._folds(X, labels, weights, fitted.classes_, groups)
-        # Rows of weight 0 may name a class that does not count.
-        known = np.where(np.isin(labels, fitted.classes_), labels, fitted.classes_[0])
-        scores = cross_val_predict(_Scores(scorer), X, known, cv=folds, params=params).reshape(
-            len(labels), -1
-        )
+        # The weights go to the estimator, or to a pipeline's last step, whether or not that has requested them.
+        with config_context(enable_metadata_routing=False):
+            fitted = clone(scorer).fit(X, labels, **params)
+            folds = self._folds(X, labels, weights, fitted.classes_, groups)
+            # Rows of weight 0 may name a class that does not count.
+            known = np.where(np.isin(labels, fitted.classes_), labels, fitted.classes_[0])
+            scores = cross_val_predict(_Scores(scorer), X, known, cv=folds, params=params)
+        scores = scores.reshape(len(labels), -1)
 
         wanted = fitted.classes_[1:] if len(fitted.classes_) == 2 else fitted.classes_
         lines = np.array(
@@ -80,6 +84,14 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         )
         self.estimator_, self.classes_ = fitted, fitted.classes_
         self.slope_, self.offset_ = lines[0].tolist() if len(wanted) == 1 else lines.T.copy()
+        if (lines[:, 0] < 0).any():
+            warn(
+                f"Platt's sigmoid slopes downwards for the class {wanted.tolist()[lines[:, 0].argmin()]!r}, so its "
+                "probabilities reverse the classifier's own scores. On held-out rows those scores were worse than "
+                "chance, which happens with few rows or classes that overlap.",
+                python="Do not rely on these probabilities; use more rows, or RVC.",
+                shell="Do not rely on these probabilities; use more rows, or --model rvm.",
+            )
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:

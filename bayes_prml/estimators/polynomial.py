@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.polynomial import fitting
 from bayes_prml.core.polynomial.basis import amplitudes, count_terms
+from bayes_prml.core.polynomial.evidence import TIE, Precisions
+from bayes_prml.core.polynomial.stability import Stability
+from bayes_prml.errors import counted
+from bayes_prml.estimators.cautions import warn
 from bayes_prml.estimators.polynomial_base import (
     PolynomialBase,
     highest_raw_degree,
@@ -16,7 +20,13 @@ from bayes_prml.estimators.polynomial_base import (
     require_finite_powers,
     warn_of_overflow,
 )
-from bayes_prml.estimators.validation import require_choice, require_flag, require_number
+from bayes_prml.estimators.validation import (
+    require_choice,
+    require_flag,
+    require_number,
+    warn_of_few_skewed_rows,
+    warn_unless_frequencies,
+)
 
 SEARCH_MAX_DEGREE = 20
 SEARCH_MAX_TERMS = 600
@@ -114,7 +124,8 @@ class BayesianPolynomialRegressor(PolynomialBase):
     ----------
     degree : int or "evidence", default="evidence"
         The highest total degree M of a term; the limits are degree 100 and 5,000 terms. "evidence" tries 0,
-        1 and every further degree up to 20 that has at most 600 terms.
+        1 and every further degree up to 20 that has at most 600 terms. It passes over a degree that predicts
+        rows left out clearly worse than a lower one, or that swings far beyond the targets between the rows.
     weight_precision, noise_precision : float or None, default=None
         α and β, in the units of y. None maximises the evidence (3.86).
     standardize : bool, default=True
@@ -131,7 +142,7 @@ class BayesianPolynomialRegressor(PolynomialBase):
         Posterior mean and covariance of w, the weights of `design_matrix`.
     weight_precision_, noise_precision_, log_evidence_, y_offset_ : float
     degrees_, log_evidences_ : ndarray of shape (n_tried,)
-        The degrees tried, and the log evidence of each.
+        The degrees tried, less any that had more evidence but were passed over, and the log evidence of each.
     """
 
     def __init__(
@@ -151,22 +162,40 @@ class BayesianPolynomialRegressor(PolynomialBase):
         """Fit to X (n_rows, n_features) and y (n_rows,). Sample weights are frequencies."""
         self._check_arguments()
         inputs, targets, weights = self._training_rows(X, y, sample_weight)
+        warn_unless_frequencies(weights)
         degrees = self._degrees(inputs)
         problem = fitting.pose(inputs, targets, weights, degrees[-1], centre=self.standardize)
-        self.degree_, tried = fitting.choose_degree(
+        tried = fitting.evidence_by_degree(
             problem,
             degrees,
             alpha=self.weight_precision,
             beta=self.noise_precision,
             standardise=self.standardize,
         )
-        best = tried[degrees.index(self.degree_)]
-        self.degrees_, self.log_evidences_ = np.array(degrees), np.array([one.log_evidence for one in tried])
+        if len(tried) > 1:
+            top = fitting.best_degree(tried)
+            stability = Stability(inputs, targets, weights, self._curve, top, centre=self.standardize)
+            tried = _without_unstable(problem, tried, stability)
+        self.degree_ = fitting.best_degree(tried)
+        best = tried[self.degree_]
+        self.degrees_, self.log_evidences_ = (
+            np.array([*tried]),
+            np.array([one.log_evidence for one in tried.values()]),
+        )
         self.weight_precision_, self.noise_precision_ = best.alpha, best.beta
         self.log_evidence_ = best.log_evidence
         with np.errstate(over="ignore", invalid="ignore"):
             self._find_posterior(problem.up_to(self.degree_))
         warn_of_overflow(self.sigma_)
+        if isinstance(self.degree, str) and self.degree_:
+            warn_of_few_skewed_rows(inputs)
+        if isinstance(self.degree, str) and _at_the_cap(inputs.shape[1], self.degree_):
+            warn(
+                f"The evidence was still rising at degree {self.degree_}, the highest that is tried for "
+                f"{counted(inputs.shape[1], 'input')}, so a polynomial may be too stiff for these data.",
+                python="Give the degree, or use RVR.",
+                shell="Try --model rvm.",
+            )
         return self
 
     def design_matrix(self, X: ArrayLike) -> Floats:
@@ -222,9 +251,11 @@ class BayesianPolynomialRegressor(PolynomialBase):
             require_finite_powers(X, degrees[-1])
         return degrees
 
+    def _curve(self, problem: fitting.Problem, penalty: float) -> fitting.Curve:
+        return (fitting.fit_standardised_ridge if self.standardize else fitting.fit_ridge)(problem, penalty)
+
     def _find_posterior(self, problem: fitting.Problem) -> None:
-        solve = fitting.fit_standardised_ridge if self.standardize else fitting.fit_ridge
-        curve = solve(problem, self.weight_precision_ / self.noise_precision_)
+        curve = self._curve(problem, self.weight_precision_ / self.noise_precision_)
         noise = self.noise_precision_**-0.5
         self._store(
             problem,
@@ -236,3 +267,26 @@ class BayesianPolynomialRegressor(PolynomialBase):
         root = noise * curve.raw.root
         self.sigma_ = np.zeros((len(curve.used), len(curve.used)))
         self.sigma_[np.ix_(curve.used, curve.used)] = root @ root.T
+
+
+def _without_unstable(
+    problem: fitting.Problem, tried: dict[int, Precisions], stability: Stability
+) -> dict[int, Precisions]:
+    """Drop the degrees that would win on evidence, but swing wildly where no row holds them."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        stable = {
+            degree: tried[degree]
+            for degree in range(fitting.best_degree(tried) + 1)
+            if stability.accepts(problem, degree, tried[degree].alpha / tried[degree].beta)
+        }
+    to_beat = tried[fitting.best_degree(stable)].log_evidence + TIE
+    return {
+        degree: found for degree, found in tried.items() if degree in stable or found.log_evidence < to_beat
+    }
+
+
+def _at_the_cap(n_inputs: int, degree: int) -> bool:
+    """Say whether the search's limits, and not the data, kept it from the next degree."""
+    return degree >= SEARCH_MAX_DEGREE or (
+        degree > 0 and count_terms(n_inputs, degree + 1) > SEARCH_MAX_TERMS
+    )

@@ -1,6 +1,5 @@
 """What the two polynomial estimators share: limits, stored state and blocked prediction."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,9 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.polynomial import PolynomialModel
 from bayes_prml.core.polynomial.basis import count_terms, raw_powers
 from bayes_prml.core.polynomial.fitting import Curve, Problem
-from bayes_prml.estimators.validation import frequencies
+from bayes_prml.errors import advised
+from bayes_prml.estimators.cautions import warn
+from bayes_prml.estimators.validation import frequencies, refuse_masked
 
 MAX_TERMS = 5_000
 MAX_DEGREE = 100
@@ -28,9 +29,12 @@ def require_few_terms(n_inputs: int, degree: int) -> None:
             f"degree is {degree}, and the limit is {MAX_DEGREE}. Use a kernel model such as RVR."
         )
     if (n_terms := count_terms(n_inputs, degree)) > MAX_TERMS:
-        raise ValueError(
+        raise advised(
+            ValueError,
             f"A polynomial of degree {degree} in {n_inputs:,} inputs has {n_terms:,} terms, and the limit is "
-            f"{MAX_TERMS:,}. Lower the degree, use fewer inputs, or use a kernel model such as RVR."
+            f"{MAX_TERMS:,}.",
+            python="Lower the degree, use fewer inputs, or use a kernel model such as RVR.",
+            shell="Use fewer --columns, or --model rvm or linear.",
         )
 
 
@@ -85,6 +89,7 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
         return design
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
+        refuse_masked(X=X, y=y)
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         weights = frequencies(sample_weight, len(inputs))
         kept = weights > 0
@@ -95,6 +100,7 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
 
     def _inputs(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "coef_")
+        refuse_masked(X=X)
         return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
 
     def _record(self) -> PolynomialModel:
@@ -129,8 +135,8 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
 def warn_of_overflow(raw: Floats) -> None:
     """Say so if quantities in raw powers, which predictions do not use, left the range of a float."""
     if not np.isfinite(raw).all():
-        warnings.warn(
-            "In raw powers of X the coefficients or their covariance overflow. Predictions are not affected; "
-            "rescale X to read them.",
-            stacklevel=3,
+        warn(
+            "In raw powers of X the coefficients or their covariance overflow. Predictions are not affected.",
+            python="Rescale X to read them.",
+            shell="They are not shown.",
         )

@@ -1,5 +1,6 @@
 """Takes over the threads that BLAS was allowed, for the length of a fit or a prediction."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from bayes_prml.core.workers import Workers
@@ -28,8 +30,10 @@ class _BlasHold:
                 self._blas = ThreadpoolController().select(user_api="blas")
             if not self._holders:
                 # The largest, since another package may have loaded a BLAS that was built without threads.
-                self._threads = max((pool.num_threads for pool in self._blas.lib_controllers), default=1)
+                allowed = [pool.num_threads for pool in self._blas.lib_controllers]
+                self._threads = max(allowed) if allowed else _cores_available()
                 self._limit = self._blas.limit(limits=1) if self._threads > 1 else None
+                self._release_control()
             self._holders += 1
             return self._threads
 
@@ -38,6 +42,22 @@ class _BlasHold:
             self._holders -= 1
             if not self._holders and self._limit is not None:
                 self._limit.restore_original_limits()
+                self._release_control()
+
+    def _release_control(self) -> None:
+        """Let another thread set the limits next, as the last caller to leave must.
+
+        threadpoolctl ignores every thread but the one that last set them, until that one leaves a `with` block.
+        """
+        if self._limit is not None:
+            with self._blas.limit(limits=None):
+                pass
+
+
+def _cores_available() -> int:
+    """Count the threads to use beside a BLAS that threadpoolctl cannot see, such as Apple's Accelerate."""
+    asked = [os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")]
+    return min([int(cpu_count()), *(int(count) for count in asked if count.isdigit() and int(count))])
 
 
 _HOLD = _BlasHold()

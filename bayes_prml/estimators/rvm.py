@@ -37,6 +37,10 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         """The weight of each input under a linear kernel: (n_inputs,), or (n_classes, n_inputs) past two classes."""
         return self._linear_coef(self.dual_coef_, self.relevance_vectors_)
 
+    @property
+    def _learns_width(self) -> bool:
+        return isinstance(self.gamma, str) and self.gamma in ("learn", "learn_per_input")
+
     def _check_arguments(self) -> None:
         super()._check_arguments()
         require_choice("solver", self.solver, ("sequential", "reestimate"))
@@ -54,7 +58,7 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         X, y, weights = self._training_data(X, y, sample_weight)
         rows, row = distinct_rows(X, weights, precomputed=self._precomputed)
         observed = self._observe(row, y, weights)
-        if isinstance(self.gamma, str) and self.gamma in ("learn", "learn_per_input"):
+        if self._learns_width:
             validation = Validation.of(self.cv, X, y, groups, classes=is_classifier(self))
             gamma = learn_gamma(self, X[rows], observed, validation[np.flatnonzero(weights)])
         else:

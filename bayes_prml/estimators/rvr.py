@@ -50,7 +50,8 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     max_iter : int or None
         The most rounds, or sweeps of the loop. None allows 1,000 and 50,000.
     memory_mb : float
-        No piece of the kernel matrix larger than this is held.
+        No larger block of the kernel matrix is held. The columns of the kept vectors, and of about 100 others, may
+        take this much or 1,024 MB, whichever is more.
     n_jobs : int or None
         Processes for the search of a learned width, as in joblib.
     sparsity : float or "auto"
@@ -69,10 +70,18 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
         Prior precisions and posterior covariance, the bias first. A pruned bias has precision inf and
         variance 0; with `fit_intercept=False` it has no place.
+    copies_ : float
+        What the sample weights were divided by. It is 1, unless the width and the noise are both learned and repeated
+        rows never differ in their target. Then it is the mean number of repeats, so that copies count once.
     noise_precision_, log_evidence_, y_offset_, gamma_, sparsity_, n_iter_, converged_
     """
 
     _coverage: Coverage | None
+
+    _REMEDY_FOR_MEMORISING = (
+        "The kernel is too narrow for so few rows: use gamma='learn_per_input', or SparseBayesRegressor to find the "
+        "columns that matter."
+    )
 
     def __init__(
         self,
@@ -157,6 +166,15 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
             raise ValueError(
                 "variance='augmented' needs the inputs, which kernel='precomputed' does not give."
             )
+
+    def _copies(self, observed: Observations) -> float:
+        """A model that chooses for itself counts copies of a row once, since they make any fit look free of noise."""
+        self.copies_ = observed.copies() if self._learns_width and self.noise_precision is None else 1.0
+        return self.copies_
+
+    def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
+        if not self._learns_width:  # A learned one has been judged on held-out rows.
+            super()._warn_of_memorising(model, observed)
 
     def _likelihood_options(self) -> dict[str, Any]:
         return {**super()._likelihood_options(), "centre": bool(self.fit_intercept and self.center_y)}

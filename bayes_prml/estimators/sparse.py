@@ -1,11 +1,10 @@
 """What every sparse Bayesian estimator shares, whatever its candidate functions are."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from hashlib import sha1
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,10 +21,19 @@ from bayes_prml.core.rvm.posterior import Optimum
 from bayes_prml.core.rvm.solvers import sequential
 from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.estimators.base import IterativeEstimator
+from bayes_prml.estimators.cautions import warn
 from bayes_prml.estimators.resources import working
-from bayes_prml.estimators.validation import ClassWeight, encode_classes, require_choice, require_number
+from bayes_prml.estimators.validation import (
+    ClassWeight,
+    encode_classes,
+    require_choice,
+    require_number,
+    warn_unless_frequencies,
+)
 
 _MOST_ROUNDS = 1000
+# With fewer rows than this even a sound model may need half as many parameters.
+_FEWEST_ROWS_TO_JUDGE = 20
 
 
 class SparseEstimator(IterativeEstimator):
@@ -87,12 +95,16 @@ class SparseEstimator(IterativeEstimator):
         self.sparsity_, self.log_evidence_ = learned.sparsity, learned.log_evidence
         self.n_iter_, self.converged_ = learned.n_iter, learned.converged
         if not self.converged_:
-            warnings.warn(
-                f"The evidence was still changing after {self.n_iter_} iterations. Raise max_iter or tol, or scale "
-                "the inputs.",
-                ConvergenceWarning,
-                stacklevel=3,
+            warn(
+                f"The evidence was still changing after {self.n_iter_} iterations, or the mode was not reached.",
+                python="Raise max_iter or tol, or scale the inputs.",
+                shell="--check says how far the fit is from an optimum, and the held-out scores how well it predicts.",
+                kind=ConvergenceWarning,
             )
+        self._warn_of_memorising(learned.model, observed)
+
+    def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
+        """Only a learned noise level can be explained away."""
 
     def _predictive(self, X: ArrayLike, **changes: Any) -> Any:
         """Return the predictive distribution, of the model with these fields of its record changed."""
@@ -105,6 +117,8 @@ class SparseRegressor(RegressorMixin, SparseEstimator):
     """A sparse model of an amount."""
 
     noise_precision: float | None
+
+    _REMEDY_FOR_MEMORISING: ClassVar[str] = "Raise sparsity, or give noise_precision."
 
     @property
     def _likelihood(self) -> str:
@@ -134,7 +148,33 @@ class SparseRegressor(RegressorMixin, SparseEstimator):
         y, weights = y[weights > 0], weights[weights > 0]
         if np.abs(y).max() > 1e100 or 0 < np.ptp(y) < 1e-100:
             raise ValueError("y is too large or too small for its variance to be held. Change its units.")
-        return Observations(row, y, weights)
+        copies = self._copies(Observations(row, y, weights))
+        if copies == 1:
+            warn_unless_frequencies(weights)
+        return Observations(row, y, weights / copies)
+
+    def _copies(self, observed: Observations) -> float:
+        """Return how many repeats of a row are to count as one observation."""
+        return 1.0
+
+    def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
+        """Warn if the functions take up most of the freedom in the targets, leaving little to measure the noise by.
+
+        They were picked for fitting these very targets, so even that little understates it.
+        """
+        alpha, variances = model.alpha[model.in_covariance], model.covariance.diagonal()
+        determined = np.sum(1 - alpha[variances > 0] * variances[variances > 0])  # Σγ of (7.89)
+        if self.noise_precision is not None or 2 * determined <= len(observed.totals):
+            return
+        count = observed.n_cases()  # Copies tell nothing of noise.
+        if count >= _FEWEST_ROWS_TO_JUDGE and 2 * determined > count:
+            warn(
+                f"The model keeps {model.weights.size:,} functions for {count:,} different rows, so it has memorised "
+                "them. Unless the targets are free of noise, it understates the noise, and its error bars are far too "
+                "narrow.",
+                python=self._REMEDY_FOR_MEMORISING,
+                shell="Leave --gamma out, or try --model linear, which finds the columns that matter.",
+            )
 
     def _mean(self, X: ArrayLike) -> Floats:
         inputs = self._inputs(X)
@@ -166,6 +206,7 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
 
     def _observe(self, row: Ints, y: NDArray[Any], weights: Floats) -> Observations:
         """Number the classes, and pair the labels of positive weight with their distinct rows."""
+        warn_unless_frequencies(weights)
         self.classes_, labels, self.class_weight_ = encode_classes(y, weights, self.class_weight)
         return Observations(row, labels[weights > 0], (weights * self.class_weight_[labels])[weights > 0])
 

@@ -42,6 +42,8 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         Start from the last fit's multipliers. That saves steps along a path of C.
     memory_mb : float
         No piece of the kernel matrix larger than this is held.
+    cache_size, shrinking, verbose, random_state, probability
+        Accepted so that code written for scikit-learn runs, and otherwise ignored. `probability` must be False.
 
     Attributes
     ----------
@@ -70,6 +72,11 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         break_ties: bool = False,
         warm_start: bool = False,
         memory_mb: float = 1024,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        verbose: bool | int = False,
+        random_state: Any = None,
+        probability: bool = False,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -83,11 +90,20 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         self.break_ties = break_ties
         self.warm_start = warm_start
         self.memory_mb = memory_mb
+        self.cache_size = cache_size
+        self.shrinking = shrinking
+        self.verbose = verbose
+        self.random_state = random_state
+        self.probability = probability
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n_rows, n_inputs) and the labels y (n_rows,). Sample weights are frequencies."""
         if not (isinstance(self.C, float | np.floating) and np.isposinf(self.C)):
             require_number("C", self.C, above=0)
+        if self.probability:
+            raise ValueError(
+                "probability=True is not offered. For probabilities, use PlattScaling(SVC(...))."
+            )
         require_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
         X, y, weights = self._training_data(X, y, sample_weight)
         classes, labels, class_weight = encode_classes(y, weights, self.class_weight)

@@ -1,7 +1,5 @@
 """What `SVC` and `SVR` share."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
@@ -9,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.functions import KernelFunctions
 from bayes_prml.core.fitted.svm import SupportVectorModel
+from bayes_prml.estimators.cautions import warn
 from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.validation import require_number
@@ -47,15 +46,15 @@ class SupportVectorMachine(KernelMachine):
     def _record_convergence(self, converged: bool) -> None:
         self.converged_ = converged
         if np.isnan(self.margin_).any():
-            warnings.warn(
-                "The kernel is not positive semi-definite on this data, so the SVM has no meaningful optimum. Use "
-                "another kernel or an RVM; for kernel='spline', shift the inputs so that none is negative.",
-                stacklevel=3,
+            warn(
+                "The kernel is not positive semi-definite on this data, so the SVM has no meaningful optimum.",
+                python="Use another kernel or an RVM; for kernel='spline', shift the inputs so that none is negative.",
             )
         elif not converged:
-            warnings.warn(
-                "SMO stopped before reaching tol; duality_gap_ says how far it is from the optimum. Scaling the "
-                "inputs (with StandardScaler, say) usually helps; so may a smaller C or a larger max_iter.",
-                ConvergenceWarning,
-                stacklevel=3,
+            warn(
+                "SMO stopped before reaching its tolerance.",
+                python="duality_gap_ says how far it is from the optimum. Scaling the inputs (with StandardScaler, "
+                "say) usually helps; so may a smaller C or a larger max_iter.",
+                shell="--check says how far it is from the optimum; --model rvm needs no such solver.",
+                kind=ConvergenceWarning,
             )

@@ -31,6 +31,8 @@ class SVR(RegressorMixin, SupportVectorMachine):
     tol : float
         The largest violation of the KKT conditions, in the units of y. Where y's deviation is below 1 it is
         multiplied by that deviation.
+    cache_size, shrinking, verbose
+        Accepted so that code written for scikit-learn runs, and otherwise ignored.
 
     Attributes
     ----------
@@ -53,6 +55,9 @@ class SVR(RegressorMixin, SupportVectorMachine):
         max_iter: int = -1,
         warm_start: bool = False,
         memory_mb: float = 1024,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        verbose: bool | int = False,
     ) -> None:
         self.C = C
         self.epsilon = epsilon
@@ -64,6 +69,9 @@ class SVR(RegressorMixin, SupportVectorMachine):
         self.max_iter = max_iter
         self.warm_start = warm_start
         self.memory_mb = memory_mb
+        self.cache_size = cache_size
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies."""

@@ -11,6 +11,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.outliers import has_long_tail
+from bayes_prml.estimators.cautions import warn
 
 ClassWeight = str | dict[Any, float] | None
 
@@ -19,6 +21,7 @@ def frequencies(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """Return one finite, non-negative weight per row, not all of them zero."""
     if sample_weight is None:
         return np.ones(n_rows)
+    refuse_masked(sample_weight=sample_weight)
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, sample_weight)
     weights: Floats = check_array(
@@ -31,6 +34,37 @@ def frequencies(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if not weights.any():
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
     return weights
+
+
+def refuse_masked(**arrays: Any) -> None:
+    """Raise if a masked array hides any cell. scikit-learn's checks would drop the mask and keep what is under it."""
+    for name, array in arrays.items():
+        if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+            raise ValueError(
+                f"{name} has masked cells, which are missing values as NaN is. Fill them, or drop their rows."
+            )
+
+
+def warn_unless_frequencies(weights: Floats) -> None:
+    """A Bayesian model counts its evidence by the weights, so their size matters and not only their ratios."""
+    used = weights[weights > 0]
+    if np.any(used != np.round(used)) and not 0.5 <= used.mean() <= 10:
+        warn(
+            f"Sample weights are frequencies, so these {len(used):,} rows count as {used.sum():.3g} observations, and "
+            f"the model will be far too {'timid' if used.mean() < 1 else 'sure of itself'}.",
+            python="If the weights only say how much each row matters, as 1/σ² does, divide them by their mean.",
+        )
+
+
+def warn_of_few_skewed_rows(X: Floats) -> None:
+    """Warn if a model that chose to use the columns X has too few rows to know how they act beyond those."""
+    if X.shape[1] and len(X) < 100 and 4 < len(rows := np.unique(X, axis=0)) < 15 and has_long_tail(rows):
+        warn(
+            f"There are only {len(rows)} different rows, and an input that the model uses has a long tail. New rows "
+            "may lie far beyond these, and predictions there can be worse than the mean.",
+            python="Take that input's logarithm, or use RVR(gamma='learn_per_input').",
+            shell="Take that input's logarithm, or use --model rvm.",
+        )
 
 
 def encode_classes(

@@ -206,4 +206,5 @@ def _observe(family: Any, t: NDArray[Any], sample_weight: ArrayLike | None, **pa
     if sample_weight is None:
         family("t", **parameters, observed=t, dims=("row", "class")[: t.ndim])
     else:
-        pm.Potential("t", pt.dot(row_weights(sample_weight, len(t)), pm.logp(family.dist(**parameters), t)))
+        weights = row_weights(sample_weight, len(t)).reshape(-1, *[1] * (t.ndim - 1))
+        pm.Potential("t", weights * pm.logp(family.dist(**parameters), t), dims=("row", "class")[: t.ndim])

@@ -50,7 +50,7 @@ def _rvr(parameters: Values, state: Values) -> SparseModel:
     centres, gamma, whitener, usual = (
         state.pop(f"_coverage_{part}_") for part in ("centres", "gamma", "whitener", "usual")
     )
-    coverage = Coverage(centres, gamma, whitener, usual, state.pop("_far_variance_"))
+    coverage, state["copies_"] = Coverage(centres, gamma, whitener, usual, state.pop("_far_variance_")), 1.0
     return _relevance(
         parameters,
         state,

@@ -42,6 +42,13 @@ def expected_failures(estimator):
     return {}
 
 
+# scikit-learn's tables are tiny, and many have random targets, so these warnings are deserved.
+toy_tables = pytest.mark.filterwarnings(
+    "ignore:There are only", "ignore:The model keeps", "ignore:Platt's sigmoid"
+)
+
+
+@toy_tables
 @parametrize_with_checks(ESTIMATORS + VARIANTS, expected_failed_checks=expected_failures)
 def test_scikit_learn_checks(estimator, check):
     if "array_api" in check.func.__name__:  # It runs only if SciPy was imported with SCIPY_ARRAY_API set.
@@ -50,11 +57,13 @@ def test_scikit_learn_checks(estimator, check):
         check(estimator)
 
 
+@toy_tables
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_column_names(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
+@pytest.mark.filterwarnings("ignore:The model keeps")  # The narrow kernel memorises, which is why it loses.
 @pytest.mark.parametrize("estimator", [RVR(), RVC(), SVC(), SVR()], ids=repr)
 def test_grid_search_over_a_pipeline(estimator, wave):
     X, y = wave

@@ -95,7 +95,8 @@ def test_augmented_deviation_grows_in_a_gap_and_keeps_the_model_small():
     inside, gap = model.predict([[2.5], [10.0]], return_std=True)[1]
     assert inside < 0.06
     assert gap > 0.9 * y.std()
-    assert max(len(value) for value in vars(model).values() if isinstance(value, np.ndarray)) <= 64
+    arrays = [*vars(model).values(), *vars(model._coverage).values()]
+    assert max(len(value) for value in arrays if isinstance(value, np.ndarray)) <= 64
 
 
 def test_augmented_deviation_must_be_asked_for_at_fit(wave):

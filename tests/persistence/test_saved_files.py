@@ -96,7 +96,8 @@ def assert_holds_version_1(model, node, arrays):
         if isinstance(saved, dict) and "estimator" in saved:
             assert_holds_version_1(getattr(model, name), saved, arrays)
         elif name in ("columns", "columns_", "codings_"):
-            assert tuple(map(vars, getattr(model, name))) == as_saved(saved, arrays)
+            for record, then in zip(getattr(model, name), as_saved(saved, arrays), strict=True):
+                assert then.items() <= vars(record).items()
         elif not name.startswith("_"):
             assert type(getattr(model, name)) is type(as_saved(saved, arrays)), name
             np.testing.assert_array_equal(getattr(model, name), as_saved(saved, arrays), name, strict=True)

@@ -20,7 +20,7 @@ MODELS = [*SHIFTABLE, BayesianPolynomialRegressor(2, standardize=False)]
 every_model = pytest.mark.parametrize("model", MODELS, ids=repr)
 
 
-@pytest.mark.filterwarnings("ignore:Least squares is undetermined")
+@pytest.mark.filterwarnings("ignore:Least squares is undetermined", "ignore:There are only")
 @parametrize_with_checks(MODELS)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

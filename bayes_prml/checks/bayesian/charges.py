@@ -24,6 +24,8 @@ def stated_charge(comparisons: Comparisons, bases: Bases, posterior: FittedPoste
             comparisons.compare("sparsity_", model.sparsity_, model.sparsity, 0.0)
         return float(model.sparsity)
     z = max(2 * np.log(len(bases.candidates()[0]) * posterior.n_outputs), 1.0)
+    copies = bases.data.weights.sum() / len(np.unique(bases.data.inputs(), axis=0))
+    z *= max(copies, 1.0)
     cap = (z - 1 - np.log(z)) / 2
     comparisons.compare("sparsity_", model.sparsity_, np.clip(model.sparsity_, 0, cap), ROUNDING * cap)
     return float(model.sparsity_)

@@ -80,11 +80,20 @@ class Density:
     def variables(self, points: Floats) -> dict[str, Floats]:
         """Return the model's free and deterministic variables at each point of (chain, draw, size)."""
         wanted = [*self.model.free_RVs, *self.model.deterministics]
-        evaluate = self._function([self._x], self._flat(self.model.replace_rvs_by_values(wanted)))
+        return self._at_each(points, wanted, self.model.replace_rvs_by_values(wanted))
+
+    def log_likelihoods(self, points: Floats) -> dict[str, Floats]:
+        """Return each observation's log likelihood at each point. With sample weights the targets are a potential."""
+        wanted = [*self.model.observed_RVs, *(each for each in self.model.potentials if each.name == "t")]
+        with without_compiler():
+            return self._at_each(points, wanted, self.model.logp(wanted, sum=False)) if wanted else {}
+
+    def _at_each(self, points: Floats, named: list[Any], graphs: list[Any]) -> dict[str, Floats]:
+        evaluate = self._function([self._x], self._flat(graphs))
         values = [[np.array(value) for value in evaluate(x)] for x in points.reshape(-1, points.shape[-1])]
         return {
             variable.name: np.reshape(column, points.shape[:2] + column[0].shape)
-            for variable, column in zip(wanted, zip(*values, strict=True), strict=True)
+            for variable, column in zip(named, zip(*values, strict=True), strict=True)
         }
 
     def _flat(self, graphs: list[Any]) -> Any:

@@ -19,9 +19,8 @@ Rows = Ints | slice
 class Likelihood(ABC):
     """The likelihood of a model's training rows. Outputs have shape (..., rows, K)."""
 
-    exact: ClassVar[bool] = (
-        False  # whether the posterior is Gaussian; if not, the fit is Laplace's approximation
-    )
+    # Whether the posterior is Gaussian. If it is not, the fit is Laplace's approximation.
+    exact: ClassVar[bool] = False
     prediction: ClassVar[str] = "mean"  # what `response` is called in the table
     # Gaussian noise has a precision, which may be learned up to a bound. Elsewhere these stay as they are.
     beta, learned_beta, greatest_beta = 1.0, False, np.inf

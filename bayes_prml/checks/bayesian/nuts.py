@@ -105,12 +105,11 @@ def sample(
     return Chains(points, statistics.drop_attrs(), *stack.mixing(points))
 
 
-def posterior_of(density: Density, run: Chains) -> xr.Dataset:
-    """Return the draws as the model's own variables, with its dimensions and coordinates."""
-    model = density.model
+def _labelled(model: Any, draws: dict[str, Floats], run: Chains) -> xr.Dataset:
+    """Give arrays of draws the model's own dimensions and coordinates."""
     variables = {}
-    for name, values in density.variables(run.points).items():
-        given = model.named_vars_to_dims.get(name) or [None] * (values.ndim - 2)
+    for name, values in draws.items():
+        given = [*model.named_vars_to_dims.get(name, ()), *[None] * values.ndim][: values.ndim - 2]
         dims = [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(given)]
         variables[name] = (("chain", "draw", *dims), values)
     posterior = xr.Dataset(variables, coords=run.statistics.coords)
@@ -127,4 +126,9 @@ def sample_model(model: Any, draws: int, target_accept: float, rng: np.random.Ge
     if not peak.converged:
         raise ValueError("The model's density has no mode that Newton's method can find; use pymc.sample.")
     run = sample(density, peak, rng, draws=draws, target_accept=target_accept)
-    return stack.container({"posterior": posterior_of(density, run), "sample_stats": run.statistics})
+    groups = {
+        "posterior": density.variables(run.points),
+        "log_likelihood": density.log_likelihoods(run.points),
+    }
+    datasets = {name: _labelled(model, draws, run) for name, draws in groups.items() if draws}
+    return stack.container({**datasets, "sample_stats": run.statistics})

@@ -24,9 +24,8 @@ class FittedPosterior:
     names: list[str]
     owner: Ints  # (M,) the output that each weight feeds
     source: Ints  # (M,) the row or column behind each basis, or BIAS; for a polynomial, the term
-    cancelled: (
-        float  # the size of the offsets that cancel in the intercept, whose rounding the outputs inherit
-    )
+    # The size of the offsets that cancel in the intercept, whose rounding the outputs inherit.
+    cancelled: float
     n_outputs: int = 1
     shared_precision: bool = False
     learned_alpha: bool = True

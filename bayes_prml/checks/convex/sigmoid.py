@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.pipeline import Pipeline
@@ -96,4 +97,5 @@ def _held_out(
     while isinstance(last, Pipeline):
         argument, last = f"{argument}{last.steps[-1][0]}__", last.steps[-1][1]
     params = {} if weights is None else {f"{argument}sample_weight": weights}
-    return np.asarray(clone(estimator).fit(inputs[0], y[train], **params).decision_function(inputs[1]))
+    with config_context(enable_metadata_routing=False):
+        return np.asarray(clone(estimator).fit(inputs[0], y[train], **params).decision_function(inputs[1]))

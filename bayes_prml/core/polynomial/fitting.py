@@ -101,19 +101,24 @@ def maximum_likelihood_precision(problem: Problem, curve: Curve) -> float:
     return 1 / max(problem.data.squared_error(w) / problem.n_rows, problem.resolution)
 
 
-def choose_degree(
+def evidence_by_degree(
     problem: Problem, degrees: range, *, alpha: float | None, beta: float | None, standardise: bool
-) -> tuple[int, list[Precisions]]:
-    """Return the lowest degree of highest evidence, and the best precisions of every degree."""
+) -> dict[int, Precisions]:
+    """Return the best precisions of every degree, with their evidence."""
     mean_square = (float(problem.data.z @ problem.data.z) + problem.data.leftover) / problem.n_rows
     max_beta = 1 / max(NOISE_FLOOR * mean_square, problem.resolution)
-    results = []
+    results = {}
     for degree in degrees:
         announce(f"polynomial: evidence of degree {degree}")
         spectrum = _spectrum(problem.up_to(degree), standardise)
-        results.append(maximise_evidence(spectrum, alpha=alpha, beta=beta, max_beta=max_beta))
-    evidence = np.array([result.log_evidence for result in results])
-    return degrees[int(np.argmax(evidence >= evidence.max() - TIE))], results
+        results[degree] = maximise_evidence(spectrum, alpha=alpha, beta=beta, max_beta=max_beta)
+    return results
+
+
+def best_degree(tried: dict[int, Precisions]) -> int:
+    """Return the lowest degree of highest evidence."""
+    highest = max(each.log_evidence for each in tried.values())
+    return min(degree for degree, each in tried.items() if each.log_evidence >= highest - TIE)
 
 
 def _spectrum(problem: Problem, standardise: bool) -> Spectrum:

@@ -1,6 +1,6 @@
 """The union of several kinds of candidate, and the bias: all that one fit may choose from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -28,11 +28,14 @@ class Dictionary:
         if self._stored is not None:
             return self._stored[numbers]
         values = np.empty((len(numbers), self.n_rows))
-        for part, run, own in self._runs(numbers):
-            if part is None:
-                values[run] = self.has_bias
-            else:
-                part.fill(own, values[run], self.workers)
+        # The first part writes in place, even where it is then overwritten. That saves a copy of most of the rows.
+        first = self.parts[0]
+        first.fill(np.minimum(np.maximum(numbers - 1, 0), len(first.labels) - 1), values, self.workers)
+        values[numbers == BIAS] = self.has_bias
+        for part, start in zip(self.parts[1:], self.starts[1:], strict=False):
+            places = np.flatnonzero((numbers >= start) & (numbers < start + len(part.labels)))
+            part.fill(numbers[places] - start, rows := np.empty((len(places), self.n_rows)), self.workers)
+            values[places] = rows
         return values
 
     def products(
@@ -48,13 +51,15 @@ class Dictionary:
                 return then(
                     probes.products(self._stored[span if len(numbers) == self.size else numbers[span]])
                 )
-            sums = [
-                self.has_bias * probes.padded_columns.sum(axis=0)
-                if part is None
-                else part.products(own, probes)
-                for part, _, own in self._runs(numbers[span])
-            ]
-            return then(sums[0] if len(sums) == 1 and sums[0].ndim == 2 else np.vstack(sums))
+            some = numbers[span]
+            edges = some.searchsorted(self.starts).tolist()
+            sums = np.empty((len(some), len(probes.vectors) + 1))
+            if edges[0]:
+                sums[0] = probes.padded_columns.sum(axis=0) if self.has_bias else 0.0
+            for part, start, low, high in zip(self.parts, self.starts, edges, edges[1:], strict=False):
+                if low < high:
+                    sums[low:high] = part.products(some[low:high] - start, probes)
+            return then(sums)
 
         cost = len(probes.vectors) + (
             8 if self._stored is not None else max(part.cost for part in self.parts)
@@ -63,11 +68,3 @@ class Dictionary:
         return np.concatenate(
             self.workers.map(block, len(numbers), length, cost * len(numbers) * self.n_rows)
         )
-
-    def _runs(self, numbers: Ints) -> Iterator[tuple[Candidates | None, slice, Ints]]:
-        """Yield each run of functions from one part (None for the bias), and their numbers within that part."""
-        owners = np.searchsorted(self.starts, numbers, side="right") - 1
-        ends = (np.flatnonzero(owners[1:] != owners[:-1]) + 1).tolist()
-        for run in map(slice, [0, *ends], [*ends, len(numbers)]) if len(numbers) else ():
-            owner = owners[run.start]
-            yield self.parts[owner] if owner >= 0 else None, run, numbers[run] - self.starts[owner]

@@ -17,6 +17,7 @@ from bayes_prml.core.rvm.products import weighted_gram
 MAX_NEWTON_STEPS = 100
 # Newton's decrement estimates twice the nats still to gain.
 _SETTLED = 1e-14
+_STEP_LENGTHS = [0.5**halvings for halvings in range(40)]
 
 
 class _AtRows(NamedTuple):
@@ -61,7 +62,7 @@ class LaplaceLikelihood(Likelihood):
             decrement = float(gradient @ step)
             if decrement < _SETTLED or not steps_left:
                 break
-            for length in 0.5 ** np.arange(40):
+            for length in _STEP_LENGTHS:
                 trial = self._log_posterior(design, ridges, mean + length * step)
                 if trial[0] > height or decrement < 1e-6:  # So small a rise is lost in rounding.
                     break
@@ -79,11 +80,13 @@ class LaplaceLikelihood(Likelihood):
     def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
         active, (fitted, slopes) = cast(RowDesign, posterior.design), posterior.at_rows
         (outputs, functions), parts = np.divmod(numbers, self.dictionary.size), []
-        for k in np.unique(outputs):
+        for k in range(self.n_outputs):
+            if not len(own := functions[outputs == k]):
+                continue
             curvature = self.curvature(fitted, k)
             probes = Probes(np.vstack([active.values * curvature[active.outputs], slopes[k]]), curvature[k])
             factors = partial(sparsity_and_quality, posterior)
-            parts.append(self.dictionary.products(probes, functions[outputs == k], factors))
+            parts.append(self.dictionary.products(probes, own, factors))
         return np.concatenate(parts)
 
     def _log_posterior(self, design: RowDesign, ridges: Floats, mean: Floats) -> tuple[float, Any]:

@@ -45,7 +45,9 @@ def learn(
         return [maximise(Objective(problem, charges.ravel())) for problem in problems]
 
     sparsity, optima = (
-        solve_with_automatic_charge(problems, solve) if sparsity is None else (sparsity, solve(sparsity))
+        solve_with_automatic_charge(problems, solve, observed.copies())
+        if sparsity is None
+        else (sparsity, solve(sparsity))
     )
     posteriors = [optimum.posterior for optimum in optima]
     return Learned(

@@ -1,8 +1,9 @@
 """What every likelihood shares. A likelihood owns the rows, and hands the solver sums over them."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -78,6 +79,11 @@ class Likelihood(ABC):
     def design(self, numbers: Ints) -> RowDesign:
         outputs, functions = np.divmod(numbers, self.dictionary.size)
         return RowDesign(numbers, outputs, self.dictionary.values(functions))
+
+    def with_noise(self, noise: NoiseRange) -> Self:
+        other = copy(self)
+        other.noise = noise
+        return other
 
     def jointly_likely(self, beta: float) -> Posterior | None:
         return None

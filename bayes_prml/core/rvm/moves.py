@@ -6,7 +6,7 @@ Everything is in the units of `posterior`, and a prior is held as its variance v
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.compiled import compiled, inlined
+from bayes_prml.core.compiled import inlined
 
 # λᵢ stays above this fraction of Hᵢᵢ. That bounds the condition of H + Λ, so s and q keep a few digits.
 LEAST_RIDGE = 1e-12
@@ -43,21 +43,17 @@ def charge_paid(old: float, new: float, charge: float) -> float:
     return charge if old == 0 else -charge if new == 0 else 0.0
 
 
-@compiled
-def best_moves(
-    s: Floats, q: Floats, variances: Floats, diagonal: Floats, beta: float, charges: Floats
-) -> tuple[Floats, Floats]:
-    """Return each weight's best prior variance, the others held, and the nats that moving there gains."""
-    best, gains = np.empty(len(s)), np.zeros(len(s))
-    for i in range(len(s)):
-        best[i] = best_variance(s[i], q[i], variances[i], diagonal[i], beta, charges[i])
-        # Stricter than the climb, so that rounding cannot ask for a move that the climb would refuse.
-        if variances[i] == 0 and s[i] < 2 * COLLINEARITY_THRESHOLD * diagonal[i]:
-            best[i] = 0.0
-        if best[i] != variances[i]:
-            fit, ratio = gain_terms(max(s[i], 0.0), q[i], variances[i], best[i], beta)
-            gains[i] = (fit + np.log(ratio)) / 2 - charge_paid(variances[i], best[i], charges[i])
-    return best, gains
+@inlined
+def best_move(
+    s: float, q: float, old: float, diagonal: float, beta: float, charge: float
+) -> tuple[float, float]:
+    """Return a weight's best prior variance, the others held, and the nats that moving there gains."""
+    best = best_variance(s, q, old, diagonal, beta, charge)
+    # Stricter than the climb, so that rounding cannot ask for a move that the climb would refuse.
+    if best == old or (old == 0 and s < 2 * COLLINEARITY_THRESHOLD * diagonal):
+        return old, 0.0
+    fit, ratio = gain_terms(max(s, 0.0), q, old, best, beta)
+    return best, (fit + np.log(ratio)) / 2 - charge_paid(old, best, charge)
 
 
 def reestimated_ridges(gamma: Floats, mean: Floats, beta: float, diagonal: Floats) -> Floats:

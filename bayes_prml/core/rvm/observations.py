@@ -34,3 +34,16 @@ class Observations:
     def class_counts(self) -> Floats:
         """Return how often each class was seen at each distinct row, shape (classes, N)."""
         return np.array([self.sums(self.y == k) for k in range(int(self.y.max()) + 1)])
+
+    def copies(self) -> float:
+        """Return how often a row is repeated on average, if repeated rows always have the same target; else 1.
+
+        Such rows are copies, and not fresh evidence. Where repeats do disagree, they are taken as independent.
+        """
+        return max(float(self.totals.mean()), 1.0) if self.n_cases() == len(self.totals) else 1.0
+
+    def n_cases(self) -> int:
+        """Count the observations that differ in their inputs or in their target."""
+        if len(self.row) == len(self.totals):
+            return len(self.row)
+        return len(np.unique(np.column_stack([self.row, self.y]), axis=0))

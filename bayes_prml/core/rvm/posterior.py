@@ -79,9 +79,8 @@ class Optimum:
 class Sums(Protocol):
     """The sums over the rows that a solver may ask of a likelihood."""
 
-    quadratic: ClassVar[
-        bool
-    ]  # whether H is the same for every posterior, so that each move raises the evidence
+    # Whether H is the same for every posterior, so that each move raises the evidence.
+    quadratic: ClassVar[bool]
     n_weights: int
     n_rows: int
     noise: NoiseRange
@@ -101,6 +100,9 @@ class Sums(Protocol):
 
     def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
         """Return `factors.sparsity_and_quality` of the sorted weights `numbers`."""
+
+    def with_noise(self, noise: NoiseRange) -> Self:
+        """Return the same likelihood with another range for β."""
 
     def jointly_likely(self, beta: float) -> Posterior | None:
         """Return a posterior over the weights that stand out when all compete at once, if that is cheap."""

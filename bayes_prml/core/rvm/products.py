@@ -7,12 +7,12 @@ from bayes_prml.core.compiled import compiled_sums
 from bayes_prml.core.workers import Workers
 
 
-def weighted_gram(values: Floats, weights: Floats, workers: Workers) -> Floats:
-    """Return Φᵀ diag(weights) Φ, given Φᵀ."""
-    roots = np.sqrt(weights)
+def weighted_gram(values: Floats, weights: Floats | None, workers: Workers) -> Floats:
+    """Return Φᵀ diag(weights) Φ, given Φᵀ. None stands for weights of 1, and saves a copy of Φ."""
+    roots = None if weights is None else np.sqrt(weights)
 
     def part(rows: slice) -> Floats:
-        scaled = values[:, rows] * roots[rows]
+        scaled = values[:, rows] if roots is None else values[:, rows] * roots[rows]
         return scaled @ scaled.T
 
     size, count = values.shape

@@ -15,28 +15,31 @@ _WORTH_A_REFIT = 4
 
 
 def solve_with_automatic_charge(
-    problems: list[Likelihood], solve: Callable[[float], list[Optimum]]
+    problems: list[Likelihood], solve: Callable[[float], list[Optimum]], copies: float
 ) -> tuple[float, list[Optimum]]:
     """Return the charge, and the optima under it.
 
     The first fit takes every candidate for a separate chance of luck. If those left out turn out to be near copies
-    of each other, as the channels of a spectrum are, they count for fewer and the fit is made again.
+    of each other, as the channels of a spectrum are, they count for fewer and the fit is made again. None of
+    them is then the true one, and a false one costs little. So the second fit shares the tests out among the k
+    functions that the first kept, which is the threshold 2 ln(P/k) of Foster and Stine (1999).
     """
     n_candidates = problems[0].n_weights - problems[0].n_outputs
-    optima = solve(charge_for(n_candidates))
+    optima = solve(_charge(n_candidates, copies))
     counts = [
         _pruned_and_independent(problem, optimum.posterior, _threshold(n_candidates))
         for problem, optimum in zip(problems, optima, strict=True)
     ]
     if all(_WORTH_A_REFIT * independent < pruned for pruned, independent in counts):
-        charge = charge_for(max(independent for _, independent in counts))
+        kept = max(1, *(len(optimum.posterior.mean) for optimum in optima))
+        charge = _charge(1 + max(independent for _, independent in counts) / kept, copies)
         return charge, solve(charge)
-    return charge_for(n_candidates), optima
+    return _charge(n_candidates, copies), optima
 
 
-def charge_for(n_tests: float) -> float:
+def _charge(n_tests: float, copies: float) -> float:
     """Return what a function is worth at the threshold z of q²/s, which is (z − 1 − ln z) / 2 nats."""
-    z = _threshold(n_tests)
+    z = copies * _threshold(n_tests)  # Copying every row multiplies q²/s, for useless functions too.
     return float(z - 1 - np.log(z)) / 2
 
 

@@ -28,9 +28,8 @@ def survivors(phi: Floats, t: Floats, beta: float) -> tuple[Ints, Floats]:
     """Return the sorted rows of Φᵀ that matter most after the sweeps at this β, and their ridges."""
     squares = np.einsum("pn,pn->p", phi, phi)
     kept = np.flatnonzero(squares > 1e-200)
-    variances = (
-        beta * (t @ t) / (len(kept) * squares[kept])
-    )  # Together they explain t's variance, in equal shares.
+    # Together they explain t's variance, in equal shares.
+    variances = beta * (t @ t) / (len(kept) * squares[kept])
     for _ in range(_SWEEPS):
         announce(f"Weighing {len(kept):,} candidates together")
         if not len(kept):

@@ -1,17 +1,16 @@
 """Chooses an SVM's C and gamma by cross-validation. Not public."""
 
-import warnings
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import ConvergenceWarning
 
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
+from bayes_prml.estimators.cautions import quietly
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation, subsample
 from bayes_prml.estimators.svc import SVC
@@ -85,8 +84,7 @@ def _path(
         machine.set_params(max_iter=100 * len(train))  # A setting that needs more is a poor one anyway.
         seen, unseen = gram[np.ix_(train, train)], gram[np.ix_(test, train)]
         for position, cost in enumerate(_COSTS):
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)
+            with quietly():
                 guess = machine.set_params(C=unit * cost).fit(seen, y[train]).predict(unseen)
             losses[position] += np.sum(guess != y[test] if is_classifier(model) else (guess - y[test]) ** 2)
     return losses

@@ -1,18 +1,18 @@
 """Learns the width of an RVM's kernel: a first guess from a Gaussian process, the rest from held-out rows."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import ConvergenceWarning
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.input_scales import Guess, first_guess
 from bayes_prml.core.progress import announce
 from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.screening import single_input_shares
+from bayes_prml.estimators.cautions import quietly, warn
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation, subsample
 
@@ -22,6 +22,8 @@ _FARTHEST_STEP = 8
 # Separate widths must gain the nat apiece that AIC (1.73) asks. Targets that are far from Gaussian, such as class
 # labels, inflate that gain several times, so short of this many nats apiece they must also win on held-out rows.
 _DECISIVE_GAIN = 10.0
+# An input that explains this share of the variance by itself should not escape any model.
+_PLAIN_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class _Trial:
     vectors: float
     losses: Floats  # of each distinct held-out row
     shares: Floats  # their weights, which sum to 1
+    squared_error: float  # its mean over those rows
 
     @property
     def loss(self) -> float:
@@ -85,7 +88,7 @@ def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Valid
         raise ValueError(f"gamma={model.gamma!r} needs kernel='rbf' or 'laplacian'.")
     table = _Sample(X, observed, int(observed.y.max()) + 1 if is_classifier(model) else 0)
     guess = _guess(model, table)
-    folds = table.folds(validation) if len(X) >= 10 else []
+    folds = table.folds(validation) if len(X) >= 5 else []
     gamma = guess.separate if guess.gain > _DECISIVE_GAIN else guess.shared
     if folds:
         with Parallel(n_jobs=model.n_jobs) as parallel:
@@ -99,7 +102,27 @@ def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Valid
                 if rival.excess(best) < -1:
                     gamma, best = guess.separate, rival
         gamma = gamma * best.multiple
+        if not table.n_classes:
+            _warn_if_outdone(model, table, best)
     return gamma if model.gamma == "learn_per_input" else float(gamma.max())
+
+
+def _warn_if_outdone(model: Any, table: _Sample, best: _Trial) -> None:
+    """Warn if, on held-out rows, the best width explains far less than one input does by itself."""
+    rows = table.some_rows(_SEARCH_ROWS)
+    alone = float(single_input_shares(table.X[rows], table.means()[rows]).max())
+    y, weights = table.observed.y, table.observed.weights
+    explained = 1 - best.squared_error / (
+        np.average((y - np.average(y, weights=weights)) ** 2, weights=weights) or 1.0
+    )
+    if explained < alone / 2 and alone > _PLAIN_SHARE:
+        per_input = "" if model.gamma == "learn_per_input" else "gamma='learn_per_input' or "
+        warn(
+            f"With the best width the model explains {max(explained, 0):.0%} of the variance of held-out rows, "
+            f"although one input explains about {alone:.0%} by itself. The kernel is lost among the idle inputs.",
+            python=f"Try {per_input}SparseBayesRegressor, which finds the columns that matter.",
+            shell="Try --model linear, which finds the columns that matter, or choose some with --columns.",
+        )
 
 
 def _guess(model: Any, table: _Sample) -> Guess:
@@ -129,8 +152,13 @@ def _best_multiple(
             tasks = (
                 delayed(_held_out)(model, multiple * g, *fold) for g, fold in zip(gammas, folds, strict=True)
             )
-            vectors, losses = zip(*parallel(tasks), strict=True)
-            trials.append(_Trial(multiple, np.mean(vectors), np.concatenate(losses), weights / weights.sum()))
+            vectors, losses, squares = zip(*parallel(tasks), strict=True)
+            squared_error = float(np.average(np.concatenate(squares), weights=weights))
+            trials.append(
+                _Trial(
+                    multiple, np.mean(vectors), np.concatenate(losses), weights / weights.sum(), squared_error
+                )
+            )
             best = min(trials, key=lambda trial: trial.loss)
             misses = 0 if best is trials[-1] else misses + 1
             if misses == 2 or trials[-1].excess(best) > 4:
@@ -139,19 +167,23 @@ def _best_multiple(
     return min(good, key=lambda trial: np.log1p(trial.vectors) + 0.1 * abs(np.log2(trial.multiple)))
 
 
-def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple[int, Floats]:
-    """Return the vectors kept and each test row's negative log probability."""
+def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple[int, Floats, Floats]:
+    """Return the vectors kept, and each test row's negative log probability and squared error."""
     rough = clone(model).set_params(gamma=gamma, solver="sequential", tol=0.03, max_iter=30)
     rough.set_params(**({"class_weight": None} if train.n_classes else {"variance": "book"}))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # A rough fit is enough to compare widths.
+    with quietly():  # A rough fit is enough to compare widths.
         rough.fit(train.X[train.observed.row], train.observed.y, sample_weight=train.observed.weights)
     if train.n_classes:
         chances = rough.predict_proba(test.X)[test.observed.row, test.observed.y]
-        return len(rough.relevance_), test.observed.means(-np.log(np.maximum(chances, 1e-15)))
+        losses = test.observed.means(-np.log(np.maximum(chances, 1e-15)))
+        return len(rough.relevance_), losses, test.observed.means((1 - chances) ** 2)
     mean, std = (values[test.observed.row] for values in rough.predict(test.X, return_std=True))
     # The variance is the squared error itself, which makes this a contest of squared errors, unless that is over
     # four times what the model states. Otherwise memorising noise would tie with ignoring it.
     squares, stated = (test.observed.y - mean) ** 2, np.average(std**2, weights=test.observed.weights)
     variance = np.clip(np.average(squares, weights=test.observed.weights), 1e-12 * stated, 4 * stated)
-    return len(rough.relevance_), test.observed.means(np.log(variance) + squares / variance) / 2
+    return (
+        len(rough.relevance_),
+        test.observed.means(np.log(variance) + squares / variance) / 2,
+        test.observed.means(squares),
+    )

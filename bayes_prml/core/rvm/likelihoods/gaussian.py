@@ -34,6 +34,7 @@ class Gaussian(Likelihood):
         targets = (observed.y - self.offset) / self.scale
         self._targets, self._weights = observed.means(targets), observed.totals
         self._scatter = float(observed.weights @ (targets - self._targets[observed.row]) ** 2)
+        self._all_seen_once = bool(np.all(self._weights == 1))
         self._given = noise_precision
         beta = None if noise_precision is None else noise_precision * self.scale**2
         self.noise = NoiseRange(float(self._weights.sum()), beta or 0.0, beta or GREATEST_BETA)
@@ -57,9 +58,7 @@ class Gaussian(Likelihood):
     ) -> Posterior:
         """Equations (7.82), (7.83) and (7.85), with the best β."""
         phi, weights = design.values, self._weights
-        factor = cholesky(
-            weighted_gram(phi, weights, self.dictionary.workers) if gram is None else gram, ridges
-        )
+        factor = cholesky(self._gram(phi) if gram is None else gram, ridges)
         mean, residual = np.zeros(len(ridges)), self._targets
         for _ in range(2):  # The second pass recovers the digits that forming ΦᵀΦ lost.
             mean = mean + solve(factor, phi @ (weights * residual) - ridges * mean)
@@ -71,7 +70,10 @@ class Gaussian(Likelihood):
         return Posterior(design, ridges, mean, factor, beta, float(log_evidence), errors, misfit)
 
     def gram(self, posterior: Posterior, design: RowDesign) -> Floats:
-        return weighted_gram(design.values, self._weights, self.dictionary.workers)
+        return self._gram(design.values)
+
+    def _gram(self, phi: Floats) -> Floats:
+        return weighted_gram(phi, None if self._all_seen_once else self._weights, self.dictionary.workers)
 
     def gradient(self, posterior: Posterior, design: RowDesign) -> Floats:
         return design.project(posterior.at_rows[None])

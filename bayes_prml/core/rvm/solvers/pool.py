@@ -35,7 +35,7 @@ class Pool:
 
     def among(self, kept: Ints) -> Floats:
         """Return H among the weights at these positions of the pool."""
-        return self.gram[kept][:, kept]
+        return self.gram.take(kept, axis=0).take(kept, axis=1)
 
     def posterior(self, kept: Ints, ridges: Floats, start: Floats) -> Posterior:
         """Return the posterior over the weights at these positions of the pool."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints, Mask
-from bayes_prml.core.rvm.moves import best_moves
+from bayes_prml.core.compiled import compiled
+from bayes_prml.core.rvm.moves import best_move
 from bayes_prml.core.rvm.posterior import Posterior
 from bayes_prml.core.rvm.solvers.objective import Objective
 
@@ -18,9 +19,8 @@ class Scores:
     gains: Floats
     ratios: Floats  # q²/s, which is χ² with one degree of freedom for a function that only fits noise
     exchange: float  # at least this is gained by putting some pruned weight in an active one's place
-    promise: (
-        Floats  # ranks pruned weights: 1 + the gain if there is one, else q²/s as a share of what it must be
-    )
+    # Ranks the pruned weights: 1 + the gain if there is one, else q²/s as a share of what it must be.
+    promise: Floats
 
     @property
     def most(self) -> float:
@@ -33,17 +33,36 @@ class Scores:
 
 def score(objective: Objective, posterior: Posterior, numbers: Ints) -> Scores:
     """Score the sorted weights `numbers`, which include the active ones."""
-    s, q, diagonal, exchanges = objective.likelihood.scan(posterior, numbers).T.copy()
-    places, charges = np.searchsorted(numbers, posterior.design.numbers), objective.charges[numbers]
-    own = posterior.inverse_diagonal
-    s[places], q[places] = 1 / own - posterior.ridges, posterior.mean / own
-    variances = np.zeros(len(numbers))
+    factors, places = (
+        objective.likelihood.scan(posterior, numbers),
+        numbers.searchsorted(posterior.design.numbers),
+    )
+    own, variances = posterior.inverse_diagonal, np.zeros(len(numbers))
+    # An active weight's s and q come from Σ and m, as in (7.104) and (7.105), and it cannot be exchanged for itself.
+    factors[places, 0], factors[places, 1], factors[places, 3] = (
+        1 / own - posterior.ridges,
+        posterior.mean / own,
+        0.0,
+    )
     variances[places] = 1 / posterior.ridges
-    best, gains = best_moves(s, q, variances, diagonal, posterior.beta, charges)
-    ample = 1 + 2 * np.sqrt(charges) + 2 * charges  # A q²/s of this size is always worth its charge.
-    ratios = posterior.beta * q * q / np.maximum(s, 1e-12 * diagonal + 1e-200)
-    exchanges[places] = 0.0
-    # One that has enough and is still refused is collinear with the active ones.
-    promise = np.where(best > 0, 1 + gains, np.where(ratios > ample, 0.0, ratios / ample))
-    promise = np.where(exchanges > gains, 1 + exchanges, promise)
-    return Scores(numbers, variances > 0, best, gains, ratios, float(exchanges.max()), promise)
+    best, gains, ratios, promise = _rate(factors, variances, posterior.beta, objective.charges[numbers])
+    return Scores(numbers, variances > 0, best, gains, ratios, float(factors[:, 3].max()), promise)
+
+
+@compiled
+def _rate(
+    factors: Floats, variances: Floats, beta: float, charges: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    count = len(variances)
+    best, gains, ratios, promise = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    for i in range(count):
+        s, q, diagonal, exchange = factors[i, 0], factors[i, 1], factors[i, 2], factors[i, 3]
+        best[i], gains[i] = best_move(s, q, variances[i], diagonal, beta, charges[i])
+        ratios[i] = beta * q * q / max(s, 1e-12 * diagonal + 1e-200)
+        # A q²/s of this size is always worth its charge.
+        ample = 1 + 2 * np.sqrt(charges[i]) + 2 * charges[i]
+        if best[i] > 0 or exchange > gains[i]:
+            promise[i] = 1 + max(gains[i], exchange)
+        else:  # One that has enough and is still refused is collinear with the active ones.
+            promise[i] = 0.0 if ratios[i] > ample else ratios[i] / ample
+    return best, gains, ratios, promise

@@ -4,14 +4,16 @@ import numpy as np
 
 from bayes_prml.core.arrays import Ints
 from bayes_prml.core.progress import announce
-from bayes_prml.core.rvm.posterior import Optimum, empty_posterior
+from bayes_prml.core.rvm.posterior import Optimum, Posterior, empty_posterior
 from bayes_prml.core.rvm.solvers.damping import Damping
 from bayes_prml.core.rvm.solvers.groups import with_a_group
+from bayes_prml.core.rvm.solvers.low_noise import with_low_noise_starts
 from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.core.rvm.solvers.pool import Pool
 from bayes_prml.core.rvm.solvers.removals import Removals
 from bayes_prml.core.rvm.solvers.scores import Scores, score
 from bayes_prml.core.rvm.solvers.starts import better_start
+from bayes_prml.errors import advised
 
 # The pruned weights in a pool. Its Gram matrix costs the square of this, and a smaller pool needs more scans.
 _NEWCOMERS = 100
@@ -25,16 +27,26 @@ _SHORT_SCANS = 3
 _PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
 # A classifier may settle back to the model that a group had improved on, so a fit takes only so many.
 _MOST_GROUPS = 5
+# A pool's functions cannot be taken in blocks, so they may have this many bytes however small the budget is.
+_LEAST_POOL_MEMORY = 2**30
 
 
 def maximise(objective: Objective, *, tol: float, max_rounds: int) -> Optimum:
     """Stop when a scan of every candidate finds no move worth `tol` nats."""
-    search = _Search(objective, tol)
+
+    def solve(objective: Objective, tol: float, start: Posterior | None) -> Optimum:
+        return _climb(_Search(objective, tol, start), max_rounds)
+
+    return with_low_noise_starts(solve(objective, tol, None), objective, tol, solve)
+
+
+def _climb(search: "_Search", max_rounds: int) -> Optimum:
+    fresh = not len(search.posterior.mean)
     for count in range(1, max_rounds + 1):
         weights, gain = len(search.posterior.mean), search.scores.most
         announce(f"RVM round {count}: {weights} weights, best move {gain:.2g} nats")
-        rising = search.climb_a_pool(first=count == 1) and count < max_rounds
-        if rising and search.short_scan_finds_more(first=count == 1):
+        rising = search.climb_a_pool(first=fresh and count == 1) and count < max_rounds
+        if rising and search.short_scan_finds_more(first=fresh and count == 1):
             continue
         if search.full_scan_finds_nothing(rising=rising):
             if count == max_rounds or not search.finds_a_group():
@@ -47,12 +59,12 @@ def maximise(objective: Objective, *, tol: float, max_rounds: int) -> Optimum:
 class _Search:
     """The state between rounds: the posterior so far, and the scores of the last scan."""
 
-    def __init__(self, objective: Objective, tol: float) -> None:
+    def __init__(self, objective: Objective, tol: float, start: Posterior | None = None) -> None:
         self._objective, self._likelihood, self._tol = objective, objective.likelihood, tol
         self._worth_a_round, self._short_scans, self._groups_left = max(tol, _WORTH_A_ROUND), 0, _MOST_GROUPS
         self._everything = np.arange(self._likelihood.n_weights)
         self._damping, self._removals = Damping(len(self._everything), tol), Removals(objective, tol)
-        self.posterior = empty_posterior(self._likelihood)
+        self.posterior = start or empty_posterior(self._likelihood)
         self.scores = self._score(self._everything)
 
     def climb_a_pool(self, *, first: bool) -> bool:
@@ -121,10 +133,13 @@ class _Search:
 
     def _require_memory(self, pool_size: int) -> None:
         n_rows = self._likelihood.n_rows
-        if pool_size * max(n_rows, pool_size) * 8 > max(self._likelihood.memory, 2**30):
-            raise ValueError(
-                f"The model has grown to {len(self.posterior.mean):,} weights, which on {n_rows:,} rows is past "
-                "the memory budget. Raise memory_mb or sparsity, or use a wider kernel (a smaller gamma)."
+        if pool_size * max(n_rows, pool_size) * 8 > max(self._likelihood.memory, _LEAST_POOL_MEMORY):
+            raise advised(
+                ValueError,
+                f"The model has grown to {len(self.posterior.mean):,} weights, which on {n_rows:,} rows is past the "
+                "memory budget.",
+                python="Raise memory_mb or sparsity, or use a wider kernel (a smaller gamma).",
+                shell="Pass a smaller --gamma, or fit fewer rows.",
             )
 
 
