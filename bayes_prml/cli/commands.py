@@ -57,7 +57,7 @@ def demo(
             from bayes_prml.workflows import demo as workflow
 
             shown = workflow.demo(out)
-        _tell_all(summaries.remarks(shown.fitted.content.run))
+        _tell_all(summaries.remarks(shown.fitted.content))
         say(summaries.demo_text(shown, time.perf_counter() - start))
     raise typer.Exit(CHECK_CODES[shown.fitted.content.check.status])
 
@@ -98,6 +98,9 @@ def fit(
     day_first: o.DayFirst = None,
     sheet: o.Sheet = None,
     header_row: o.HeaderRow = None,
+    no_header: o.NoHeader = False,
+    names: o.Names = None,
+    missing: o.Missing = None,
 ) -> None:
     """Fit a model to a table, and write it with a report."""
     start, width = time.perf_counter(), o.parse_gamma(gamma, model)
@@ -110,7 +113,7 @@ def fit(
 
             with workers(jobs, scheduler):
                 outcome = workflow.fit(_request(context), Recipe(model.value, width), out, check=check)
-        _tell_all(summaries.remarks(outcome.content.run))
+        _tell_all(summaries.remarks(outcome.content))
         say((summaries.fit_json if as_json else summaries.fit_text)(outcome, time.perf_counter() - start))
     raise typer.Exit(CHECK_CODES[outcome.content.check.status] if check else 0)
 
@@ -134,6 +137,9 @@ def predict(
     day_first: o.DayFirst = None,
     sheet: o.Sheet = None,
     header_row: o.HeaderRow = None,
+    no_header: o.NoHeader = False,
+    names: o.Names = None,
+    missing: o.Missing = None,
 ) -> None:
     """Add a saved model's predictions to a table, as CSV."""
     out = None if out == Path("-") else out
@@ -175,6 +181,9 @@ def compare(
     day_first: o.DayFirst = None,
     sheet: o.Sheet = None,
     header_row: o.HeaderRow = None,
+    no_header: o.NoHeader = False,
+    names: o.Names = None,
+    missing: o.Missing = None,
 ) -> None:
     """Cross-validate the polynomial, the RVM and the SVM side by side."""
     with command():
@@ -185,7 +194,7 @@ def compare(
 
             with workers(jobs, scheduler):
                 comparison = workflow.compare(_request(context), out)
-        _tell_all(summaries.remarks(comparison.content.run))
+        _tell_all(summaries.remarks(comparison.content))
         say((summaries.comparison_json if as_json else summaries.comparison_text)(comparison))
 
 
@@ -216,8 +225,12 @@ def _tell_all(lines: list[str]) -> None:
 def _reading(given: dict[str, Any]) -> "ReadOptions":
     from bayes_prml.tables.reading.source import ReadOptions
 
-    names = ("encoding", "separator", "decimal", "day_first", "sheet", "header_row")
-    return ReadOptions(**{name: given[name] for name in names})
+    plain = ("encoding", "separator", "decimal", "day_first", "sheet", "header_row", "no_header")
+    return ReadOptions(
+        **{option: given[option] for option in plain},
+        names=tuple(name.strip() for name in given["names"].split(",")) if given["names"] else (),
+        missing=tuple(given["missing"] or ()),
+    )
 
 
 def _request(context: typer.Context) -> "Request":

@@ -57,7 +57,10 @@ def _job_count(value: int) -> int:
 
 Data = Annotated[
     str,
-    Argument(metavar="DATA", help="A CSV, TSV, text, xlsx or Parquet file; - reads standard input."),
+    Argument(
+        metavar="DATA",
+        help="A text, workbook, Parquet, ARFF or svmlight file, or a Parquet folder; - reads standard input.",
+    ),
 ]
 Target = Annotated[str, Option("--target", metavar="COL", help="The column to predict.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -92,4 +95,13 @@ DayFirst = Annotated[
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet of a workbook.")]
 HeaderRow = Annotated[
     int | None, Option("--header-row", metavar="N", help="The row that holds the names, counted from 1.")
+]
+NoHeader = Annotated[bool, Option("--no-header", help="The file has no names; call them column1, column2...")]
+Names = Annotated[
+    str | None,
+    Option("--names", metavar="COLS", help="Name the columns of a file without a header, as in a,b,c."),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option("--missing", metavar="VALUE", help="A value that stands for a gap; may be repeated."),
 ]

@@ -10,8 +10,9 @@ from bayes_prml._version import __version__
 from bayes_prml.errors import quoted
 from bayes_prml.evaluation.coefficients import Coefficients
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, scores
-from bayes_prml.report.content import Contender, Provenance
+from bayes_prml.report.content import ComparisonContent, Contender, FitContent
 from bayes_prml.report.text import counted, duration, number, percent, sentence
+from bayes_prml.report.verdict import judge_comparison, judge_fit
 from bayes_prml.workflows.compare import Comparison
 from bayes_prml.workflows.demo import ABOUT, TARGET, Demo
 from bayes_prml.workflows.fit import FitOutcome
@@ -21,9 +22,16 @@ _MOST_FAULTS_SHOWN = 3
 _MOST_COEFFICIENTS_SHOWN = 10
 
 
-def remarks(run: Provenance) -> list[str]:
+def remarks(content: FitContent | ComparisonContent) -> list[str]:
     """The lines for standard error."""
-    return [*(f"Note: {notice}" for notice in run.notices), *(f"Warning: {text}" for text in run.warnings)]
+    notes = [f"Note: {notice}" for notice in content.run.notices]
+    return notes + [f"Warning: {text}" for text in _warnings(content)]
+
+
+def _warnings(content: FitContent | ComparisonContent) -> list[str]:
+    """The fit's own warnings, and the findings of the page that nobody should miss."""
+    findings = judge_fit(content) if isinstance(content, FitContent) else judge_comparison(content)
+    return [*content.run.warnings, *(f"{one.lead}. {one.detail}" for one in findings if one.alarming)]
 
 
 def fit_text(outcome: FitOutcome, seconds: float) -> str:
@@ -56,7 +64,7 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
     content, check, importance = outcome.content, outcome.content.check, outcome.content.importance
     result = {
         "model": outcome.recipe.kind,
-        **_about(content.run, content.held_out),
+        **_about(content, content.held_out),
         "inputs": list(content.X.columns),
         "held_out": scores(content.held_out),
         "vectors": None if content.vectors is None else len(content.vectors),
@@ -85,13 +93,13 @@ def comparison_text(comparison: Comparison) -> str:
 
 def comparison_json(comparison: Comparison) -> str:
     """Everything in `comparison_text`, unrounded."""
-    run, contenders = comparison.content.run, comparison.content.contenders
+    contenders = comparison.content.contenders
     models = [
         {"model": kind, "held_out": scores(one.held_out), "vectors": one.vectors, "seconds": one.seconds}
         for kind, one in zip(comparison.kinds, contenders, strict=True)
     ]
     files = {"report": str(comparison.page)} if comparison.page else {}
-    about = _about(run, contenders[0].held_out)
+    about = _about(comparison.content, contenders[0].held_out)
     return _json({**about, "models": models, "left_out": comparison.left_out, "files": files})
 
 
@@ -178,7 +186,8 @@ def _check_text(check: Any) -> str:
     return f"{check.status}: {'; '.join(faults[:_MOST_FAULTS_SHOWN])}{more}"
 
 
-def _about(run: Provenance, held_out: HeldOut) -> dict[str, Any]:
+def _about(content: FitContent | ComparisonContent, held_out: HeldOut) -> dict[str, Any]:
+    run = content.run
     return {
         "task": _task(held_out),
         "target": run.target,
@@ -186,7 +195,7 @@ def _about(run: Provenance, held_out: HeldOut) -> dict[str, Any]:
         "rows": run.n_rows,
         "method": run.method,
         "notices": run.notices,
-        "warnings": run.warnings,
+        "warnings": _warnings(content),
         "version": __version__,
     }
 

@@ -79,6 +79,8 @@ def _explain(error: Exception) -> int:
         traceback.print_exception(error)
         tell("This is a fault in bayes-prml. Please report it with the lines above.")
         return FAULT
+    for note in getattr(error, "__notes__", ()):  # A traceback shows them by itself.
+        tell(note)
     return BAD_INPUT
 
 

@@ -26,11 +26,12 @@ _SPARSE_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Finding:
-    """One line of the verdict: a few words, and the figures behind them."""
+    """One line of the verdict: a few words, and the figures behind them. The terminal repeats an `alarming` one."""
 
     tone: Tone
     lead: str
     detail: str
+    alarming: bool = False
 
 
 def judge_fit(content: FitContent) -> list[Finding]:
@@ -49,7 +50,9 @@ def judge_comparison(content: ComparisonContent) -> list[Finding]:
         findings = [_ranking(best, ranked[1:]), _about(best, accuracy)]
     else:
         lead = f"No model {'beats' if accuracy.tone == 'bad' else 'clearly beats'} the baseline"
-        findings = [Finding(accuracy.tone, lead, f"The {best.name} does best. {accuracy.detail}")]
+        findings = [
+            Finding(accuracy.tone, lead, f"The {best.name} does best. {accuracy.detail}", accuracy.alarming)
+        ]
     honesty = [_about(contender, _honesty(contender.held_out)) for contender in ranked]
     return findings + [finding for finding in honesty if finding.tone != "plain"]
 
@@ -70,7 +73,7 @@ def _accuracy(held_out: HeldOut) -> Finding:
         guess = "always guessing the commonest class"
         detail = f"Of rows it had not seen, it gets {ours} wrong, against {theirs} for {guess}."
     if not held_out.error < held_out.baseline_error:
-        return Finding("bad", f"No better than {guess}", detail)
+        return Finding("bad", f"No better than {guess}", detail, alarming=True)
     gain = 1 - held_out.error / held_out.baseline_error
     if not clearly_lower(held_out.losses, held_out.baseline_losses):
         doubt = f"On {counted(len(held_out.observed), 'row')}, that difference could be chance."
@@ -87,7 +90,9 @@ def _accuracy(held_out: HeldOut) -> Finding:
 
 
 def _about(contender: Contender, finding: Finding) -> Finding:
-    return Finding(finding.tone, f"{sentence(contender.name)}: {finding.lead.lower()}", finding.detail)
+    return Finding(
+        finding.tone, f"{sentence(contender.name)}: {finding.lead.lower()}", finding.detail, finding.alarming
+    )
 
 
 def _ranking(best: Contender, others: list[Contender]) -> Finding:
@@ -122,12 +127,19 @@ def _intervals(held_out: HeldOutValues) -> Finding:
     low, high = share_interval(coverage, len(held_out.observed))
     detail = f"The 95% intervals hold {percent(coverage)} of the held-out rows."
     if coverage < _SOUND_COVERAGE[0] and high < 0.95:
-        return Finding("bad", "Error bars are too narrow", f"{detail} The model is surer than it should be.")
+        return Finding(
+            "bad",
+            "Error bars are too narrow",
+            f"{detail} The model is surer than it should be.",
+            alarming=True,
+        )
     if coverage > _SOUND_COVERAGE[1] and low > 0.95:
-        return Finding("caution", "Error bars are wider than they need be", detail)
+        return Finding("caution", "Error bars are wider than they need be", detail, alarming=True)
     if coverage < _SOUND_COVERAGE[0] or low < 0.85:
         doubt = f"With so few rows the true share could be anything from {low:.0%} to {high:.0%}."
-        return Finding("caution", "Too few rows to vouch for the error bars", f"{detail} {doubt}")
+        return Finding(
+            "caution", "Too few rows to vouch for the error bars", f"{detail} {doubt}", coverage < 0.85
+        )
     return Finding("good", "Error bars hold up", detail)
 
 
@@ -143,7 +155,7 @@ def _probabilities(held_out: HeldOutClasses) -> Finding:
         f"Its log loss is {number(held_out.log_loss)}, against {number(rates_alone)} for the class rates."
     )
     if stated > max(float(high), right + _SOUND_CONFIDENCE_GAP):
-        return Finding("bad", "Probabilities are too confident", detail)
+        return Finding("bad", "Probabilities are too confident", detail, alarming=True)
     if held_out.log_loss >= rates_alone:
         return Finding("caution", "Probabilities say no more than the class rates", detail)
     if stated < min(float(low), right - _SOUND_CONFIDENCE_GAP):

@@ -1,9 +1,11 @@
 """A joblib backend for a Dask cluster that outlives the loss of a worker. Imported only on request."""
 
 import logging
+import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import dask
@@ -29,6 +31,8 @@ class ClusterBackend(ParallelBackendBase):
     def __init__(self, client: Client) -> None:
         super().__init__(nesting_level=0)
         self.client = client
+        self.deserted = False
+        self._pending: set[Any] = set()
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         """Count the cluster's threads. Told of only one, joblib would work here instead."""
@@ -37,6 +41,8 @@ class ClusterBackend(ParallelBackendBase):
     def submit(self, func: Callable[[], Any], callback: Callable[[Any], None] | None = None) -> Any:
         """Start one task."""
         future = self.client.submit(func, pure=False)
+        self._pending.add(future)
+        future.add_done_callback(self._pending.discard)
         future.add_done_callback(callback)
         return future
 
@@ -44,21 +50,49 @@ class ClusterBackend(ParallelBackendBase):
         """Return a finished task's result, or raise what ended it."""
         return future.result()
 
+    @contextmanager
+    def watching_the_workers(self) -> Iterator[None]:
+        """Cancel the tasks once the cluster has been without workers for too long. Dask would wait for ever."""
+        done = threading.Event()
+
+        def watch() -> None:
+            last_seen = time.monotonic()
+            with suppress(Exception):  # A lost scheduler cancels the tasks by itself.
+                while not done.wait(0.5):
+                    if self.client.nthreads():
+                        last_seen = time.monotonic()
+                    elif self._pending and time.monotonic() - last_seen > PATIENCE_SECONDS:
+                        self.deserted = True
+                        self.client.cancel(list(self._pending))
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
 
 @contextmanager
 def connected(address: str) -> Iterator[ClusterBackend]:
     """Connect to a scheduler whose workers can do the work, and explain whatever goes wrong with it."""
     announce(f"Connecting to {address}")
     with _quiet(), _open(address) as client:
+        backend = ClusterBackend(client)
         try:
             _require_workers(client, address)
-            yield ClusterBackend(client)
+            with backend.watching_the_workers():
+                yield backend
         except KilledWorker as error:
             raise InputError(
                 f"The cluster at {address} gave up a fit because each worker that tried it died. "
                 "They may need more memory."
             ) from error
         except Exception as error:
+            if backend.deserted:
+                raise InputError(
+                    f"Every worker of the cluster at {address} has gone, and no other came within "
+                    f"{PATIENCE_SECONDS} seconds. Start some with: dask worker {address}"
+                ) from error
             if isinstance(error, CancelledError) or client.status != "running":
                 raise InputError(f"The connection to the Dask scheduler at {address} was lost.") from error
             raise

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bayes_prml.core.progress import announce
-from bayes_prml.errors import InputError
+from bayes_prml.errors import InputError, in_shell_terms
 from bayes_prml.evaluation.splits import Split
 from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.report.content import ComparisonContent, Contender
@@ -76,7 +76,7 @@ def _try_fold(recipe: Recipe, data: Dataset, split: Split) -> Fold | str:
     try:
         return score_fold(recipe, data, split)
     except InputError as error:
-        return str(error.__cause__ or error)
+        return in_shell_terms(error.__cause__ or error)
 
 
 def _contender(name: str, folds: Sequence[Fold], data: Dataset) -> Contender:

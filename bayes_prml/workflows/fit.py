@@ -1,5 +1,7 @@
 """`fit`: score a model on held-out rows, fit it on all of them, check it, and write it with its report."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -44,31 +46,48 @@ class FitOutcome:
 
 
 def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> FitOutcome:
-    """Do the whole job. Nothing in `out` changes until every new file is complete."""
+    """Do the whole job. Nothing in `out` changes until every new file is complete.
+
+    If the check or the report raises, what there is of the rest is written before the error goes on.
+    """
     paths = {role: out / name for role, name in _FILE_NAMES.items()}
     check_outputs(paths.values(), inputs=request.files)
     study = open_study(request)
     if reason := obstacle(recipe, study):
         raise InputError(f"{study.run.source}: {reason}. Use --model rvm.")
     content = _fit_and_score(study, recipe, request.seed)
+    # Draws or a report from an earlier fit would seem to belong to the new model.
+    files: dict[Path, Content | None] = dict.fromkeys(paths.values())
+    files[paths["model"]], faults = model_bytes(content.model), list[Exception]()
     if check:
-        announce("Checking")
-        result = checks.cross_check(content.model, content.X, content.y, random_state=request.seed)
-        content = replace(content, check=result)
+        with _surviving("The check", faults):
+            announce("Checking")
+            result = checks.cross_check(content.model, content.X, content.y, random_state=request.seed)
+            content = replace(content, check=result)
+            files[paths["draws"]] = None if result.idata is None else result.to_netcdf
+    with _surviving("Drawing the report", faults):
+        announce("Drawing the report")
+        files[paths["report"]] = render_fit(content)
 
-    announce("Drawing the report")
-    sampled = check and content.check.idata is not None
-    files: dict[Path, Content | None] = {
-        # Draws from an earlier check would seem to belong to the new model.
-        paths["draws"]: content.check.to_netcdf if sampled else None,
-        paths["model"]: model_bytes(content.model),
-        paths["report"]: render_fit(content),
-    }
     announce("Writing")
     write_files(files, inputs=request.files)
-    return FitOutcome(
-        recipe, content, {role: path for role, path in paths.items() if files[path] is not None}
-    )
+    written = {role: path for role, path in paths.items() if files[path] is not None}
+    if faults:
+        faults[0].add_note(
+            f"The model was fitted, and is kept. Wrote {', '.join(map(str, written.values()))}."
+        )
+        raise faults[0]
+    return FitOutcome(recipe, content, written)
+
+
+@contextmanager
+def _surviving(step: str, faults: list[Exception]) -> Iterator[None]:
+    """Put off a failure until the model has been written, since the fit may have taken long."""
+    try:
+        yield
+    except Exception as error:
+        faults.append(error)
+        faults[0].add_note(f"{step} failed, with {type(error).__name__}.")
 
 
 def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:

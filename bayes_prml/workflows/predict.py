@@ -12,7 +12,7 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Normal
 from bayes_prml.core.progress import announce
 from bayes_prml.decision import decide
-from bayes_prml.errors import InputError, counted, in_rows, quoted
+from bayes_prml.errors import InputError, counted, in_rows, in_shell_terms, quoted
 from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.persistence.model_file import load
 from bayes_prml.tables.columns import Column, read_inputs
@@ -64,7 +64,7 @@ def predict(
             _classes(model, X, costs, reject_below) if hasattr(model, "predict_proba") else _values(model, X)
         )
     except ValueError as error:
-        raise InputError(f"Cannot predict for {table.name}: {error}") from error
+        raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
     frame = beside(table.cells, results)
     if out is not None:
         announce("Writing")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.errors import InputError, listed, quoted
+from bayes_prml.errors import InputError, in_shell_terms, listed, quoted
 from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor, SparseLinearModel
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor
@@ -90,8 +90,10 @@ def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
             encoded = encoder.transform(X)
             model = data.model(_estimator(recipe, data.task, encoded, y))._fit_encoded(encoder, encoded, y)
         except ValueError as error:
-            raise InputError(f"Cannot fit a {recipe.name} to {quoted(data.target)}: {error}") from error
-    messages = dict.fromkeys(str(warning.message) for warning in caught)
+            raise InputError(
+                f"Cannot fit a {recipe.name} to {quoted(data.target)}: {in_shell_terms(error)}"
+            ) from error
+    messages = dict.fromkeys(in_shell_terms(warning.message) for warning in caught)
     return Fitted(model, time.perf_counter() - start, tuple(messages))
 
 

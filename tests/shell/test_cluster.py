@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from functools import partial
 
 import pytest
@@ -99,6 +100,16 @@ def test_a_task_that_kills_its_worker_ends_in_a_message(cluster, monkeypatch):
     monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
     with pytest.raises(InputError, match="died"), workers(scheduler=cluster.scheduler_address):
         run_all([int, partial(os._exit, 1)], "Fit")
+
+
+def test_the_loss_of_every_worker_ends_in_a_message(monkeypatch):
+    with local_cluster(1) as lone:
+        stop = threading.Timer(1, lambda: lone.sync(next(iter(lone.workers.values())).close))
+        with pytest.raises(InputError, match="Every worker"), workers(scheduler=lone.scheduler_address):  # noqa: PT012
+            monkeypatch.setattr(connection, "PATIENCE_SECONDS", 2)
+            stop.start()
+            run_all([partial(time.sleep, 3)] * 4, "Fit")
+        stop.join()
 
 
 def test_a_scheduler_without_workers_or_out_of_reach_is_named(run, tables, monkeypatch):

@@ -155,8 +155,8 @@ def test_flags_settle_an_ambiguous_file(run):
     reading = ("--encoding", "cp850", "--separator", "|", "--decimal", ",", "--header-row", 2)
     run("fit", "d.txt", "--target", "y", *QUICK, *reading).refused("when", "--day-first")
     assert run("fit", "d.txt", "--target", "y", *QUICK, *reading, "--day-first", "--json").json["rows"] == 9
-    assert "far outside" not in run("predict", "out", "d.txt", *reading, "--day-first").err
-    assert "far outside" in run("predict", "out", "d.txt", *reading, "--month-first").err
+    assert "training period" not in run("predict", "out", "d.txt", *reading, "--day-first").err
+    assert "training period" in run("predict", "out", "d.txt", *reading, "--month-first").err
 
 
 def test_the_recorded_command_repeats_the_fit(run, tables, no_page):
@@ -208,7 +208,7 @@ def test_a_solvers_warning_reaches_the_terminal_and_the_page(run, tables, monkey
     monkeypatch.setattr(recipes, "RVR", lambda **options: RVR(**options, solver="reestimate", max_iter=1))
     ran = run("fit", tables / "values.csv", "--target", "y", *QUICK)
     assert ran.code == 0
-    assert "max_iter" in no_page[0].run.warnings[0]
+    assert "still changing" in no_page[0].run.warnings[0]
     assert f"Warning: {no_page[0].run.warnings[0]}" in ran.err
 
 

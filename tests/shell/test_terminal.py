@@ -81,7 +81,7 @@ def test_a_disk_that_fills_on_the_second_file_leaves_all_as_it_was(
 
 
 def test_a_fault_of_our_own_is_not_mistaken_for_a_failed_check(run, tables, monkeypatch, untouched):
-    monkeypatch.setattr(fit, "render_fit", lambda _: 1 / 0)
+    monkeypatch.setattr(fit, "model_bytes", lambda _: 1 / 0)
     ran = run("fit", tables / "values.csv", *QUICK)
     assert ran.code == 70
     assert "ZeroDivisionError" in ran.err

@@ -1,0 +1,75 @@
+"""What must not be missed reaches the terminal, in the command line's own terms."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayes_prml import checks, load
+from bayes_prml.workflows import fit
+
+QUICK = ("--target", "y", "--out", "out", "--gamma", "scale")
+
+
+def test_a_baseline_that_wins_and_intervals_that_miss_are_said_aloud(run, no_page):
+    rng = np.random.default_rng(0)
+    pd.DataFrame(rng.normal(size=(100, 50))).add_prefix("x").assign(y=rng.normal(size=100)).to_csv(
+        "t.csv", index=False
+    )
+    ran = run("fit", "t.csv", *QUICK, "--json")
+    for words in (
+        "No better than always guessing the mean",
+        "Error bars are too narrow",
+        "Leave --gamma out",
+    ):
+        assert words in ran.err
+        assert any(words in warning for warning in ran.json["warnings"])
+    assert "gamma=" not in ran.err
+
+
+def test_a_sound_fit_raises_no_alarm(run, tables, no_page):
+    assert (
+        run("fit", tables / "values.csv", "--target", "y", "--out", "out", "--gamma", "learn", "--json").json[
+            "warnings"
+        ]
+        == []
+    )
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "step", "files"),
+    [
+        (checks, "cross_check", "The check failed", ["model.npz", "report.html"]),
+        (fit, "render_fit", "Drawing the report failed", ["model.npz"]),
+    ],
+)
+@pytest.mark.parametrize(("error", "code"), [(ZeroDivisionError, 70), (MemoryError, 2)])
+def test_the_model_outlives_a_check_or_a_report_that_raises(
+    run, tables, monkeypatch, no_page, module, name, step, files, error, code
+):
+    def fail(*_, **__):
+        raise error
+
+    Path("out").mkdir()
+    Path("out/report.html").write_text("of an earlier model")
+    monkeypatch.setattr(module, name, fail)
+    ran = run("fit", tables / "values.csv", *QUICK, *["--check"] * (module is checks))
+    assert (ran.code, sorted(os.listdir("out"))) == (code, files)
+    assert step in ran.err
+    assert "is kept" in ran.err
+    assert load("out/model.npz").target == "y"
+
+
+def test_the_flags_for_headers_and_gaps(run, data_dir, no_page):
+    folder, options = data_dir / "files", ("--target", "growth", "--out", "out", "--gamma", "scale", "--json")
+    run("fit", folder / "no_header.data", *options).refused("row 1 holds values", "--no-header")
+    for name, flags, same in [
+        ("no_header.data", ("--no-header", "--names", "site,dose,temp,growth"), "clean.csv"),
+        ("gaps_as_numbers.csv", ("--missing", "-200"), "gaps_empty.csv"),
+    ]:
+        assert (
+            run("fit", folder / name, *options, *flags).json["held_out"]
+            == run("fit", folder / same, *options).json["held_out"]
+        )
