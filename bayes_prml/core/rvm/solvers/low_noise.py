@@ -27,6 +27,8 @@ def with_low_noise_starts(best: Optimum, objective: Objective, tol: float, solve
     likelihood = objective.likelihood
     if likelihood.noise.least == likelihood.noise.greatest or likelihood.n_rows > _FEW_ROWS:
         return best
+    if objective.charges.any():  # Then `groups` has tried a lower noise already, at a small part of the cost.
+        return best
 
     def tried(beta: float, nats_per_weight: float) -> Optimum:
         held = likelihood.with_noise(likelihood.noise._replace(least=beta, greatest=beta))
