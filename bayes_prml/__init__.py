@@ -7,9 +7,10 @@ from bayes_prml._version import __version__
 
 if TYPE_CHECKING:
     from bayes_prml.checks import cross_check, draw_posterior
+    from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
     from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
     from bayes_prml.estimators.platt import PlattScaling
-    from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
+    from bayes_prml.estimators.polynomial import PolynomialRegressor
     from bayes_prml.estimators.rvc import RVC
     from bayes_prml.estimators.rvr import RVR
     from bayes_prml.estimators.svc import SVC
@@ -39,7 +40,7 @@ _HOMES = {
     "RVR": "estimators.rvr",
     "SVC": "estimators.svc",
     "SVR": "estimators.svr",
-    "BayesianPolynomialRegressor": "estimators.polynomial",
+    "BayesianPolynomialRegressor": "estimators.bayesian_polynomial",
     "PlattScaling": "estimators.platt",
     "PolynomialRegressor": "estimators.polynomial",
     "SparseBayesClassifier": "estimators.linear",

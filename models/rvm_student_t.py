@@ -1,10 +1,10 @@
-"""An experiment: give the RVM Student-t noise, and see it ignore outliers that bend the Gaussian fit."""
+"""Student-t noise (2.159) lets the curve pass by outliers that bend a Gaussian fit."""
 
 import numpy as np
-import pymc as pm
 
 from bayes_prml import RVR
 from bayes_prml.checks import sample_statement
+from bayes_prml.models.bayesian import student_regression
 
 rng = np.random.default_rng(0)
 X = np.linspace(-10, 10, 80)[:, None]
@@ -12,16 +12,22 @@ truth = np.sinc(X[:, 0] / np.pi)
 t = truth + rng.normal(0, 0.05, len(X))
 t[rng.choice(len(t), 8, replace=False)] += 1.5
 gaussian = RVR(gamma=0.1, fit_intercept=False).fit(X, t)
+fast = RVR(gamma=0.1, fit_intercept=False, likelihood="student").fit(X, t)
 
-# The outliers also spoil the choice of vectors, so the basis is an even grid, with a precision for each.
-design = gaussian.kernel_matrix(X, X[4::8])
-with pm.Model(coords={"basis": range(design.shape[1])}) as statement:
-    alpha = pm.Exponential("alpha", scale=10.0, dims="basis")
-    w = pm.Normal("w", 0, alpha**-0.5, dims="basis")
-    pm.StudentT("t", nu=3, mu=design @ w, sigma=pm.HalfNormal("scale", 0.5), observed=t)
+design = fast.kernel_matrix(X, fast.relevance_vectors_)
+statement = student_regression(
+    design,
+    t,
+    weight_precision=fast.alpha_,
+    noise_precision=fast.noise_precision_,
+    degrees_of_freedom=fast.degrees_of_freedom_,
+)
+w = sample_statement(statement, draws=200, random_state=0).posterior["w"]
 
-posterior = sample_statement(statement, draws=50, target_accept=0.8, random_state=0).posterior
-robust = design @ posterior["w"].mean(("chain", "draw")).values
-
-errors = [np.sqrt(np.mean((curve - truth) ** 2)) for curve in (gaussian.predict(X), robust)]
-print("RMS error from the true curve: Gaussian noise {:.3f}, Student-t noise {:.3f}".format(*errors))
+curves = gaussian.predict(X), fast.predict(X), design @ w.mean(("chain", "draw")).values
+errors = [np.sqrt(np.mean((curve - truth) ** 2)) for curve in curves]
+print(
+    "RMS error from the true curve: Gaussian {:.3f}, Student-t {:.3f}, Student-t by NUTS {:.3f}".format(
+        *errors
+    )
+)

@@ -1,5 +1,7 @@
 import os
+import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -29,3 +31,9 @@ def data_dir(unavailable):
 def reference(data_dir):
     """Read a reference table by name, as in `reference("mass/mcycle")`."""
     return lambda name: pd.read_csv(data_dir / f"{name}.csv")
+
+
+@pytest.fixture(scope="session")
+def kinds():
+    """The benchmarks' generated tables, one for each kind of noise."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "kinds.py")))

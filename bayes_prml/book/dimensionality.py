@@ -15,7 +15,7 @@ from bayes_prml.book.kinds import CONVEX_COUNT, LOCAL_COUNT
 from bayes_prml.book.samples import error_percent
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor
+from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.rvc import RVC
 from bayes_prml.estimators.svc import SVC
 

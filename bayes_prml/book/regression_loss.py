@@ -11,7 +11,8 @@ from bayes_prml.book import drawing
 from bayes_prml.book.kinds import CONVEX
 from bayes_prml.book.samples import GRID, NOISE, noisy_sine, rms, sine
 from bayes_prml.book.sheet import Page, Sheet
-from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
+from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
+from bayes_prml.estimators.polynomial import PolynomialRegressor
 from bayes_prml.estimators.svr import SVR
 
 PAGE = Page(

@@ -13,15 +13,16 @@ from bayes_prml.checks.bayesian.posterior import polynomial_posterior, sparse_po
 from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.data import OtherData, read_training
 from bayes_prml.checks.result import CheckResult
+from bayes_prml.core.distributions import Seed, generator
+from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.linear import SparseLinearModel
 from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
+from bayes_prml.estimators.polynomial import PolynomialRegressor
 from bayes_prml.estimators.sparse import SparseEstimator
 from bayes_prml.estimators.svm import SupportVectorMachine
 from bayes_prml.estimators.validation import require_number
 from bayes_prml.tables.table_model import TableModel
 
-Seed = int | np.random.Generator | np.random.RandomState | None
 _BAYESIAN = (BayesianPolynomialRegressor, SparseEstimator)
 _CHECKABLE = (*_BAYESIAN, PolynomialRegressor, SupportVectorMachine, PlattScaling)
 
@@ -35,6 +36,7 @@ def cross_check(
     random_state: Seed = None,
     hierarchical: bool = False,
     groups: ArrayLike | None = None,
+    y_std: ArrayLike | None = None,
 ) -> CheckResult:
     """Hold a fitted estimator against an independent PyMC or CVXPY statement of its model.
 
@@ -43,7 +45,7 @@ def cross_check(
     fitted_estimator
         Any estimator of this package, a model loaded from the command line's file, or a scikit-learn pipeline
         that ends in one. It is left unchanged.
-    X, y, sample_weight
+    X, y, sample_weight, y_std
         Exactly what `fit` was given, in the same order. Other data fail the check.
     random_state : int, Generator, RandomState or None
         Seeds the sampler, the perturbed starts and the choice of rows.
@@ -56,12 +58,12 @@ def cross_check(
     -------
     CheckResult
     """
-    comparisons, rng = Comparisons(), _generator(random_state)
+    comparisons, rng = Comparisons(), generator(random_state)
     model, X = _unwrap(fitted_estimator, X, _CHECKABLE)
     if model is not fitted_estimator:
         comparisons.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
     try:
-        _check(comparisons, model, X, y, sample_weight, groups, rng, hierarchical)
+        _check(comparisons, model, X, y, sample_weight, y_std, groups, rng, hierarchical)
     except OtherData as error:
         comparisons.compare("mismatches between the model and the data", 1, 0, 0)
         comparisons.note(str(error))
@@ -76,15 +78,16 @@ def draw_posterior(
     sample_weight: ArrayLike | None = None,
     draws: int = 1000,
     random_state: Seed = None,
+    y_std: ArrayLike | None = None,
 ) -> Any:
     """Draw from a fitted posterior, without MCMC, into the same form as `cross_check(...).idata`.
 
     Parameters
     ----------
     fitted_estimator
-        A Bayesian estimator of this package, or a pipeline ending in one. A classifier's posterior is its
-        Laplace approximation.
-    X, y, sample_weight
+        A Bayesian estimator of this package, or a pipeline ending in one. Unless the noise is Gaussian, its
+        posterior is Laplace's approximation.
+    X, y, sample_weight, y_std
         What `fit` was given.
     draws : int
         Independent draws in each of four chains.
@@ -96,7 +99,7 @@ def draw_posterior(
     """
     require_number("draws", draws, at_least=1, whole=True)
     model, X = _unwrap(fitted_estimator, X, _BAYESIAN)
-    data, rng = read_training(model, X, y, sample_weight), _generator(random_state)
+    data, rng = read_training(model, X, y, sample_weight, y_std), generator(random_state)
     posterior = (
         polynomial_posterior(data)
         if isinstance(model, BayesianPolynomialRegressor)
@@ -121,7 +124,7 @@ def sample_statement(
         raise ValueError(f"target_accept must lie between 0 and 1, not {target_accept!r}.")
     from bayes_prml.checks.bayesian.nuts import sample_model
 
-    return sample_model(statement, draws, target_accept, _generator(random_state))
+    return sample_model(statement, draws, target_accept, generator(random_state))
 
 
 def _check(
@@ -130,6 +133,7 @@ def _check(
     X: Any,
     y: Any,
     weights: Any,
+    y_std: Any,
     groups: Any,
     rng: np.random.Generator,
     hierarchical: bool,
@@ -137,12 +141,22 @@ def _check(
     if isinstance(model, PlattScaling):
         from bayes_prml.checks.convex.sigmoid import check_sigmoid
 
-        _check(comparisons, *_unwrap(model.estimator_, X, _CHECKABLE), y, weights, groups, rng, hierarchical)
+        _check(
+            comparisons,
+            *_unwrap(model.estimator_, X, _CHECKABLE),
+            y,
+            weights,
+            y_std,
+            groups,
+            rng,
+            hierarchical,
+        )
         check_sigmoid(comparisons, model, X, y, weights, groups)
         return
-    data = read_training(model, X, y, weights)
+    data = read_training(model, X, y, weights, y_std)
     weights_name = "coef_" if isinstance(model, SparseLinearModel) else "dual_coef_"
-    fitted = [getattr(model, name, 0.0) for name in (weights_name, "intercept_", "noise_precision_")]
+    names = (weights_name, "intercept_", "noise_precision_", "degrees_of_freedom_", "dispersion_")
+    fitted = [values for name in names if (values := getattr(model, name, None)) is not None]
     if broken := sum(np.count_nonzero(~np.isfinite(values)) for values in fitted):
         comparisons.compare("fitted values that are not finite", broken, 0, 0)
         return
@@ -185,7 +199,3 @@ def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:
         raise TypeError(f"Expected {wanted}, or a pipeline that ends in one, not {type(model).__name__}.")
     check_is_fitted(model)
     return model, X
-
-
-def _generator(seed: Seed) -> np.random.Generator:
-    return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)

@@ -82,6 +82,13 @@ class Comparisons:
         if sentence not in self.notes:
             self.notes.append(sentence)
 
+    def include(self, other: "Comparisons", label: str) -> None:
+        """Take in the rows and notes of a part of the check, under its label."""
+        for quantity, row in other.rows.items():
+            self._add(f"{label}: {quantity}", row)
+        for sentence in other.notes:
+            self.note(f"{label}: {sentence}")
+
     def result(self) -> CheckResult:
         """Freeze what has been collected."""
         lines = [(name, *map(float, row[:3]), row.verdict) for name, row in self.rows.items()]

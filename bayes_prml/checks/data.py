@@ -13,7 +13,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.estimators.validation import frequencies
+from bayes_prml.estimators.validation import frequencies, known_errors
 
 _BLOCK_CELLS = 4_000_000
 
@@ -21,10 +21,12 @@ _BLOCK_CELLS = 4_000_000
 class OtherData(ValueError):
     """The rows cannot be those that the model was fitted on."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(
-            f"{cause} Pass the training data: the rows that the model was fitted on, in the same order."
-        )
+    def __init__(
+        self,
+        cause: str,
+        remedy: str = "Pass the training data: the rows that the model was fitted on, in the same order.",
+    ) -> None:
+        super().__init__(f"{cause} {remedy}")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Training:
     y: NDArray[Any]  # numbers, or positions in classes_
     weights: Floats  # class weights included
     input_names: list[str]
+    y_std: Floats | None = None
 
     @property
     def precomputed(self) -> bool:
@@ -64,7 +67,9 @@ class Training:
             raise OtherData("The model's vectors are not the rows of X that it names.")
 
 
-def read_training(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
+def read_training(
+    model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, y_std: ArrayLike | None = None
+) -> Training:
     """Validate the data as `fit` did, without changing the model."""
     columns = [str(name) for name in getattr(X, "columns", [])]
     unnamed = columns and not hasattr(model, "feature_names_in_")
@@ -84,7 +89,18 @@ def read_training(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | N
         targets = check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
         weights /= getattr(model, "copies_", 1.0)
     rows = np.flatnonzero(weights)
-    data = Training(plain, inputs, rows, targets[rows], weights[rows], list(names))
+    errors = known_errors(y_std, len(inputs))
+    if errors is not None and not hasattr(model, "predict_distribution"):
+        raise ValueError(f"y_std is for the Bayesian regressors, and not for a {type(model).__name__}.")
+    data = Training(
+        plain,
+        inputs,
+        rows,
+        targets[rows],
+        weights[rows],
+        list(names),
+        None if errors is None else errors[rows],
+    )
     if data.precomputed and inputs.shape[0] != inputs.shape[1]:
         raise OtherData("A precomputed kernel must be the square matrix that the model was fitted on.")
     if not rows.size:

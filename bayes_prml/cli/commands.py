@@ -1,7 +1,7 @@
 """The commands. Each imports its workflow only when it runs, so that --help and --version answer at once."""
 
-import time
 from pathlib import Path
+from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,6 +13,7 @@ from bayes_prml.cli.terminal import CHECK_CODES, command, say, say_csv, tell, wo
 
 if TYPE_CHECKING:
     from bayes_prml.tables.reading.source import ReadOptions
+    from bayes_prml.workflows.recipes import Recipe
     from bayes_prml.workflows.request import Request
 
 # Without Rich's markup, help is quick and a user's brackets survive in error messages.
@@ -50,7 +51,7 @@ def demo(
     ] = None,
 ) -> None:
     """Fit, check and predict on real data that come with scikit-learn."""
-    start = time.perf_counter()
+    start = perf_counter()
     with command():
         with working():
             from bayes_prml.cli import summaries
@@ -58,7 +59,7 @@ def demo(
 
             shown = workflow.demo(out)
         _tell_all(summaries.remarks(shown.fitted.content))
-        say(summaries.demo_text(shown, time.perf_counter() - start))
+        say(summaries.demo_text(shown, perf_counter() - start))
     raise typer.Exit(CHECK_CODES[shown.fitted.content.check.status])
 
 
@@ -81,10 +82,22 @@ def fit(
             help="For the RVM: learn_per_input (default), learn, scale or a number.",
         ),
     ] = None,
+    degree: Annotated[
+        int | None, Option(min=0, metavar="N", help="For the polynomial; by default the evidence chooses it.")
+    ] = None,
     task: o.TaskOption = None,
     columns: o.Columns = None,
     drop: o.Drop = None,
     categorical: o.Categorical = None,
+    likelihood: o.LikelihoodOption = None,
+    noise: o.NoiseOption = None,
+    transform: o.TransformOption = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    weight: o.Weight = None,
+    y_std: o.YStd = None,
+    level: o.Level = None,
+    loss: o.Loss = None,
     folds: Annotated[
         int | None,
         Option(min=2, metavar="N", help="Folds to score on; by default 5, or one split above 2,000 rows."),
@@ -103,18 +116,19 @@ def fit(
     missing: o.Missing = None,
 ) -> None:
     """Fit a model to a table, and write it with a report."""
-    start, width = time.perf_counter(), o.parse_gamma(gamma, model)
+    o.require_apt(context.params)
+    start, width = perf_counter(), o.parse_gamma(gamma)
     with command():
         with working():
             from bayes_prml.cli import summaries
             from bayes_prml.workflows import fit as workflow
             from bayes_prml.workflows.parallel import workers
-            from bayes_prml.workflows.recipes import Recipe
 
+            recipe = _recipe(context.params, kind=model.value, gamma=width, degree=degree)
             with workers(jobs, scheduler):
-                outcome = workflow.fit(_request(context), Recipe(model.value, width), out, check=check)
+                outcome = workflow.fit(_request(context), recipe, out, check=check)
         _tell_all(summaries.remarks(outcome.content))
-        say((summaries.fit_json if as_json else summaries.fit_text)(outcome, time.perf_counter() - start))
+        say((summaries.fit_json if as_json else summaries.fit_text)(outcome, perf_counter() - start))
     raise typer.Exit(CHECK_CODES[outcome.content.check.status] if check else 0)
 
 
@@ -124,9 +138,8 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model file, or the folder that fit wrote.")],
     data: o.Data,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
-    loss: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of costs: true classes down, predicted across.")
-    ] = None,
+    level: o.Level = None,
+    loss: o.Loss = None,
     reject_below: Annotated[
         float | None,
         Option(metavar="P", callback=o.probability, help="Leave a row undecided if no class reaches P."),
@@ -151,7 +164,7 @@ def predict(
 
             reading = _reading(context.params)
             made = workflow.predict(
-                model, data, out=out, reading=reading, loss=loss, reject_below=reject_below
+                model, data, out=out, reading=reading, loss=loss, reject_below=reject_below, level=level
             )
         _tell_all([f"Note: {notice}" for notice in made.notices])
         if out is None:
@@ -171,6 +184,15 @@ def compare(
     columns: o.Columns = None,
     drop: o.Drop = None,
     categorical: o.Categorical = None,
+    likelihood: o.LikelihoodOption = None,
+    noise: o.NoiseOption = None,
+    transform: o.TransformOption = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    weight: o.Weight = None,
+    y_std: o.YStd = None,
+    level: o.Level = None,
+    loss: o.Loss = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="Folds to score on.")] = 5,
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
@@ -186,14 +208,16 @@ def compare(
     missing: o.Missing = None,
 ) -> None:
     """Cross-validate the polynomial, the RVM and the SVM side by side."""
+    o.require_apt(context.params)
     with command():
         with working():
             from bayes_prml.cli import summaries
             from bayes_prml.workflows import compare as workflow
             from bayes_prml.workflows.parallel import workers
 
+            rvm = _recipe(context.params, kind="rvm")
             with workers(jobs, scheduler):
-                comparison = workflow.compare(_request(context), out)
+                comparison = workflow.compare(_request(context), out, rvm)
         _tell_all(summaries.remarks(comparison.content))
         say((summaries.comparison_json if as_json else summaries.comparison_text)(comparison))
 
@@ -233,8 +257,28 @@ def _reading(given: dict[str, Any]) -> "ReadOptions":
     )
 
 
+def _recipe(given: dict[str, Any], **options: Any) -> "Recipe":
+    """Add the options of the noise, and refuse a senseless combination before the table is read."""
+    from bayes_prml.errors import InputError, in_shell_terms
+    from bayes_prml.estimators.amounts import require_sense
+    from bayes_prml.workflows.recipes import Recipe
+
+    chosen: dict[str, Any] = {
+        name: str(given[name])
+        for name in ("likelihood", "noise", "transform")
+        if given[name] not in (None, "none")
+    }
+    recipe = Recipe(**options, **chosen)
+    try:
+        require_sense(recipe.likelihood, recipe.noise, recipe.transform, y_std=given["y_std"] is not None)
+    except ValueError as error:
+        raise InputError(in_shell_terms(error)) from error
+    return recipe
+
+
 def _request(context: typer.Context) -> "Request":
     """Collect the options that `fit` and `compare` have in common."""
+    from bayes_prml.tables.roles import Roles
     from bayes_prml.workflows.request import Request
 
     given = context.params
@@ -243,10 +287,13 @@ def _request(context: typer.Context) -> "Request":
         target=given["target"],
         command=context.obj,
         reading=_reading(given),
-        task=given["task"] and o.Task(given["task"]).value,
+        task="regression" if o.for_amounts(given) else given["task"] and o.Task(given["task"]).value,
         columns=tuple(given["columns"] or ()),
         drop=tuple(given["drop"] or ()),
         categorical=tuple(given["categorical"] or ()),
         folds=given["folds"],
         seed=given["seed"],
+        roles=Roles(given["group"], given["time"], given["weight"], given["y_std"]),
+        level=given["level"] or 0.95,
+        loss=given["loss"] and Path(given["loss"]),
     )

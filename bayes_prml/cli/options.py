@@ -2,7 +2,8 @@
 
 import math
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -26,10 +27,52 @@ class Task(StrEnum):
     classification = "classification"
 
 
-def parse_gamma(text: str | None, model: Model) -> float | str | None:
+class Likelihood(StrEnum):
+    """The values of --likelihood."""
+
+    gaussian = "gaussian"
+    student = "student"
+    poisson = "poisson"
+    negative_binomial = "negative_binomial"
+
+
+class Noise(StrEnum):
+    """The values of --noise."""
+
+    constant = "constant"
+    varying = "varying"
+
+
+class Transform(StrEnum):
+    """The values of --transform."""
+
+    none = "none"
+    log = "log"
+    sqrt = "sqrt"
+
+
+def require_apt(given: dict[str, Any]) -> None:
+    """Refuse an option that the model or the task has no use for."""
+    owners = dict.fromkeys(("gamma", "likelihood", "noise", "transform"), Model.rvm) | {
+        "degree": Model.polynomial
+    }
+    for name, owner in owners.items():
+        if given.get(name) is not None and given.get("model", owner) != owner:
+            raise typer.BadParameter(f"it is for --model {owner} only.", param_hint=f"'--{name}'")
+    if (flag := for_amounts(given)) and given["task"] == Task.classification:
+        raise typer.BadParameter(
+            "it is for amounts, and not for --task classification.", param_hint=f"'{flag}'"
+        )
+
+
+def for_amounts(given: dict[str, Any]) -> str | None:
+    """Return the first flag given which says that the target is an amount."""
+    names = ("likelihood", "noise", "transform", "y_std")
+    return next((f"--{name.replace('_', '-')}" for name in names if given[name] is not None), None)
+
+
+def parse_gamma(text: str | None) -> float | str | None:
     """Read --gamma: a positive number, or a word that the RVM knows."""
-    if text is not None and model != Model.rvm:
-        raise typer.BadParameter("it is for --model rvm only.", param_hint="'--gamma'")
     if text is None or text in _GAMMA_WORDS:
         return text
     try:
@@ -46,6 +89,12 @@ def probability(value: float | None) -> float | None:
     """Refuse what is not a probability, NaN included."""
     if value is not None and not 0 <= value <= 1:
         raise typer.BadParameter(f"{value:g} is not a probability between 0 and 1; write 90% as 0.9.")
+    return value
+
+
+def _level(value: float | None) -> float | None:
+    if value is not None and not 0 < value < 1:
+        raise typer.BadParameter(f"{value:g} is not above 0 and below 1; write 90% as 0.9.")
     return value
 
 
@@ -74,6 +123,39 @@ Columns = Annotated[
 Drop = Annotated[list[str] | None, Option("--drop", metavar="COLS", help="Leave these inputs out.")]
 Categorical = Annotated[
     list[str] | None, Option("--categorical", metavar="COLS", help="Take these columns as categories.")
+]
+Group = Annotated[
+    str | None, Option("--group", metavar="COL", help="Hold out whole subjects, which this column names.")
+]
+Time = Annotated[
+    str | None,
+    Option("--time", metavar="COL", help="Score forecasts: hold out later dates or numbers of this column."),
+]
+Weight = Annotated[
+    str | None, Option("--weight", metavar="COL", help="How many observations each row stands for.")
+]
+YStd = Annotated[
+    str | None, Option("--y-std", metavar="COL", help="Each row's known measurement error, as a deviation.")
+]
+LikelihoodOption = Annotated[
+    Likelihood | None,
+    Option("--likelihood", help="For the RVM: student withstands outliers; the last two are for counts."),
+]
+NoiseOption = Annotated[
+    Noise | None, Option("--noise", help="For the RVM: whether the noise varies with the inputs.")
+]
+TransformOption = Annotated[
+    Transform | None, Option("--transform", help="For the RVM: model a skewed target on this scale.")
+]
+Level = Annotated[
+    float | None,
+    Option(
+        "--level", metavar="P", callback=_level, help="The share that an interval holds; by default 0.95."
+    ),
+]
+Loss = Annotated[
+    Path | None,
+    Option("--loss", metavar="FILE", help="A table of costs: true classes down, predicted across."),
 ]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seeds everything random.")]
 Jobs = Annotated[

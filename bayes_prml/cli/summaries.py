@@ -11,12 +11,13 @@ from bayes_prml.errors import quoted
 from bayes_prml.evaluation.coefficients import Coefficients
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, scores
 from bayes_prml.report.content import ComparisonContent, Contender, FitContent
-from bayes_prml.report.text import counted, duration, number, percent, sentence
+from bayes_prml.report.scores import baseline_name, figures
+from bayes_prml.report.text import counted, duration, level_text, number, percent, sentence
 from bayes_prml.report.verdict import judge_comparison, judge_fit
 from bayes_prml.workflows.compare import Comparison
 from bayes_prml.workflows.demo import ABOUT, TARGET, Demo
 from bayes_prml.workflows.fit import FitOutcome
-from bayes_prml.workflows.recipes import settings
+from bayes_prml.workflows.recipes import noise_in_words, settings
 
 _MOST_FAULTS_SHOWN = 3
 _MOST_COEFFICIENTS_SHOWN = 10
@@ -37,17 +38,20 @@ def _warnings(content: FitContent | ComparisonContent) -> list[str]:
 def fit_text(outcome: FitOutcome, seconds: float) -> str:
     """The short summary of a fit that took `seconds` in all."""
     content, held_out = outcome.content, outcome.content.held_out
-    name, value = _second_score(held_out)
     rows = [
         ("Data", f"{counted(content.run.n_rows, 'row')}, {counted(content.X.shape[1], 'input')}"),
+        *[("Noise model", words) for words in [noise_in_words(settings(content.model))] if words],
         ("Scored by", content.run.method),
-        (_error_name(held_out), f"{_error(held_out, held_out.error)}, against {_baseline(held_out)}"),
-        (name, value),
+        *[
+            (one.name, f"{one.value}, against {one.baseline} for {one.guess}" if one.baseline else one.value)
+            for one in figures(held_out)
+        ],
     ]
     if content.coefficients is not None:
         rows += _coefficient_rows(content.coefficients)
     elif content.vectors is None:
-        rows.append(("Degree", f"{content.model.estimator_.degree_}, chosen by the evidence"))
+        chosen = ", chosen by the evidence" * (outcome.recipe.degree is None)
+        rows.append(("Degree", f"{content.model.estimator_.degree_}{chosen}"))
     else:
         kept = len(content.vectors)
         rows.append(("Vectors kept", f"{kept:,} ({percent(kept / content.run.n_rows)} of the rows)"))
@@ -84,10 +88,10 @@ def comparison_text(comparison: Comparison) -> str:
     """One line per model, with the baseline below them."""
     run, contenders = comparison.content.run, comparison.content.contenders
     first = contenders[0].held_out
-    header = ("Model", _error_name(first), _second_score(first)[0], "Vectors", "Time per fit")
-    baseline = (f"baseline: {_baseline_name(first)}", _error(first, first.baseline_error), "", "", "")
+    header = ("Model", *(one.name for one in figures(first)), "Vectors", "Time per fit")
+    baseline = (f"baseline: {baseline_name(first)}", *(one.baseline or "" for one in figures(first)), "", "")
     title = f"{sentence(_task(first))} of {quoted(run.target)}: {counted(run.n_rows, 'row')}, {run.method}"
-    table = _aligned([header, *map(_contender_row, contenders), baseline], "<>>>>")
+    table = _aligned([header, *map(_contender_row, contenders), baseline], "<".ljust(len(header), ">"))
     return "\n".join([title, *table, *([f"Wrote {comparison.page}"] if comparison.page else [])])
 
 
@@ -123,32 +127,9 @@ def _task(held_out: HeldOut) -> str:
     return "classification" if isinstance(held_out, HeldOutClasses) else "regression"
 
 
-def _error_name(held_out: HeldOut) -> str:
-    return "Error rate" if isinstance(held_out, HeldOutClasses) else "RMS error"
-
-
-def _error(held_out: HeldOut, value: float) -> str:
-    return percent(value) if isinstance(held_out, HeldOutClasses) else number(value)
-
-
-def _baseline_name(held_out: HeldOut) -> str:
-    return "the commonest class" if isinstance(held_out, HeldOutClasses) else "the mean"
-
-
-def _baseline(held_out: HeldOut) -> str:
-    return f"{_error(held_out, held_out.baseline_error)} for the baseline (always {_baseline_name(held_out)})"
-
-
-def _second_score(held_out: HeldOut) -> tuple[str, str]:
-    if isinstance(held_out, HeldOutClasses):
-        return "Log loss", number(held_out.log_loss or 0.0)
-    return "In 95% interval", percent(held_out.coverage or 0.0)
-
-
 def _contender_row(one: Contender) -> tuple[str, ...]:
     vectors = "-" if one.vectors is None else number(one.vectors)
-    error = _error(one.held_out, one.held_out.error)
-    return one.name, error, _second_score(one.held_out)[1], vectors, duration(one.seconds)
+    return one.name, *(each.value for each in figures(one.held_out)), vectors, duration(one.seconds)
 
 
 def _coefficient_rows(found: Coefficients) -> list[tuple[str, str]]:
@@ -160,7 +141,7 @@ def _coefficient_rows(found: Coefficients) -> list[tuple[str, str]]:
     ]
     if more := len(found.kept) - len(lines):
         lines.append(f"and {more:,} more in the report")
-    about = ", with these coefficients and 95% intervals" if lines else ""
+    about = f", with these coefficients and {level_text(found.level)} intervals" if lines else ""
     return [
         ("Inputs kept", f"{kept:,} of {kept + len(found.pruned):,}{about}"),
         *(("", line) for line in lines),

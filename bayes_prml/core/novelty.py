@@ -12,7 +12,7 @@ from scipy.cluster.vq import kmeans, vq
 from scipy.linalg import cholesky, solve_triangular
 
 from bayes_prml.core import kernels
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats, Ints, covariance_root
 from bayes_prml.core.outliers import tame_moments
 from bayes_prml.core.workers import Workers
 
@@ -36,6 +36,16 @@ class Coverage:
         """Return 0 among the data, rising to `far_variance` far from them."""
         novelty = np.clip((self.unexplained(X, workers) - self.usual) / (1 - self.usual), 0.0, 1.0)
         return self.far_variance * novelty**self.power
+
+    def root(self, X: Floats, workers: Workers) -> Floats:
+        """Return R with RRᵀ the added covariance between the rows. Near rows err alike, as under the kernel."""
+        deviations = np.sqrt(self.variance(X, workers))
+        far, kernel = np.flatnonzero(deviations), kernels.Gaussian(self.gamma, self.centres[0])
+        root = np.zeros((len(X), len(far)))
+        if len(far):
+            points = kernel.prepare(X[far])
+            root[far] = deviations[far, None] * covariance_root(kernel.block(points, points))
+        return root
 
     def unexplained(self, X: Floats, workers: Workers) -> Floats:
         """Return 1 − kᵀK⁻¹k, the variance (6.67) of a unit process observed at the centres."""

@@ -51,3 +51,27 @@ def long_reach(n_rows: int) -> float:
 
 def has_long_tail(X: Floats) -> bool:
     return bool(np.any(tail_reaches(X) > long_reach(len(X))))
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def typical_distance(values: Floats, weights: Floats, centre: float) -> float:
+    """Return the median distance from `centre` of the values that differ from it, or else any positive size."""
+    apart = values != centre
+    return (
+        weighted_median(np.abs(values - centre)[apart], weights[apart]) if apart.any() else abs(centre) or 1.0
+    )
+
+
+def winsorised(values: Floats, weights: Floats) -> Floats:
+    """Pull the values in to within five typical distances of their median, which is 3.4 deviations of a Gaussian."""
+    centre = weighted_median(values, weights)
+    reach = 5 * typical_distance(values, weights, centre)
+    return np.clip(values, centre - reach, centre + reach)
+
+
+def trust(y: Floats, weights: Floats, known: Floats) -> Floats:
+    """Return each target's relative precision before any fit, when the noise may be as large as y's own scatter."""
+    return 1 / (1 + known / typical_distance(y, weights, weighted_median(y, weights)) ** 2)

@@ -1,6 +1,6 @@
 """Sparse Bayesian learning on the columns of X themselves: which of them matter, with error bars."""
 
-from typing import Any, Literal, Self, cast, overload
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,20 +10,30 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.functions import ColumnFunctions
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.rvm.candidates import ColumnCandidates
-from bayes_prml.estimators.sparse import SparseClassifier, SparseEstimator, SparseRegressor, distinct_rows
-from bayes_prml.estimators.validation import ClassWeight, require_flag, warn_of_few_skewed_rows
+from bayes_prml.estimators.sparse import SparseClassifier, SparseEstimator, distinct_rows
+from bayes_prml.estimators.sparse_regressor import SparseRegressor
+from bayes_prml.estimators.validation import ClassWeight, known_errors, require_flag, warn_of_few_skewed_rows
 
 
 class SparseLinearModel(SparseEstimator):
     """What `SparseBayesRegressor` and `SparseBayesClassifier` share: their candidates are the columns of X."""
 
-    def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+    def _fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        y_std: ArrayLike | None = None,
+        **options: Any,
+    ) -> Self:
         self._check_arguments()
         require_flag("fit_intercept", self.fit_intercept)
         X, y, weights = self._training_data(X, y, sample_weight)
         rows, row = distinct_rows(X, weights)
-        observed = self._observe(row, y, weights)
-        self._learn(ColumnCandidates(X, rows, observed.totals, centre=bool(self.fit_intercept)), observed)
+        observed = self._observe(row, y, weights, known_errors(y_std, len(y)))
+        self._learn(
+            ColumnCandidates(X, rows, observed.totals, centre=bool(self.fit_intercept)), observed, **options
+        )
         warn_of_few_skewed_rows(X[np.ix_(rows, self.support_)])
         return self
 
@@ -107,20 +117,21 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
         self.max_iter = max_iter
         self.memory_mb = memory_mb
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies."""
-        return self._fit(X, y, sample_weight)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        y_std: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies, and `y_std` known errors."""
+        options = {"centre": bool(self.fit_intercept), "noise_precision": self.noise_precision}
+        return self._fit(X, y, sample_weight, y_std, **options)
 
-    @overload
-    def predict(self, X: ArrayLike, return_std: Literal[False] = ...) -> Floats: ...
-    @overload
-    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Return the predictive mean (7.90) and, if asked, the deviation (7.91), which includes the noise."""
-        if not return_std:
-            return self._mean(X)
-        distribution = self._predictive(X)
-        return distribution.mean(), distribution.std()
+    def predict(self, X: ArrayLike, return_std: bool = False, *, return_cov: bool = False) -> Any:
+        """Return the predictive mean (7.90) and, if asked, the deviation (7.91) or the covariance, with the noise."""
+        return self._predict(X, return_std, return_cov)
 
 
 class SparseBayesClassifier(SparseClassifier, SparseLinearModel):

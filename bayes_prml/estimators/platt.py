@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, log_softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.model_selection import StratifiedGroupKFold, check_cv, cross_val_predict
+from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags, indexable
+from sklearn.utils import Tags, _safe_indexing, assert_all_finite, column_or_1d, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats, Ints
@@ -30,6 +31,7 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         A classifier with a `decision_function`, such as `SVC`, or a pipeline that ends in one.
     cv : int or splitter
         The folds that give the held-out scores; a number means stratified folds, which keep any groups whole.
+        They need not score every row, so `TimeSeriesSplit` serves too.
 
     Attributes
     ----------
@@ -75,8 +77,10 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             folds = self._folds(X, labels, weights, fitted.classes_, groups)
             # Rows of weight 0 may name a class that does not count.
             known = np.where(np.isin(labels, fitted.classes_), labels, fitted.classes_[0])
-            scores = cross_val_predict(_Scores(scorer), X, known, cv=folds, params=params)
-        scores = scores.reshape(len(labels), -1)
+        parts = Parallel()(delayed(_held_out_scores)(scorer, X, known, params, *fold) for fold in folds)
+        tested = np.concatenate([test for _, test in folds])
+        order = np.argsort(tested, kind="stable")
+        scores, known, weights = np.concatenate(parts)[order], known[tested[order]], weights[tested[order]]
 
         wanted = fitted.classes_[1:] if len(fitted.classes_) == 2 else fitted.classes_
         lines = np.array(
@@ -139,26 +143,23 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
         else:
             folds = list(splitter.split(X, y, groups))
+        if not folds:
+            raise ValueError("There is no fold that trains on every class and leaves rows to score.")
         if not all(np.isin(classes, y[np.intersect1d(train, used)]).all() for train, _ in folds):
             raise ValueError("A training fold lacks one of the classes. Use stratified folds.")
         return folds
 
 
-class _Scores(BaseEstimator):
-    """Offers a classifier's scores as predictions, so that cross-validation leaves its labels as they are."""
-
-    def __init__(self, scorer: Any) -> None:
-        self.scorer = scorer
-
-    def __sklearn_tags__(self) -> Tags:
-        return get_tags(self.scorer)
-
-    def fit(self, X: Any, y: Any, **params: Any) -> Self:
-        self.scorer.fit(X, y, **params)
-        return self
-
-    def predict(self, X: Any) -> Any:
-        return self.scorer.decision_function(X)
+def _held_out_scores(
+    scorer: Any, X: Any, y: NDArray[Any], params: dict[str, Floats], train: Ints, test: Ints
+) -> Floats:
+    """scikit-learn's `cross_val_predict` would refuse folds that leave some rows unscored."""
+    seen, unseen = (_safe_indexing(X, rows) for rows in (train, test))
+    if get_tags(scorer).input_tags.pairwise:
+        seen, unseen = (_safe_indexing(np.asarray(part), train, axis=1) for part in (seen, unseen))
+    with config_context(enable_metadata_routing=False):
+        fitted = clone(scorer).fit(seen, y[train], **{name: values[train] for name, values in params.items()})
+        return np.reshape(fitted.decision_function(unseen), (len(test), -1))
 
 
 def _weight_argument(estimator: Any) -> str:

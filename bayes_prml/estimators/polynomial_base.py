@@ -14,7 +14,7 @@ from bayes_prml.core.polynomial.basis import count_terms, raw_powers
 from bayes_prml.core.polynomial.fitting import Curve, Problem
 from bayes_prml.errors import advised
 from bayes_prml.estimators.cautions import warn
-from bayes_prml.estimators.validation import frequencies, refuse_masked
+from bayes_prml.estimators.validation import frequencies, known_errors, refuse_masked
 
 MAX_TERMS = 5_000
 MAX_DEGREE = 100
@@ -88,7 +88,9 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
         design[:, varying] = raw_powers(inputs, self.powers_[varying])
         return design
 
-    def _training_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
+    def _training_rows(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: Any, y_std: Any = None
+    ) -> tuple[Floats, Floats, Floats, Floats | None]:
         refuse_masked(X=X, y=y)
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         weights = frequencies(sample_weight, len(inputs))
@@ -96,7 +98,8 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
         targets = targets[kept].astype(np.float64)
         if (size := np.abs(targets).max()) and abs(np.log10(size)) > _DECADES:
             raise ValueError(f"y is of size {size:.3g}, so its variance cannot be represented. Rescale y.")
-        return inputs[kept], targets, weights[kept]
+        errors = known_errors(y_std, len(inputs))
+        return inputs[kept], targets, weights[kept], None if errors is None else errors[kept] ** 2
 
     def _inputs(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "coef_")

@@ -1,6 +1,5 @@
 """What `RVR` and `RVC` share: their candidates are kernels on the training rows."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
@@ -11,16 +10,15 @@ from sklearn.base import is_classifier
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.functions import KernelFunctions
 from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.rvm.alternation import Solver
 from bayes_prml.core.rvm.candidates import KernelCandidates
 from bayes_prml.core.rvm.observations import Observations
-from bayes_prml.core.rvm.posterior import Optimum
 from bayes_prml.core.rvm.solvers import reestimate
-from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.estimators.search.folds import Validation
 from bayes_prml.estimators.search.widths import learn_gamma
 from bayes_prml.estimators.sparse import SparseEstimator, distinct_rows
-from bayes_prml.estimators.validation import require_choice
+from bayes_prml.estimators.validation import known_errors, require_choice
 
 _MOST_SWEEPS = 50_000
 
@@ -45,19 +43,24 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         super()._check_arguments()
         require_choice("solver", self.solver, ("sequential", "reestimate"))
 
-    def _solver(self) -> Callable[[Objective], Optimum]:
+    def _solver(self) -> Solver:
         if self.solver == "sequential":
             return super()._solver()
         return partial(reestimate.maximise, tol=self.tol, max_sweeps=self.max_iter or _MOST_SWEEPS)
 
     def _pose(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        y_std: ArrayLike | None = None,
     ) -> tuple[KernelCandidates, Observations]:
         """Check the arguments and the data, and settle the kernel's width."""
         self._check_arguments()
         X, y, weights = self._training_data(X, y, sample_weight)
         rows, row = distinct_rows(X, weights, precomputed=self._precomputed)
-        observed = self._observe(row, y, weights)
+        observed = self._observe(row, y, weights, known_errors(y_std, len(y)))
         if self._learns_width:
             validation = Validation.of(self.cv, X, y, groups, classes=is_classifier(self))
             gamma = learn_gamma(self, X[rows], observed, validation[np.flatnonzero(weights)])

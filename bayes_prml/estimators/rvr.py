@@ -1,19 +1,26 @@
 """Relevance vector regression, section 7.2.1."""
 
+from copy import copy
 from dataclasses import replace
-from typing import Any, Literal, Self, overload
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.distributions import Distribution
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.novelty import Coverage, cover
+from bayes_prml.core.rvm import likelihoods
 from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.transforms import TRANSFORMS
+from bayes_prml.estimators.amounts import COUNTS, require_sense, require_targets
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.rvm import RelevanceVectorMachine
-from bayes_prml.estimators.sparse import SparseRegressor
+from bayes_prml.estimators.sparse_regressor import SparseRegressor
 from bayes_prml.estimators.validation import require_choice
 
 _VARIANCES = ("book", "augmented")
@@ -59,6 +66,13 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     cv : int, splitter or None
         The folds of the search for a learned width, as in scikit-learn. None takes five of a small table and
         fewer of a large one, and keeps the `groups` of `fit` together.
+    likelihood : "gaussian", "student", "poisson" or "negative_binomial"
+        Student-t noise lets the curve pass outliers by. The last two are for counts, and the kernels then add up to
+        the logarithm of the mean.
+    noise : "constant" or "varying"
+        "varying" fits a second sparse model, of the logarithm of the noise variance.
+    transform : None, "log" or "sqrt"
+        Model ln y or √y. Predictions are still in y's own units.
 
     Attributes
     ----------
@@ -66,17 +80,28 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Row numbers of the relevance vectors, which `relevance_vectors_` holds.
     dual_coef_ : array of shape (m,)
     intercept_ : float
-        The bias plus `y_offset_`, so that the prediction is K @ dual_coef_ + intercept_.
+        The bias plus `y_offset_`, so that the curve is K @ dual_coef_ + intercept_.
     alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
         Prior precisions and posterior covariance, the bias first. A pruned bias has precision inf and
         variance 0; with `fit_intercept=False` it has no place.
     copies_ : float
         What the sample weights were divided by. It is 1, unless the width and the noise are both learned and repeated
         rows never differ in their target. Then it is the mean number of repeats, so that copies count once.
-    noise_precision_, log_evidence_, y_offset_, gamma_, sparsity_, n_iter_, converged_
+    noise_precision_ : float or None
+        One over the squared scale of the learned noise, on the scale of the transform. Noise that varies has this
+        as its geometric mean. Counts have none.
+    degrees_of_freedom_, dispersion_ : float or None
+        Student's ν; and the negative binomial's φ, in the variance μ + φμ².
+    noise_model_ : record or None
+        The model of a noise that varies.
+    log_evidence_ : float
+        For y in its own units, so that transforms can be compared.
+    likelihood_, transform_, y_offset_, gamma_, sparsity_, n_iter_, converged_
     """
 
+    likelihood, noise = "gaussian", "constant"
     _coverage: Coverage | None
+    _bounds: tuple[float, float, float] | None
 
     _REMEDY_FOR_MEMORISING = (
         "The kernel is too narrow for so few rows: use gamma='learn_per_input', or SparseBayesRegressor to find the "
@@ -101,6 +126,9 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         n_jobs: int | None = None,
         sparsity: float | str = 0.0,
         cv: Any = None,
+        likelihood: str = "gaussian",
+        noise: str = "constant",
+        transform: str | None = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -117,6 +145,34 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         self.n_jobs = n_jobs
         self.sparsity = sparsity
         self.cv = cv
+        self.likelihood = likelihood
+        self.noise = noise
+        self.transform = transform
+
+    @property
+    def transform(self) -> str | None:
+        """The argument. While it is None it is hidden, or scikit-learn would take every RVR for a transformer."""
+        if self._transform is None:
+            raise AttributeError(
+                "An RVR is no transformer, and its transform argument is None; see get_params()."
+            )
+        return self._transform
+
+    @transform.setter
+    def transform(self, value: str | None) -> None:
+        self.__dict__["transform"] = value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments, as in scikit-learn."""
+        visible = copy(self)
+        visible.transform = ""
+        found = BaseEstimator.get_params(visible, deep)
+        return {name: self._transform if name == "transform" else value for name, value in found.items()}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.likelihood in COUNTS or self._transform is not None
+        return tags
 
     def fit(
         self,
@@ -125,47 +181,78 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        y_std: ArrayLike | None = None,
     ) -> Self:
-        """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies; `groups` go to `cv`."""
-        candidates, observed = self._pose(X, y, sample_weight, groups)
-        self._learn(candidates, observed)
+        """Fit to X (n_rows, n_inputs) and y (n_rows,).
+
+        Sample weights are frequencies, and `groups` go to `cv`. `y_std` is each row's known measurement error, in y's
+        units, whose variance is added to that of the learned noise.
+        """
+        candidates, observed = self._pose(X, y, sample_weight, groups, y_std)
+        options: dict[str, Any] = {"centre": bool(self.fit_intercept and self.center_y)}
+        if self.likelihood not in COUNTS:
+            options["noise_precision"] = self.noise_precision
+            options["noise_inputs"] = candidates.inputs if self.noise == "varying" else None
+        self._learn(candidates, observed, **options)
+        self.transform_ = self._transform
+        rough = likelihoods.named(self._likelihood).rough_outputs(observed)
+        variance = float(np.cov(rough, aweights=observed.weights, ddof=0))
+        if self.transform_ == "log" or self.likelihood in COUNTS:
+            # The exponential would turn one far row into a prediction that outweighs all other errors.
+            reach = max(float(np.ptp(rough)), 4.0)
+            self._bounds = float(rough.min() - 4 * reach), float(rough.max() + reach / 4), max(variance, 1.0)
         if self.variance == "augmented":
-            self._coverage = self._cover(candidates.inputs, observed)
+            with working(self.memory_mb) as workers:
+                gamma = self.gamma_ if self.kernel == "rbf" else 0.0
+                self._coverage = cover(candidates.inputs, gamma, variance, workers)
         return self
 
-    @overload
     def predict(
-        self, X: ArrayLike, return_std: Literal[False] = ..., *, variance: str | None = ...
-    ) -> Floats: ...
-    @overload
-    def predict(
-        self, X: ArrayLike, return_std: Literal[True], *, variance: str | None = ...
-    ) -> tuple[Floats, Floats]: ...
-    def predict(
-        self, X: ArrayLike, return_std: bool = False, *, variance: str | None = None
-    ) -> Floats | tuple[Floats, Floats]:
-        """Return the predictive mean (7.90) and, if asked, the deviation, which includes the noise.
+        self, X: ArrayLike, return_std: bool = False, *, return_cov: bool = False, variance: str | None = None
+    ) -> Any:
+        """Return the predictive mean (7.90) and, if asked, the deviation or the covariance, with the noise.
 
         `variance="book"` gives (7.91) from a model that was fitted with "augmented".
         """
-        if not return_std:
-            return self._mean(X)
-        variance = self.variance if variance is None else variance
+        model, variance = self, self.variance if variance is None else variance
         require_choice("variance", variance, _VARIANCES)
-        distribution = self._predictive(X, **({"coverage": None} if variance == "book" else {}))
-        if variance == "augmented" and self._coverage is None:
+        if variance == "book" and getattr(self, "_coverage", None) is not None:
+            model = copy(self)
+            model._coverage = None
+        result = model._predict(X, return_std, return_cov)
+        if (return_std or return_cov) and variance == "augmented" and self._coverage is None:
             raise ValueError(
                 "The augmented variance needs a model that was fitted with variance='augmented'."
             )
-        return distribution.mean(), distribution.std()
+        return result
+
+    @property
+    def _transform(self) -> str | None:
+        return vars(self).get("transform")
+
+    @property
+    def _likelihood(self) -> str:
+        return self.likelihood
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
         require_choice("variance", self.variance, _VARIANCES)
-        if self.variance == "augmented" and self._precomputed:
-            raise ValueError(
-                "variance='augmented' needs the inputs, which kernel='precomputed' does not give."
-            )
+        for name, value in (("variance", "augmented"), ("noise", "varying")):
+            if self._precomputed and getattr(self, name) == value:
+                raise ValueError(
+                    f"{name}={value!r} needs the inputs, which kernel='precomputed' does not give."
+                )
+
+    def _observe(self, row: Ints, y: Floats, weights: Floats, y_std: Floats | None) -> Observations:
+        """Also take the targets, and their known errors, to the scale of the transform."""
+        given = {"noise_precision": self.noise_precision is not None, "y_std": y_std is not None}
+        require_sense(self.likelihood, self.noise, self._transform, **given)
+        observed, transform = super()._observe(row, y, weights, y_std), TRANSFORMS[self._transform]
+        require_targets(observed.y, self.likelihood, self._transform)
+        jacobian = float(observed.weights @ transform.log_slopes(observed.y))
+        z = transform.forward(observed.y)
+        known = None if observed.known is None else transform.variances(z, np.sqrt(observed.known))
+        return replace(observed, y=z, known=known, log_jacobian=jacobian)
 
     def _copies(self, observed: Observations) -> float:
         """A model that chooses for itself counts copies of a row once, since they make any fit look free of noise."""
@@ -176,19 +263,25 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         if not self._learns_width:  # A learned one has been judged on held-out rows.
             super()._warn_of_memorising(model, observed)
 
-    def _likelihood_options(self) -> dict[str, Any]:
-        return {**super()._likelihood_options(), "centre": bool(self.fit_intercept and self.center_y)}
+    def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
+        if y_std is not None:
+            require_sense(self.likelihood_, "constant", None, y_std=True)
+        return super()._distribution(inputs, include_noise, y_std)
 
     def _record(self) -> SparseModel:
-        return replace(super()._record(), coverage=self._coverage)
+        return replace(
+            super()._record(),
+            likelihood=self.likelihood_,
+            coverage=self._coverage,
+            transform=self.transform_,
+            noise=self.noise_model_,
+            degrees_of_freedom=self.degrees_of_freedom_,
+            dispersion=self.dispersion_,
+            bounds=self._bounds,
+        )
 
     def _restore(self, model: SparseModel) -> None:
         super()._restore(model)
-        self._coverage = model.coverage
-
-    def _cover(self, X: Floats, observed: Observations) -> Coverage:
-        """Summarise where the distinct rows X lie, and how much y varies."""
-        y, weights = observed.y, observed.weights
-        variance = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
-        with working(self.memory_mb) as workers:
-            return cover(X, self.gamma_ if self.kernel == "rbf" else 0.0, variance, workers)
+        self.likelihood_, self.transform_, self.noise_model_ = model.likelihood, model.transform, model.noise
+        self.degrees_of_freedom_, self.dispersion_ = model.degrees_of_freedom, model.dispersion
+        self._coverage, self._bounds = model.coverage, model.bounds

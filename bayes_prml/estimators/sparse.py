@@ -1,25 +1,22 @@
 """What every sparse Bayesian estimator shares, whatever its candidate functions are."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from hashlib import sha1
-from typing import Any, ClassVar, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.rvm.alternation import Solver
 from bayes_prml.core.rvm.candidates import Candidates
 from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.learning import learn
 from bayes_prml.core.rvm.observations import Observations
-from bayes_prml.core.rvm.posterior import Optimum
 from bayes_prml.core.rvm.solvers import sequential
-from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.estimators.base import IterativeEstimator
 from bayes_prml.estimators.cautions import warn
 from bayes_prml.estimators.resources import working
@@ -32,8 +29,6 @@ from bayes_prml.estimators.validation import (
 )
 
 _MOST_ROUNDS = 1000
-# With fewer rows than this even a sound model may need half as many parameters.
-_FEWEST_ROWS_TO_JUDGE = 20
 
 
 class SparseEstimator(IterativeEstimator):
@@ -50,10 +45,7 @@ class SparseEstimator(IterativeEstimator):
         """The name of a file in `core/rvm/likelihoods`."""
         raise NotImplementedError
 
-    def _likelihood_options(self) -> dict[str, Any]:
-        return {}
-
-    def _observe(self, row: Ints, y: NDArray[Any], weights: Floats) -> Observations:
+    def _observe(self, row: Ints, y: NDArray[Any], weights: Floats, y_std: Floats | None) -> Observations:
         raise NotImplementedError
 
     def _record(self) -> SparseModel:
@@ -79,18 +71,17 @@ class SparseEstimator(IterativeEstimator):
         if self.max_iter is not None:
             require_number("max_iter", self.max_iter, at_least=1, whole=True)
 
-    def _solver(self) -> Callable[[Objective], Optimum]:
+    def _solver(self) -> Solver:
         return partial(sequential.maximise, tol=self.tol, max_rounds=self.max_iter or _MOST_ROUNDS)
 
-    def _learn(self, candidates: Candidates, observed: Observations) -> None:
-        """Maximise the evidence, and set the fitted attributes."""
+    def _learn(self, candidates: Candidates, observed: Observations, **options: Any) -> None:
+        """Maximise the evidence, and set the fitted attributes. The likelihood is handed `options`."""
         charge = None if isinstance(self.sparsity, str) else self.sparsity
         with working(self.memory_mb) as workers:
             dictionary = Dictionary(
                 [candidates], len(observed.totals), workers, bias=bool(self.fit_intercept)
             )
-            options = self._likelihood_options()
-            learned = learn(dictionary, observed, self._likelihood, options, charge, self._solver())
+            learned = learn(dictionary, observed, self._likelihood, options, charge, self._solver(), self.tol)
         self._restore(learned.model)
         self.sparsity_, self.log_evidence_ = learned.sparsity, learned.log_evidence
         self.n_iter_, self.converged_ = learned.n_iter, learned.converged
@@ -105,81 +96,6 @@ class SparseEstimator(IterativeEstimator):
 
     def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
         """Only a learned noise level can be explained away."""
-
-    def _predictive(self, X: ArrayLike, **changes: Any) -> Any:
-        """Return the predictive distribution, of the model with these fields of its record changed."""
-        inputs = self._inputs(X)
-        with working(self.memory_mb) as workers:
-            return replace(self._record(), **changes).predictive(inputs, workers)
-
-
-class SparseRegressor(RegressorMixin, SparseEstimator):
-    """A sparse model of an amount."""
-
-    noise_precision: float | None
-
-    _REMEDY_FOR_MEMORISING: ClassVar[str] = "Raise sparsity, or give noise_precision."
-
-    @property
-    def _likelihood(self) -> str:
-        return "gaussian"
-
-    def _likelihood_options(self) -> dict[str, Any]:
-        return {"centre": bool(self.fit_intercept), "noise_precision": self.noise_precision}
-
-    def _likelihood_fields(self) -> dict[str, Any]:
-        return {
-            **super()._likelihood_fields(),
-            "offset": self.y_offset_,
-            "noise_precision": self.noise_precision_,
-        }
-
-    def _restore(self, model: SparseModel) -> None:
-        super()._restore(model)
-        self.y_offset_, self.noise_precision_ = model.offset, cast(float, model.noise_precision)
-
-    def _check_arguments(self) -> None:
-        super()._check_arguments()
-        if self.noise_precision is not None:
-            require_number("noise_precision", self.noise_precision, above=0)
-
-    def _observe(self, row: Ints, y: Floats, weights: Floats) -> Observations:
-        """Pair the targets of positive weight with their distinct rows."""
-        y, weights = y[weights > 0], weights[weights > 0]
-        if np.abs(y).max() > 1e100 or 0 < np.ptp(y) < 1e-100:
-            raise ValueError("y is too large or too small for its variance to be held. Change its units.")
-        copies = self._copies(Observations(row, y, weights))
-        if copies == 1:
-            warn_unless_frequencies(weights)
-        return Observations(row, y, weights / copies)
-
-    def _copies(self, observed: Observations) -> float:
-        """Return how many repeats of a row are to count as one observation."""
-        return 1.0
-
-    def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
-        """Warn if the functions take up most of the freedom in the targets, leaving little to measure the noise by.
-
-        They were picked for fitting these very targets, so even that little understates it.
-        """
-        alpha, variances = model.alpha[model.in_covariance], model.covariance.diagonal()
-        determined = np.sum(1 - alpha[variances > 0] * variances[variances > 0])  # Σγ of (7.89)
-        if self.noise_precision is not None or 2 * determined <= len(observed.totals):
-            return
-        count = observed.n_cases()  # Copies tell nothing of noise.
-        if count >= _FEWEST_ROWS_TO_JUDGE and 2 * determined > count:
-            warn(
-                f"The model keeps {model.weights.size:,} functions for {count:,} different rows, so it has memorised "
-                "them. Unless the targets are free of noise, it understates the noise, and its error bars are far too "
-                "narrow.",
-                python=self._REMEDY_FOR_MEMORISING,
-                shell="Leave --gamma out, or try --model linear, which finds the columns that matter.",
-            )
-
-    def _mean(self, X: ArrayLike) -> Floats:
-        inputs = self._inputs(X)
-        with working(self.memory_mb) as workers:
-            return self._record().mean(inputs, workers)
 
 
 class SparseClassifier(ClassifierMixin, SparseEstimator):
@@ -200,11 +116,16 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
         choice = self._predictive(X).mode()
         return np.asarray(self.classes_[choice])
 
+    def _predictive(self, X: ArrayLike) -> Any:
+        inputs = self._inputs(X)
+        with working(self.memory_mb) as workers:
+            return self._record().predictive(inputs, workers)
+
     @property
     def _likelihood(self) -> str:
         return "bernoulli" if len(self.classes_) == 2 else "softmax"
 
-    def _observe(self, row: Ints, y: NDArray[Any], weights: Floats) -> Observations:
+    def _observe(self, row: Ints, y: NDArray[Any], weights: Floats, y_std: Floats | None) -> Observations:
         """Number the classes, and pair the labels of positive weight with their distinct rows."""
         warn_unless_frequencies(weights)
         self.classes_, labels, self.class_weight_ = encode_classes(y, weights, self.class_weight)

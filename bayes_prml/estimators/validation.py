@@ -36,6 +36,20 @@ def frequencies(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     return weights
 
 
+def known_errors(y_std: ArrayLike | None, n_rows: int) -> Floats | None:
+    """Return one finite, non-negative deviation per row, or None if no row has any."""
+    if y_std is None:
+        return None
+    refuse_masked(y_std=y_std)
+    given = np.full(n_rows, y_std) if isinstance(y_std, Real) else y_std
+    errors: Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="y_std")
+    if errors.shape != (n_rows,):
+        raise ValueError(f"y_std has shape {errors.shape}, but there are {n_rows} rows.")
+    if errors.min() < 0 or errors.max() > 1e100:
+        raise ValueError("y_std holds a negative or an enormous value; it is a standard deviation.")
+    return errors if errors.any() else None
+
+
 def refuse_masked(**arrays: Any) -> None:
     """Raise if a masked array hides any cell. scikit-learn's checks would drop the mask and keep what is under it."""
     for name, array in arrays.items():
@@ -52,7 +66,10 @@ def warn_unless_frequencies(weights: Floats) -> None:
         warn(
             f"Sample weights are frequencies, so these {len(used):,} rows count as {used.sum():.3g} observations, and "
             f"the model will be far too {'timid' if used.mean() < 1 else 'sure of itself'}.",
-            python="If the weights only say how much each row matters, as 1/σ² does, divide them by their mean.",
+            python="If they are 1/σ², pass σ as y_std. If they only say how much each row matters, divide them by "
+            "their mean.",
+            shell="If they are 1/σ², pass σ with --y-std. If they only say how much each row matters, divide them "
+            "by their mean.",
         )
 
 

@@ -21,7 +21,7 @@ class Coefficient:
     label: str | int | None
     value: float
     std: float
-    lower: float  # of the 95% interval
+    lower: float
     upper: float
 
 
@@ -32,9 +32,10 @@ class Coefficients:
     kept: tuple[Coefficient, ...]
     intercepts: dict[str | int | None, float]
     pruned: tuple[str, ...]
+    level: float  # of the intervals
 
 
-def coefficients(model: TableModel) -> Coefficients | None:
+def coefficients(model: TableModel, level: float) -> Coefficients | None:
     """Undo the encoder's scaling. Only a sparse linear model has such coefficients."""
     estimator, encoder = model.estimator_, model.encoder_
     if not isinstance(estimator, SparseLinearModel):
@@ -48,7 +49,7 @@ def coefficients(model: TableModel) -> Coefficients | None:
         [(c.mean, c.scale) if isinstance(c, Scaling) else (0.0, 1.0) for _, c in codings]
     ).T
     posterior = Normal(np.atleast_2d(estimator.coef_) / scales, np.atleast_2d(estimator.coef_std_) / scales)
-    values, std, (lower, upper) = posterior.mean(), posterior.std(), posterior.interval(0.95)
+    values, std, (lower, upper) = posterior.mean(), posterior.std(), posterior.interval(level)
     labels = model.classes_.tolist()[-len(values) :] if hasattr(model, "classes_") else [None]
     names = encoder.get_feature_names_out()
     places = sorted(zip(*np.nonzero(values), strict=True), key=lambda at: (at[0], -abs(values[at]) / std[at]))
@@ -65,7 +66,7 @@ def coefficients(model: TableModel) -> Coefficients | None:
         for k, j in places
     )
     intercepts = dict(zip(labels, (estimator.intercept_ - values @ means).tolist(), strict=True))
-    return Coefficients(kept, intercepts, tuple(names[~values.any(axis=0)]))
+    return Coefficients(kept, intercepts, tuple(names[~values.any(axis=0)]), level)
 
 
 def _step(column: Column, coding: Scaling | Indicators) -> str | None:

@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
+from bayes_prml.evaluation.held_out import LOG_LOSS, RMS_ERROR, log_losses
 from bayes_prml.tables.dataset import Dataset
 from bayes_prml.tables.table_model import TableModel
 
@@ -41,9 +42,9 @@ class Importance:
 
 @dataclass(frozen=True)
 class Shuffles:
-    """Mean loss on `n_rows` rows: as they are, and with a column shuffled, shape (n_columns, REPEATS)."""
+    """Mean loss on rows of this total `weight`: as they are, and with a column shuffled, shape (n_columns, REPEATS)."""
 
-    n_rows: int
+    weight: float
     intact: float
     shuffled: Floats
 
@@ -60,18 +61,20 @@ def shuffle_columns(model: TableModel, data: Dataset, held_out: Ints, seed: int)
     donors = (rows + rng.integers(1, len(data.y), (REPEATS, len(rows)))).ravel() % len(data.y)
     intact = np.tile(model.encoder_.transform(data.X.iloc[rows]), (REPEATS, 1))
     others, y = model.encoder_.transform(data.X.iloc[donors]), np.tile(data.y[rows], REPEATS)
+    weights = np.ones(len(rows)) if data.facts.weights is None else data.facts.weights[rows]
     shuffled = np.empty((len(widths), REPEATS))
     for column, end in enumerate(np.cumsum(widths)):
         announce(f"shuffling column {column + 1} of {len(widths)}")
         mixed, inputs = intact.copy(), slice(end - widths[column], end)
         mixed[:, inputs] = others[:, inputs]
-        shuffled[column] = _losses(model.estimator_, mixed, y).reshape(REPEATS, -1).mean(axis=1)
-    return Shuffles(len(rows), float(_losses(model.estimator_, intact, y).mean()), shuffled)
+        shuffled[column] = np.average(_losses(model.estimator_, mixed, y).reshape(REPEATS, -1), 1, weights)
+    before = np.average(_losses(model.estimator_, intact, y), weights=np.tile(weights, REPEATS))
+    return Shuffles(float(weights.sum()), float(before), shuffled)
 
 
 def pool_importance(folds: Sequence[Shuffles], data: Dataset) -> Importance:
     """Average over the folds: the rise of the RMS error, or of the log loss."""
-    weights = [fold.n_rows for fold in folds]
+    weights = [fold.weight for fold in folds]
     intact = np.average([fold.intact for fold in folds], weights=weights)
     shuffled = np.average([fold.shuffled for fold in folds], weights=weights, axis=0)
     regression = data.task == "regression"
@@ -80,12 +83,11 @@ def pool_importance(folds: Sequence[Shuffles], data: Dataset) -> Importance:
         names=tuple(column.name for column in data.columns),
         increase=rise.mean(axis=1),
         std=rise.std(axis=1, ddof=1),
-        measure="RMS error" if regression else "log loss",
+        measure=RMS_ERROR if regression else LOG_LOSS,
     )
 
 
 def _losses(estimator: Any, X: Floats, y: NDArray[Any]) -> Floats:
     if not is_classifier(estimator):
         return np.asarray(np.square(estimator.predict(X) - y))
-    given = estimator.predict_proba(X)[np.arange(len(y)), np.searchsorted(estimator.classes_, y)]
-    return np.asarray(-np.log(np.maximum(given, np.finfo(float).eps)))
+    return log_losses(estimator.predict_proba(X), np.searchsorted(estimator.classes_, y))

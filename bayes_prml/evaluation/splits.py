@@ -1,17 +1,22 @@
-"""Which rows are held out of which fit."""
+"""Which rows are held out of which fit: random rows, whole groups, or later times."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.model_selection import TimeSeriesSplit
 
 from bayes_prml.core.arrays import Ints
-from bayes_prml.estimators.search.folds import DealtKFold
+from bayes_prml.errors import counted, quoted
+from bayes_prml.estimators.search.folds import DealtKFold, Fold
+from bayes_prml.tables.roles import Roles, RowFacts
 
 _DEFAULT_FOLDS = 5
 #: Above this, one fold holds out enough rows to score on, and more folds only multiply the cost.
 MOST_ROWS_TO_CROSS_VALIDATE = 2_000
+_FEWEST_GROUPS_FOR_ONE_FOLD = 100
 
 
 @dataclass(frozen=True)
@@ -24,23 +29,97 @@ class Split:
 
 @dataclass(frozen=True)
 class Plan:
-    """The splits, their name in a sentence, and the classes that cannot be held out."""
+    """The splits, their name in a sentence, and the classes some of whose rows could not be scored."""
 
     splits: tuple[Split, ...]
     method: str
-    lone_classes: tuple[str, ...]
+    unscored_classes: tuple[str, ...]
 
 
-def plan_splits(y: NDArray[Any], *, stratify: bool, folds: int | None, seed: int) -> Plan:
-    """Deal shuffled rows into folds, class by class. `folds=None` holds out one fold of a large table.
+def plan_splits(
+    y: NDArray[Any],
+    *,
+    stratify: bool,
+    folds: int | None,
+    seed: int,
+    facts: RowFacts | None = None,
+    roles: Roles | None = None,
+) -> Plan:
+    """Deal shuffled rows or groups into folds, class by class; or, given times, forecast one period after another.
 
-    Dealing leaves some of every class to fit on, however rare it is. The only row of a class is never held
-    out, as no model could name it.
+    `folds=None` holds out one fold of a large table. A row whose class is missing from the rows fitted is not
+    scored, as no model could name it. There may be no split left.
     """
-    classes, sizes = np.unique(y if stratify else np.zeros(len(y)), return_counts=True)
-    splitter = DealtKFold(folds or _DEFAULT_FOLDS, stratify=stratify, seed=seed)
-    splits = tuple(Split(train, test) for train, test in splitter.split(y, y))
-    method = f"{len(splits)}-fold cross-validation"
-    if folds is None and len(y) > MOST_ROWS_TO_CROSS_VALIDATE:
-        splits, method = splits[:1], f"a random hold-out of {len(splits[0].test):,} rows"
-    return Plan(splits, method, tuple(map(str, classes[sizes == 1])))
+    facts, roles = facts or RowFacts(), roles or Roles()
+    groups = len(y) if facts.groups is None else len(np.unique(facts.groups))
+    single = folds is None and len(y) > MOST_ROWS_TO_CROSS_VALIDATE and groups >= _FEWEST_GROUPS_FOR_ONE_FOLD
+    count, due = folds or _DEFAULT_FOLDS, np.arange(len(y))
+    if facts.times is None:
+        pairs = list(DealtKFold(count, stratify=stratify, seed=seed).split(y, y, facts.groups))
+    else:
+        # The latest periods, with most rows before them, are the most like those that the final model will meet.
+        pairs = _forecasts(facts.times, 2, 2 / 5)[-1:] if single else _forecasts(facts.times, count, 1 / 3)
+        due = due[np.isin(due, np.concatenate([[], *(test for _, test in pairs)]))]
+    if stratify:
+        pairs = [
+            (train, test[np.isin(y[test], y[train])]) for train, test in pairs if len(np.unique(y[train])) > 1
+        ]
+    splits = tuple(Split(train, test) for train, test in pairs if len(train) > 1 and len(test))
+    unscored = (
+        np.setdiff1d(due, np.concatenate([[], *(split.test for split in splits)])) if stratify else due[:0]
+    )
+    if single:
+        splits = splits[:1]
+    return Plan(splits, _method(splits, single, roles), tuple(map(str, np.unique(y[unscored]))))
+
+
+def inner_folds(y: NDArray[Any], facts: RowFacts, *, stratify: bool) -> list[Fold] | None:
+    """Return the folds for a search within these rows, which respect their groups or times; None for independent rows.
+
+    Each fold trains on every class.
+    """
+    if facts.groups is None and facts.times is None:
+        return None
+    if facts.times is None:
+        pairs = list(DealtKFold(_DEFAULT_FOLDS, stratify=stratify).split(y, y, facts.groups))
+    else:
+        pairs = _forecasts(facts.times, _DEFAULT_FOLDS, None)
+    return [
+        (train, test)
+        for train, test in pairs
+        if len(train) > 1 and not (stratify and np.setdiff1d(y, y[train]).size)
+    ]
+
+
+def clusters(facts: RowFacts) -> Ints | None:
+    """Number the sets of rows whose errors may be correlated: groups, or about √T stretches of T times."""
+    if facts.times is None:
+        return facts.groups
+    times, rank = np.unique(facts.times, return_inverse=True)
+    return rank * math.ceil(math.sqrt(len(times))) // len(times)
+
+
+def _forecasts(times: Ints, count: int, share: float | None) -> list[Fold]:
+    """Cut this last `share` of the distinct times into periods, or else all but a first period."""
+    distinct, rank = np.unique(times, return_inverse=True)
+    if len(distinct) < 3:
+        return []
+    count = min(count, len(distinct) - 1)
+    length = None if share is None else math.ceil(share * len(distinct) / count)
+    periods = TimeSeriesSplit(count, test_size=length).split(distinct)
+    return [
+        (np.flatnonzero(rank <= past[-1]), np.flatnonzero(np.isin(rank, coming))) for past, coming in periods
+    ]
+
+
+def _method(splits: tuple[Split, ...], single: bool, roles: Roles) -> str:
+    if roles.time is not None:
+        return (
+            f"forecasting {counted(len(splits), 'late period')} of {quoted(roles.time)} from the rows before"
+        )
+    method = (
+        f"a random hold-out of {len(splits[0].test):,} rows"
+        if single and splits
+        else f"{len(splits)}-fold cross-validation"
+    )
+    return method if roles.group is None else f"{method}, with each {quoted(roles.group)} held out whole"

@@ -30,3 +30,10 @@ def require_labels(t: Floats, labels: ArrayLike) -> None:
     """Raise unless every target is one of `labels`."""
     if not np.isin(t, labels).all():
         raise ValueError(f"The targets must be among {np.asarray(labels).tolist()}.")
+
+
+def counts(t: Floats) -> NDArray[np.int64]:
+    """Return the targets as integers, or raise unless they are counts."""
+    if not np.all((t >= 0) & (t == np.round(t))):
+        raise ValueError("The targets must be whole numbers from 0.")
+    return t.astype(np.int64)

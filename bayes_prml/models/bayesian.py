@@ -12,11 +12,12 @@ weight_precision : float, array or Hyperprior
 sample_weight : (N,) array, optional
     Frequencies: each multiplies its row's log likelihood. That is no distribution to draw from, so `t` is
     then a potential and not an observed variable.
+y_std : (N,) array, optional
+    Each row's known measurement error. Its square is added to that of the noise's scale.
 names : sequence of str, optional
     Labels of the entries of `w`.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -24,20 +25,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bayes_prml.models.arrays import Floats, require_labels, row_weights, table
-
-with warnings.catch_warnings():
-    # ArviZ 0 announces its successor on import; both are supported.
-    warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
-    import pymc as pm
-    import pytensor.tensor as pt
+from bayes_prml.models.arrays import Floats, counts, require_labels, row_weights, table
+from bayes_prml.models.stack import pm, pt
 
 __all__ = [
     "Hyperprior",
     "bernoulli_classifier",
     "gaussian_regression",
     "marginal_likelihood",
+    "negative_binomial_regression",
+    "poisson_regression",
     "softmax_classifier",
+    "student_regression",
+    "varying_noise_regression",
 ]
 
 
@@ -68,20 +68,106 @@ def gaussian_regression(
     t: ArrayLike,
     *,
     weight_precision: ArrayLike | Hyperprior,
-    noise_precision: float | Hyperprior,
+    noise_precision: ArrayLike | Hyperprior,
     sample_weight: ArrayLike | None = None,
     names: Sequence[str] | None = None,
+    y_std: ArrayLike | None = None,
 ) -> pm.Model:
     """State w ~ N(0, A⁻¹), t ~ N(Φw, β⁻¹).
 
     With one weight precision this is the Bayesian polynomial, (1.61) and (1.65). With one per basis it is the
     RVM given its precisions, (7.79) and (7.80). With a `Hyperprior` for each it is the hierarchical model.
+    A fixed `noise_precision` may be one number for each row.
     """
     design, t = table(design, t)
     with pm.Model(coords={"row": np.arange(len(t))}) as model:
         w, kept = _weights(weight_precision, design.shape[1:], names)
         beta = _precision("beta", noise_precision)
-        _observe(pm.Normal, t, sample_weight, mu=pt.dot(design[:, kept], w), sigma=beta**-0.5)
+        _observe_amounts(t, sample_weight, pt.dot(design[:, kept], w), 1 / beta, y_std, None)
+    return model
+
+
+def student_regression(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    noise_precision: ArrayLike | Hyperprior,
+    degrees_of_freedom: float | Hyperprior,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    y_std: ArrayLike | None = None,
+) -> pm.Model:
+    """State w ~ N(0, A⁻¹), t ~ St(Φw, β, ν), with Student's t of (2.159). A `Hyperprior` for ν frees it, as `nu`."""
+    design, t = table(design, t)
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        beta, nu = _precision("beta", noise_precision), _precision("nu", degrees_of_freedom)
+        _observe_amounts(t, sample_weight, pt.dot(design[:, kept], w), 1 / beta, y_std, nu)
+    return model
+
+
+def varying_noise_regression(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    noise_design: ArrayLike,
+    weight_precision: ArrayLike | Hyperprior,
+    noise_weight_precision: ArrayLike,
+    noise_precision: float | Hyperprior,
+    degrees_of_freedom: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    y_std: ArrayLike | None = None,
+) -> pm.Model:
+    """State t ~ N(Φw, exp(Ψu) / β), with Ψ the `noise_design` and a Gaussian prior on its weights `u` as on `w`.
+
+    With `degrees_of_freedom` the noise is Student's t of that squared scale.
+    """
+    (design, t), (noise_design, _) = table(design, t), table(noise_design, t)
+    with pm.Model(
+        coords={"row": np.arange(len(t)), "noise_basis": np.arange(noise_design.shape[1])}
+    ) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        u = pm.Normal("u", mu=0.0, sigma=_mean(noise_weight_precision) ** -0.5, dims="noise_basis")
+        variance = pt.exp(pt.dot(noise_design, u)) / _precision("beta", noise_precision)
+        _observe_amounts(t, sample_weight, pt.dot(design[:, kept], w), variance, y_std, degrees_of_freedom)
+    return model
+
+
+def poisson_regression(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    offset: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+) -> pm.Model:
+    """State w ~ N(0, A⁻¹), t ~ Poisson(exp(Φw + offset)), for counts."""
+    design, t = table(design, t)
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        _observe(pm.Poisson, counts(t), sample_weight, mu=pt.exp(pt.dot(design[:, kept], w) + offset))
+    return model
+
+
+def negative_binomial_regression(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    dispersion: float | Hyperprior,
+    offset: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+) -> pm.Model:
+    """State counts with the mean μ = exp(Φw + offset) and the variance μ + φμ². A `Hyperprior` frees φ, as `phi`."""
+    design, t = table(design, t)
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        mean, phi = pt.exp(pt.dot(design[:, kept], w) + offset), _precision("phi", dispersion)
+        _observe(pm.NegativeBinomial, counts(t), sample_weight, mu=mean, alpha=1 / phi)
     return model
 
 
@@ -200,6 +286,16 @@ def _weights(
     if isinstance(precision, Hyperprior) and not precision.centred:
         return pm.Deterministic("w", deviation * pm.Normal("z", dims="basis"), dims="basis"), kept
     return pm.Normal("w", mu=0.0, sigma=deviation, dims="basis"), kept
+
+
+def _observe_amounts(
+    t: Floats, sample_weight: ArrayLike | None, mean: Any, variance: Any, y_std: ArrayLike | None, nu: Any
+) -> None:
+    scale = (variance if y_std is None else variance + np.square(np.broadcast_to(y_std, t.shape))) ** 0.5
+    if nu is None:
+        _observe(pm.Normal, t, sample_weight, mu=mean, sigma=scale)
+    else:
+        _observe(pm.StudentT, t, sample_weight, nu=nu, mu=mean, sigma=scale)
 
 
 def _observe(family: Any, t: NDArray[Any], sample_weight: ArrayLike | None, **parameters: Any) -> None:

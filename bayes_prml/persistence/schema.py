@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
-from bayes_prml.core.fitted.functions import ColumnFunctions, KernelFunctions
+from bayes_prml.core.fitted.functions import ColumnFunctions, KernelFunctions, StepFunctions
 from bayes_prml.core.fitted.polynomial import PolynomialModel
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.fitted.svm import SupportVectorModel
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.novelty import Coverage
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
+from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
 from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor, PolynomialRegressor
+from bayes_prml.estimators.polynomial import PolynomialRegressor
 from bayes_prml.estimators.rvc import RVC
 from bayes_prml.estimators.rvr import RVR
 from bayes_prml.estimators.svc import SVC
@@ -103,6 +104,7 @@ RECORDS: dict[str, type[Any]] = {
         KernelFunctions,
         KernelSettings,
         ColumnFunctions,
+        StepFunctions,
         Coverage,
         OrthonormalBasis,
         Column,

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.estimators.validation import frequencies
 from bayes_prml.evaluation.measures import confusion_counts, rejection_curve, reliability_bins, share_interval
 from bayes_prml.report.canvas import INK, axes_or_new, class_numbers, few_ticks, guide, name_curve
 from bayes_prml.report.text import plot_label, plot_labels
@@ -27,6 +28,7 @@ def plot_reliability(
     *,
     classes: ArrayLike | None = None,
     label: str | None = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot how often things happen against their stated probability, in bins with 95% intervals.
@@ -42,15 +44,18 @@ def plot_reliability(
         The label of each column of `proba`; by default the sorted labels of `y_true`.
     label : str, optional
         The curve's name in a legend, for drawing several models on the same axes.
+    sample_weight : array-like of shape (n,), optional
+        How many observations each row stands for.
     ax : Axes, optional
         Where to draw; by default a new pyplot figure. The axes are returned.
     """
     observed, p, names = _checked(y_true, proba, classes)
+    weights = frequencies(sample_weight, len(observed))
     if len(names) == 2:
-        stated, frequency, counts = reliability_bins(p[:, 1], observed == 1)
+        stated, frequency, counts = reliability_bins(p[:, 1], observed == 1, weights)
         xlabel, ylabel = f"Stated probability of “{plot_label(names[1], 18)}”", "How often it was that class"
     else:
-        stated, frequency, counts = reliability_bins(p.max(axis=1), p.argmax(axis=1) == observed)
+        stated, frequency, counts = reliability_bins(p.max(axis=1), p.argmax(axis=1) == observed, weights)
         xlabel, ylabel = "Stated probability of the likeliest class", "How often it was right"
     ax = axes_or_new(ax)
     if not ax.lines:
@@ -70,6 +75,7 @@ def plot_rejection(
     *,
     classes: ArrayLike | None = None,
     label: str | None = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the error rate as more and more of the least certain rows are rejected (§1.5.3).
@@ -84,11 +90,15 @@ def plot_rejection(
         The label of each column of `proba`; by default the sorted labels of `y_true`.
     label : str, optional
         The curve's name in a legend, for drawing several models on the same axes.
+    sample_weight : array-like of shape (n,), optional
+        How many observations each row stands for.
     ax : Axes, optional
         Where to draw; by default a new pyplot figure. The axes are returned.
     """
     observed, p, _ = _checked(y_true, proba, classes)
-    rejected, error = rejection_curve(p.max(axis=1), p.argmax(axis=1) != observed)
+    rejected, error = rejection_curve(
+        p.max(axis=1), p.argmax(axis=1) != observed, frequencies(sample_weight, len(observed))
+    )
     shown = np.round((1 - rejected) * len(observed)) >= min(_LEAST_KEPT, len(observed) // 2)
     ax = axes_or_new(ax)
     # The dot marks no rejection, and is all there is to see where every row is equally certain.
@@ -103,7 +113,12 @@ def plot_rejection(
 
 
 def plot_confusion(
-    y_true: ArrayLike, y_pred: ArrayLike, *, classes: ArrayLike | None = None, ax: Axes | None = None
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the confusion matrix, each cell shaded by its share of the observed class.
 
@@ -114,12 +129,15 @@ def plot_confusion(
     y_true, y_pred : array-like of shape (n,)
     classes : array-like of shape (K,), optional
         The labels in the order wanted; by default all that occur, sorted.
+    sample_weight : array-like of shape (n,), optional
+        How many observations each row stands for.
     ax : Axes, optional
         Where to draw; by default a new pyplot figure. The axes are returned.
     """
     check_consistent_length(y_true, y_pred)
     names = np.union1d(y_true, y_pred) if classes is None else column_or_1d(classes)
-    counts = confusion_counts(class_numbers(y_true, names), class_numbers(y_pred, names), len(names))
+    observed, predicted = class_numbers(y_true, names), class_numbers(y_pred, names)
+    counts = confusion_counts(observed, predicted, len(names), frequencies(sample_weight, len(observed)))
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax = axes_or_new(ax)
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")

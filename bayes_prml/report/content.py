@@ -68,6 +68,8 @@ class FitContent:
     coefficients : record, or None unless the model is linear
     evidence_by_degree : mapping
         A polynomial's log evidence at each degree tried.
+    untried : tuple of str
+        The flags to suggest if the error bars do not hold.
     check : the result of `cross_check`, or None where no check was asked for
     """
 
@@ -83,6 +85,7 @@ class FitContent:
     importance: Importance | None = None
     evidence_by_degree: Mapping[int, float] = field(default_factory=dict)
     coefficients: Coefficients | None = None
+    untried: tuple[str, ...] = ()
     check: Any = None
 
 
@@ -117,5 +120,5 @@ class ComparisonContent:
 
     @property
     def ranked(self) -> list[Contender]:
-        """The contenders, the lowest error first."""
-        return sorted(self.contenders, key=lambda contender: contender.held_out.error)
+        """The contenders, the best first."""
+        return sorted(self.contenders, key=lambda contender: contender.held_out.leading.value)

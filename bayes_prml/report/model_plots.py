@@ -1,5 +1,6 @@
 """Plots of a fitted model itself, over one or two inputs."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.distributions import Normal
+from bayes_prml.core.distributions import Distribution, Normal
 from bayes_prml.report.canvas import (
     INK,
     ORANGE,
@@ -24,7 +26,7 @@ from bayes_prml.report.canvas import (
     rings,
 )
 from bayes_prml.report.scene import Scene
-from bayes_prml.report.text import counted, plot_label, plot_labels
+from bayes_prml.report.text import counted, level_text, plot_label, plot_labels
 
 _Entries = list[tuple[Artist, str]]
 _MARKERS = "os^DvP<X>"
@@ -39,14 +41,15 @@ def plot_fit(
     *,
     vectors: ArrayLike | None = None,
     margin: float = 0.05,
+    level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a regressor over its data: its curve and 95% band for one input, its surface for two.
+    """Draw a regressor over its data: its curve and band for one input, its surface for two.
 
     Parameters
     ----------
     model : fitted regressor
-        The band is drawn if its `predict` takes `return_std`.
+        The band comes from its `predict_distribution`, or else is Gaussian if its `predict` takes `return_std`.
     X : array-like or DataFrame of shape (n, 1) or (n, 2)
         Numbers or dates. Rows with a gap are left out.
     y : array-like of shape (n,)
@@ -55,6 +58,8 @@ def plot_fit(
         fitted on. For a pipeline, pass those of its last step.
     margin : float, default=0.05
         How far to draw beyond the data, as a share of its range.
+    level : float, default=0.95
+        The share of new rows that the band should hold.
     ax : Axes, optional
         Where to draw; by default a new pyplot figure. The axes are returned.
     """
@@ -63,7 +68,7 @@ def plot_fit(
     scene = Scene.of(model, X, y, vectors)
     grid = scene.grid(margin)
     ax = axes_or_new(ax)
-    draw = _curve if scene.n_inputs == 1 else _surface
+    draw = partial(_curve, level=level) if scene.n_inputs == 1 else _surface
     entries = draw(ax, model, scene, grid, plot_label(name_of(y, "y"), 28))
     _finish(ax, scene, grid, scene.y, entries)
     return ax
@@ -110,13 +115,15 @@ def plot_boundary(
     return ax
 
 
-def _curve(ax: Axes, model: Any, scene: Scene, grid: list[Floats], name: str) -> _Entries:
-    mean, std = _predict(model, scene.inputs(grid))
+def _curve(ax: Axes, model: Any, scene: Scene, grid: list[Floats], name: str, level: float) -> _Entries:
+    inputs = scene.inputs(grid)
+    distribution = _distribution(model, inputs)
+    mean = model.predict(inputs) if distribution is None else distribution.mean()
     (line,) = ax.plot(grid[0], mean, color=ORANGE, linewidth=2, zorder=5)
     entries: _Entries = [(dots(ax, scene.points[:, 0], scene.y), "data"), (line, "fit")]
-    if std is not None:
-        band = ax.fill_between(grid[0], *Normal(mean, std).interval(0.95), color=ORANGE, alpha=0.16, lw=0)
-        entries.append((band, "95% band"))
+    if distribution is not None:
+        band = ax.fill_between(grid[0], *distribution.interval(level), color=ORANGE, alpha=0.16, lw=0)
+        entries.append((band, f"{level_text(level)} band"))
     # A polynomial can leave the data so fast that the data would shrink to a line.
     (bottom, top), reach = ax.get_ylim(), np.ptp(scene.y)
     if reach > 0:
@@ -125,14 +132,18 @@ def _curve(ax: Axes, model: Any, scene: Scene, grid: list[Floats], name: str) ->
     return entries
 
 
-def _predict(model: Any, inputs: Any) -> tuple[Floats, Floats | None]:
+def _distribution(model: Any, inputs: Any) -> Distribution | None:
+    if isinstance(model, Pipeline):
+        return _distribution(model[-1], model[:-1].transform(inputs) if len(model) > 1 else inputs)
+    if hasattr(model, "predict_distribution"):
+        found: Distribution = model.predict_distribution(inputs)
+        return found
     try:
-        mean, std = model.predict(inputs, return_std=True)
-    except TypeError as error:  # A pipeline or wrapper does not show in its signature what it will accept.
+        return Normal(*model.predict(inputs, return_std=True))
+    except TypeError as error:  # A wrapper does not show in its signature what it will accept.
         if "return_std" not in str(error):
             raise
-        return model.predict(inputs), None
-    return mean, std
+        return None
 
 
 def _surface(ax: Axes, model: Any, scene: Scene, grid: list[Floats], name: str) -> _Entries:

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
-from bayes_prml.core.distributions import Normal
-from bayes_prml.evaluation.measures import coverage_curve, share_interval
+from bayes_prml.core.distributions import Distribution, Normal
+from bayes_prml.evaluation.held_out import HeldOutValues
+from bayes_prml.evaluation.measures import share_interval
 from bayes_prml.report.canvas import (
     GREY,
     axes_or_new,
@@ -63,7 +64,12 @@ def plot_residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = No
 
 
 def plot_coverage(
-    y_true: ArrayLike, y_pred: ArrayLike, std: ArrayLike, *, label: str | None = None, ax: Axes | None = None
+    y_true: ArrayLike,
+    y_pred: ArrayLike | Distribution,
+    std: ArrayLike | None = None,
+    *,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot the share of rows inside each central interval against the share that it promises.
 
@@ -72,21 +78,31 @@ def plot_coverage(
     Parameters
     ----------
     y_true, y_pred, std : array-like of shape (n,)
-        The observations, and the mean and deviation of each Gaussian prediction.
+        The observations, and the mean and deviation of each Gaussian prediction. Without `std`, `y_pred` is what
+        `predict_distribution` returns.
     label : str, optional
         The curve's name in a legend, for drawing several models on the same axes.
     ax : Axes, optional
         Where to draw; by default a new pyplot figure. The axes are returned.
     """
-    observed, predicted, deviation = finite_columns(y_true, y_pred, std)
-    if (deviation < 0).any():
+    if isinstance(y_pred, Distribution) != (std is None):
+        raise TypeError("Give either the means and their std, or what predict_distribution returns.")
+    distribution = y_pred if isinstance(y_pred, Distribution) else Normal(*finite_columns(y_pred, std))
+    observed, mean = finite_columns(y_true, distribution.mean())
+    if (distribution.std() < 0).any():
         raise ValueError("std must not be negative.")
-    ax = axes_or_new(ax)
-    levels = np.arange(1, 100) / 100
+    held_out = HeldOutValues(observed=observed, predicted=mean, baseline=mean, distribution=distribution)
+    return draw_coverage(held_out, label=label, ax=axes_or_new(ax))
+
+
+def draw_coverage(held_out: HeldOutValues, *, label: str | None = None, ax: Axes) -> Axes:
+    """Do the work of `plot_coverage`, for rows that may have weights or come in clusters."""
+    levels, sample = np.arange(1, 100) / 100, held_out.sample
     if not ax.lines:
-        ax.fill_between(levels, *share_interval(levels, len(observed)), color=GREY, alpha=0.18, linewidth=0)
+        size = sample.effective_size(held_out.inside(0.5))
+        ax.fill_between(levels, *share_interval(levels, size), color=GREY, alpha=0.18, linewidth=0)
         guide(ax, (0, 0), 1)
-    (line,) = ax.plot(levels, coverage_curve(Normal(predicted, deviation), observed, levels), linewidth=2)
+    (line,) = ax.plot(levels, [sample.mean(held_out.inside(level)) for level in levels], linewidth=2)
     name_curve(ax, line, label)
     ax.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Interval's stated level", ylabel="Rows inside the interval")
     ax.xaxis.set_major_formatter(PercentFormatter(1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,10 @@ from bayes_prml.report.class_plots import plot_confusion, plot_rejection, plot_r
 from bayes_prml.report.content import ComparisonContent, FitContent
 from bayes_prml.report.images import Picture, picture
 from bayes_prml.report.model_plots import plot_boundary, plot_fit
-from bayes_prml.report.regression_plots import plot_coverage, plot_predictions, plot_residuals
+from bayes_prml.report.regression_plots import draw_coverage, plot_predictions, plot_residuals
 from bayes_prml.report.scene import drawable
-from bayes_prml.report.summary_plots import MOST_BARS, plot_errors, plot_evidence, plot_importance
-from bayes_prml.report.text import counted, listed, plot_label, quoted, sentence
+from bayes_prml.report.summary_plots import MOST_BARS, plot_evidence, plot_importance, plot_scores
+from bayes_prml.report.text import counted, level_text, listed, plot_label, quoted, sentence
 
 _COVERAGE = (
     "Do the intervals hold as many rows as they promise? Below the dashed line they are too narrow, above it "
@@ -27,6 +28,10 @@ _RELIABILITY = (
     "dashed line. The upright bars show how far chance can move them."
 )
 _REJECTION = "How the error rate changes if the least certain rows are passed to a person instead."
+_CLASS_CURVES = [
+    ("Reliability", _RELIABILITY, plot_reliability),
+    ("Error against rejection", _REJECTION, plot_rejection),
+]
 
 
 def model_pictures(content: FitContent) -> list[Picture]:
@@ -54,23 +59,23 @@ def held_out_pictures(content: FitContent) -> list[Picture]:
 def comparison_pictures(content: ComparisonContent) -> list[Picture]:
     """The models' errors side by side, and their curves on shared axes."""
     results = {sentence(contender.name): contender.held_out for contender in content.ranked}
-    caption = "Shorter is better. The dashed line is the baseline; each black line is a 95% interval."
-    pictures = [picture("Held-out error", caption, lambda ax: plot_errors(results, ax))]
+    leading = {name: held_out.leading for name, held_out in results.items()}
+    title = f"Held-out {content.ranked[0].held_out.leading.name}"
+    caption = "Lower is better. The dashed line is the baseline; each black line is a 95% interval."
+    pictures = [picture(title, caption, lambda ax: plot_scores(leading, ax))]
     intervals, odds = {}, {}
     for name, held_out in results.items():
-        if isinstance(held_out, HeldOutValues) and held_out.std is not None:
-            intervals[name] = partial(plot_coverage, held_out.observed, held_out.predicted, held_out.std)
+        if isinstance(held_out, HeldOutValues) and held_out.distribution is not None:
+            intervals[name] = partial(draw_coverage, held_out)
         elif isinstance(held_out, HeldOutClasses) and held_out.proba is not None:
-            odds[name] = held_out.classes[held_out.observed], held_out.proba, held_out.classes
+            odds[name] = held_out
     if intervals:
         pictures.append(_overlay("Interval coverage", _COVERAGE, intervals))
     if odds:
-        for title, caption, plot in [
-            ("Reliability", _RELIABILITY, plot_reliability),
-            ("Error against rejection", _REJECTION, plot_rejection),
-        ]:
-            curves = {name: partial(plot, y, p, classes=classes) for name, (y, p, classes) in odds.items()}
-            pictures.append(_overlay(title, caption, curves))
+        for title, caption, plot in _CLASS_CURVES:
+            pictures.append(
+                _overlay(title, caption, {name: _on(plot, one, one.proba) for name, one in odds.items()})
+            )
     return pictures
 
 
@@ -86,12 +91,11 @@ def _fit(content: FitContent) -> Picture:
     model, X = content.model, content.X
     y = pd.Series(content.y, name=content.run.target)
     vectors = np.empty(0, dtype=np.intp) if content.vectors is None else content.vectors
+    plot: Callable[..., Axes]
     if isinstance(content.held_out, HeldOutValues):
-        plot, title = plot_fit, "The fit"
-        band = (
-            " A new row should fall inside the band 95 times in 100."
-            if content.held_out.std is not None
-            else ""
+        plot, title = partial(plot_fit, level=content.held_out.level), "The fit"
+        band = f" The band should hold {level_text(content.held_out.level)} of new rows." * (
+            content.held_out.distribution is not None
         )
         caption = f"The prediction, over the rows that it was fitted on.{band}"
         if X.shape[1] == 2:
@@ -130,7 +134,7 @@ def _importance(importance: Importance) -> Picture:
 
 
 def _values(held_out: HeldOutValues, target: str) -> list[Picture]:
-    observed, predicted, std = pd.Series(held_out.observed, name=target), held_out.predicted, held_out.std
+    observed, predicted = pd.Series(held_out.observed, name=target), held_out.predicted
     pictures = [
         picture(
             "Predicted against observed",
@@ -139,37 +143,34 @@ def _values(held_out: HeldOutValues, target: str) -> list[Picture]:
         ),
         picture(
             "Residuals",
-            "These should form an even, shapeless cloud. A curve means that a pattern was missed; a funnel, "
-            "that the noise varies, so that error bars are too wide in places and too narrow in others.",
+            "A curve in this cloud means that a pattern was missed. A funnel means that the noise varies, and then "
+            "the error bars must vary with it.",
             lambda ax: plot_residuals(observed, predicted, ax=ax),
         ),
     ]
-    if std is not None:
-        pictures.append(
-            picture("Interval coverage", _COVERAGE, lambda ax: plot_coverage(observed, predicted, std, ax=ax))
-        )
+    if held_out.distribution is not None:
+        pictures.append(picture("Interval coverage", _COVERAGE, lambda ax: draw_coverage(held_out, ax=ax)))
     return pictures
 
 
 def _classes(held_out: HeldOutClasses) -> list[Picture]:
-    classes, proba = held_out.classes, held_out.proba
-    observed, predicted = classes[held_out.observed], classes[held_out.predicted]
+    classes = held_out.classes
     confusion = picture(
         "Confusion matrix",
         "Right answers lie on the diagonal. The shade is the cell's share of its observed class.",
-        lambda ax: plot_confusion(observed, predicted, classes=classes, ax=ax),
+        _on(plot_confusion, held_out, classes[held_out.predicted]),
         height=3.6 if sum(len(str(name)) + 4 for name in classes) <= 36 else 4.6,
     )
-    if proba is None:
-        return [confusion]
+    curves = [] if held_out.proba is None else _CLASS_CURVES
     return [
         confusion,
-        picture(
-            "Reliability", _RELIABILITY, lambda ax: plot_reliability(observed, proba, classes=classes, ax=ax)
-        ),
-        picture(
-            "Error against rejection",
-            _REJECTION,
-            lambda ax: plot_rejection(observed, proba, classes=classes, ax=ax),
-        ),
+        *(picture(title, text, _on(plot, held_out, held_out.proba)) for title, text, plot in curves),
     ]
+
+
+def _on(plot: Callable[..., Axes], held_out: HeldOutClasses, predictions: Any) -> Callable[..., Axes]:
+    """Give a plot of a classifier all its arguments but the axes and the label."""
+    classes, weights = held_out.classes, held_out.sample.weights
+    return lambda ax, **label: plot(
+        classes[held_out.observed], predictions, classes=classes, sample_weight=weights, ax=ax, **label
+    )

@@ -8,10 +8,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
-from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses
-from bayes_prml.evaluation.measures import error_interval
+from bayes_prml.evaluation.held_out import ERROR_RATE, Score
+from bayes_prml.evaluation.measures import score_interval
 from bayes_prml.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new, few_ticks, finite_columns, legend
-from bayes_prml.report.text import plot_label, plot_labels
+from bayes_prml.report.text import plot_label, plot_labels, sentence
 
 #: More bars than this are not legible.
 MOST_BARS = 15
@@ -71,16 +71,22 @@ def plot_evidence(log_evidence: Mapping[int, float], *, ax: Axes | None = None) 
     return ax
 
 
-def plot_errors(results: Mapping[str, HeldOut], ax: Axes) -> None:
-    """Draw each model's held-out error with its 95% interval, against the baseline's. For the page only."""
-    for place, (name, held_out) in enumerate(results.items()):
-        ax.barh(place, held_out.error, height=0.4, color=GREY, alpha=0.55)
-        ax.hlines(place, *error_interval(held_out), color=INK, linewidth=1.5)
-        ax.annotate(plot_label(name), (0, place - 0.25), (4, 0), textcoords="offset points", va="bottom")
-    line = ax.axvline(held_out.baseline_error, color=ORANGE, linestyle="--", linewidth=1.3)
+def plot_scores(results: Mapping[str, Score], ax: Axes) -> None:
+    """Draw each model's held-out score with its 95% interval, against the baseline's. For the page only."""
+    for place, (name, score) in enumerate(results.items()):
+        ax.barh(place, score.value, height=0.4, color=GREY, alpha=0.55)
+        ax.hlines(place, *score_interval(score), color=INK, linewidth=1.5)
+        ax.annotate(
+            plot_label(name),
+            (0, place - 0.25),
+            (4, 0),
+            xycoords=("axes fraction", "data"),
+            textcoords="offset points",
+            va="bottom",
+        )
+    line = ax.axvline(score.baseline, color=ORANGE, linestyle="--", linewidth=1.3)
     legend(ax, [(line, "baseline")])
-    ax.set(ylim=(len(results) - 0.6, -0.7), yticks=[], xlabel="RMS error")
+    ax.set(ylim=(len(results) - 0.6, -0.7), yticks=[], xlabel=sentence(score.name))
     few_ticks(ax.xaxis)
-    if isinstance(held_out, HeldOutClasses):
-        ax.set_xlabel("Error rate")
+    if score.name == ERROR_RATE:
         ax.xaxis.set_major_formatter(PercentFormatter(1))

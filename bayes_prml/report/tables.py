@@ -3,6 +3,7 @@
 import platform
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import groupby
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from bayes_prml._version import __version__
 from bayes_prml.checks import CheckResult
 from bayes_prml.decision import decide
 from bayes_prml.evaluation.coefficients import Coefficients
-from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValues
-from bayes_prml.evaluation.measures import confusion_counts, coverage_curve
+from bayes_prml.evaluation.coverage import THIRDS, coverage_table
+from bayes_prml.evaluation.held_out import HeldOutClasses, HeldOutValues
+from bayes_prml.evaluation.measures import confusion_counts
 from bayes_prml.report.content import ComparisonContent, FitContent
-from bayes_prml.report.text import duration, number, percent, sentence
-from bayes_prml.report.verdict import error_text
+from bayes_prml.report.scores import baseline_name, figures
+from bayes_prml.report.text import duration, level_text, number, percent, sentence
 
 _FITTING = ("numpy", "scipy", "numba", "scikit-learn", "pandas")
 _CHECKING = ("pymc", "nutpie", "arviz", "cvxpy", "clarabel")
@@ -55,20 +57,21 @@ def coefficient_table(found: Coefficients) -> TextTable:
             if one.label == label
         ]
         rows.append(["(intercept)", *owner, number(intercept), "–", "–"])
-    return TextTable(["Input", *["Class"] * several, "Coefficient", "95% interval", "Per"], rows)
+    return TextTable(
+        ["Input", *["Class"] * several, "Coefficient", f"{level_text(found.level)} interval", "Per"], rows
+    )
 
 
 def interval_table(held_out: HeldOutValues) -> TextTable | None:
-    """Some points of the coverage curve, with the size of those intervals."""
+    """The share of rows inside intervals of several levels, in all and by third, and the intervals' size."""
     if (distribution := held_out.distribution) is None:
         return None
-    levels = np.array([0.5, 0.8, 0.95, 0.99])
-    covered = coverage_curve(distribution, held_out.observed, levels)
-    reach = [float(np.median(np.ptp(distribution.interval(level), axis=0))) / 2 for level in levels]
-    rows = [
-        [f"{a:.0%}", percent(b), f"± {number(c)}"] for a, b, c in zip(levels, covered, reach, strict=True)
-    ]
-    return TextTable(["Stated level", "Rows inside", "Median size"], rows)
+    rows = []
+    for level, parts in groupby(coverage_table(held_out), lambda one: one.level):
+        width = float(np.median(np.ptp(distribution.interval(level), axis=0)))
+        rows.append([level_text(level), *(percent(one.share) for one in parts), number(width)])
+    thirds = [f"{sentence(name)} third" for name in THIRDS] if len(rows[0]) > 3 else []
+    return TextTable(["Stated level", "All rows", *thirds, "Median width"], rows)
 
 
 def rejection_table(held_out: HeldOutClasses) -> TextTable | None:
@@ -78,16 +81,17 @@ def rejection_table(held_out: HeldOutClasses) -> TextTable | None:
     rows = []
     for threshold in (0.6, 0.7, 0.8, 0.9, 0.95, 0.99):
         choice, rejected = decide(held_out.proba, reject_below=threshold)
-        wrong = (choice != held_out.observed)[~rejected]
-        rows.append(
-            [f"{threshold:g}", percent(rejected.mean()), percent(wrong.mean()) if wrong.size else "–"]
-        )
+        wrong, sample = (choice != held_out.observed)[~rejected], held_out.sample
+        error = percent(sample[~rejected].mean(wrong)) if wrong.size else "–"
+        rows.append([f"{threshold:g}", percent(sample.mean(rejected)), error])
     return TextTable(["Reject below", "Rows rejected", "Error on the rest"], rows)
 
 
 def class_table(held_out: HeldOutClasses) -> TextTable:
     """For each class, under its full name: how many of its rows are found, and what it is taken for."""
-    counts = confusion_counts(held_out.observed, held_out.predicted, len(held_out.classes))
+    counts = confusion_counts(
+        held_out.observed, held_out.predicted, len(held_out.classes), held_out.sample.weights
+    )
     mistakes = counts - np.diag(counts.diagonal())
     rows = []
     for k, name in enumerate(held_out.classes):
@@ -127,33 +131,25 @@ def check_table(check: CheckResult) -> TextTable:
 
 
 def comparison_table(content: ComparisonContent) -> TextTable:
-    """One row for each model, the lowest error first, and one for the baseline."""
+    """One row for each model, the best first, and one for the baseline."""
     ranked = content.ranked
     rows = [
         [
             sentence(contender.name),
-            error_text(contender.held_out),
-            _uncertainty(contender.held_out),
+            *(one.value for one in figures(contender.held_out)),
             "–" if contender.vectors is None else number(contender.vectors),
             duration(contender.seconds),
         ]
         for contender in ranked
     ]
-    if isinstance(ranked[0].held_out, HeldOutValues):
-        baseline, scores = "Baseline: the mean", ["RMS error", "95% coverage"]
-    else:
-        baseline, scores = "Baseline: the commonest class", ["Error rate", "Log loss"]
-    rows.append([baseline, error_text(ranked[0].held_out, baseline=True), "–", "–", "–"])
-    return TextTable(["Model", *scores, "Vectors", "Time per fit"], rows)
+    best = ranked[0].held_out
+    rows.append(
+        [f"Baseline: {baseline_name(best)}", *(one.baseline or "–" for one in figures(best)), "–", "–"]
+    )
+    return TextTable(["Model", *(one.name for one in figures(best)), "Vectors", "Time per fit"], rows)
 
 
 def versions(*, checked: bool) -> str:
     """The versions of all that bears on the numbers."""
     libraries = [f"{name} {version(name)}" for name in _FITTING + (_CHECKING if checked else ())]
     return ", ".join([f"bayes-prml {__version__}", f"Python {platform.python_version()}", *libraries])
-
-
-def _uncertainty(held_out: HeldOut) -> str:
-    if isinstance(held_out, HeldOutValues):
-        return "–" if held_out.coverage is None else percent(held_out.coverage)
-    return "–" if held_out.log_loss is None else number(held_out.log_loss)

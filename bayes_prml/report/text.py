@@ -80,6 +80,11 @@ def percent(share: float, *, digits: int = 1) -> str:
     return f"{share:.{digits}%}"
 
 
+def level_text(level: float) -> str:
+    """An interval's level as the user would write it, as in "95%" and "99.5%"."""
+    return f"{100 * level:.10g}%"
+
+
 def duration(seconds: float) -> str:
     """A time in seconds or minutes."""
     if seconds >= 120:
@@ -92,9 +97,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(items: list[str]) -> str:
+def listed(items: list[str], last: str = "and") -> str:
     """Items joined as in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def sentence(words: str) -> str:

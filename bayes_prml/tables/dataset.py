@@ -1,7 +1,7 @@
 """Split a table into a target and the inputs to predict it from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.names import Names
 from bayes_prml.tables.numbers import is_number
 from bayes_prml.tables.reading.source import Table
+from bayes_prml.tables.roles import Roles, RowFacts, read_facts
 from bayes_prml.tables.suspects import far_values, gap_words
 from bayes_prml.tables.table_model import TableModel
 
@@ -38,6 +39,8 @@ class Dataset:
         Floats for regression; integers or text for classification.
     notices : tuple of str
         Everything that was done to the file.
+    roles, facts
+        The columns that give each row's group, time, weight or known error, and their values.
     """
 
     X: pd.DataFrame
@@ -46,6 +49,8 @@ class Dataset:
     task: Task
     columns: tuple[Column, ...]
     notices: tuple[str, ...]
+    roles: Roles = field(default_factory=Roles)
+    facts: RowFacts = field(default_factory=RowFacts)
 
     def model(self, estimator: Any) -> TableModel:
         """Wrap `estimator` so that it can be fitted on any rows of `X`."""
@@ -60,6 +65,7 @@ def prepare(
     columns: Sequence[str] = (),
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    roles: Roles | None = None,
 ) -> Dataset:
     """Read the `target` of `table` and its inputs.
 
@@ -74,6 +80,8 @@ def prepare(
     target = names.find(target, "--target")
     chosen, dropped = names.find_all(columns, "--columns"), names.find_all(drop, "--drop")
     forced = names.find_all(categorical, "--categorical")
+    roles = (roles or Roles()).found(names, target)
+    dropped += [name for name in roles.not_inputs if name not in (*chosen, *forced)]
     if target in dropped:
         raise InputError(f"{table.name}: {quoted(target)} is the target, so --drop cannot leave it out.")
 
@@ -84,14 +92,21 @@ def prepare(
         rows = table.cells.index[~known]
         notices.append(f"Dropped {counted(len(rows), 'row')} without {quoted(target)} ({in_rows(rows)}).")
     limits.TRAINING_ROWS.enforce(known.sum(), table.name)
-    y, task = _as_task(values[known], table.column(target), task, notices)
+    table, values = replace(table, cells=table.cells.loc[known]), values[known]
+    facts = read_facts(table, roles, notices)
+    if facts.weights is not None and not (kept := facts.weights > 0).all():
+        if not kept.any():
+            raise InputError(f"{table.name}, column {quoted(roles.weight)}: every weight is 0.")
+        rows = table.cells.index[~kept]
+        notices.append(f"Dropped {counted(len(rows), 'row')} of weight 0 ({in_rows(rows)}).")
+        table, values, facts = replace(table, cells=table.cells.loc[kept]), values[kept], facts[kept]
+    y, task = _as_task(values, table.column(target), task, notices)
 
     used = [name for name in table.cells if name not in (target, *dropped) and (not chosen or name in chosen)]
-    inputs = infer_inputs(replace(table, cells=table.cells.loc[known, used]), keep=chosen, categorical=forced)
+    inputs = infer_inputs(replace(table, cells=table.cells[used]), keep=chosen, categorical=forced)
     encoder = ColumnEncoder(columns=inputs.columns).fit(replace(table, cells=inputs.frame))
-    return Dataset(
-        inputs.frame, y, target, task, inputs.columns, (*notices, *inputs.notices, *encoder.notices_)
-    )
+    notices += [*inputs.notices, *encoder.notices_]
+    return Dataset(inputs.frame, y, target, task, inputs.columns, tuple(notices), roles, facts)
 
 
 def _read_target(
@@ -134,6 +149,8 @@ def _as_task(
         notices.append(
             f"Took the {distinct} whole numbers in {quoted(cells.name)} as classes. "
             "If they are amounts, pass --task regression."
+            + " If they are counts, pass --likelihood negative_binomial."
+            * bool(distinct > 2 and y.min() >= 0)
         )
     if task == "classification":
         return _classes(y.astype(np.int64 if whole else str), cells), task

@@ -12,9 +12,14 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.distributions import Distribution, Normal, Seed
 from bayes_prml.tables.columns import Column, read_inputs
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.reading.source import Table, as_table
+
+
+def _has_error_bars(model: "TableModel") -> bool:
+    return hasattr(model._inner, "predict_distribution") or getattr(model, "deviation_", None) is not None
 
 
 class TableModel(BaseEstimator):
@@ -76,6 +81,23 @@ class TableModel(BaseEstimator):
         if return_std and self.deviation_ is not None:
             return self.estimator_.predict(encoded, **options), np.full(len(encoded), self.deviation_)
         return self.estimator_.predict(encoded, **options, **({"return_std": True} if return_std else {}))
+
+    @available_if(_has_error_bars)  # type: ignore[untyped-decorator]
+    def predict_distribution(self, X: pd.DataFrame, **options: Any) -> Distribution:
+        """Return each row's predictive distribution. With `deviation_` it is a Gaussian, and takes no options."""
+        encoded = self._encode(X)
+        if self.deviation_ is None:
+            found: Distribution = self.estimator_.predict_distribution(encoded, **options)
+            return found
+        if options:
+            raise ValueError(f"One deviation for all rows leaves no room for {', '.join(options)}.")
+        return Normal(self.estimator_.predict(encoded), np.full(len(encoded), self.deviation_))
+
+    @available_if(lambda self: hasattr(self._inner, "sample_y"))  # type: ignore[untyped-decorator]
+    def sample_y(self, X: pd.DataFrame, n_samples: int = 1, random_state: Seed = 0) -> Any:
+        """Draw targets for all rows jointly; the shape is (n_rows, n_samples)."""
+        encoded = self._encode(X)
+        return self.estimator_.sample_y(encoded, n_samples, random_state)
 
     @available_if(lambda self: hasattr(self._inner, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: pd.DataFrame) -> Any:

@@ -31,12 +31,12 @@ class Comparison:
     page: Path | None = None
 
 
-def compare(request: Request, out: Path | None = None) -> Comparison:
-    """Score the models; given `out`, a folder or an .html file, write their page there."""
+def compare(request: Request, out: Path | None = None, rvm: Recipe | None = None) -> Comparison:
+    """Score the models, the RVM with the options of `rvm`. Given a folder or an .html file, write their page."""
     page = out if out is None or out.suffix.lower() in (".html", ".htm") else out / "comparison.html"
     if page is not None:
         check_outputs([page], inputs=request.files)
-    comparison = _cross_validate(open_study(request))
+    comparison = _cross_validate(open_study(request), rvm or Recipe("rvm"))
     if page is not None:
         from bayes_prml.report.pages import render_comparison
 
@@ -47,11 +47,12 @@ def compare(request: Request, out: Path | None = None) -> Comparison:
     return replace(comparison, page=page)
 
 
-def _cross_validate(study: Study) -> Comparison:
+def _cross_validate(study: Study, rvm: Recipe) -> Comparison:
     data, run, splits = study.data, study.run, study.plan.splits
-    left_out = {kind: f"{reason}." for kind in _COMPARED if (reason := obstacle(Recipe(kind), study))}
+    recipes = {kind: rvm if kind == "rvm" else Recipe(kind) for kind in _COMPARED}
+    left_out = {kind: f"{reason}." for kind in _COMPARED if (reason := obstacle(recipes[kind], study))}
     kinds = [kind for kind in _COMPARED if kind not in left_out]
-    results = run_all([partial(_try_fold, Recipe(kind), data, s) for kind in kinds for s in splits], "Fit")
+    results = run_all([partial(_try_fold, recipes[kind], data, s) for kind in kinds for s in splits], "Fit")
 
     contenders, warnings = {}, run.warnings
     for position, kind in enumerate(kinds):
@@ -60,12 +61,12 @@ def _cross_validate(study: Study) -> Comparison:
             left_out[kind] = refusals[0]
             continue
         folds = [result for result in own if isinstance(result, Fold)]
-        contenders[kind] = _contender(NAMES[kind], folds, data)
-        warnings += fold_warnings(Recipe(kind), folds)
+        contenders[kind] = _contender(NAMES[kind], folds, study)
+        warnings += fold_warnings(recipes[kind], folds)
     absences = tuple(f"Left out the {NAMES[kind]}: {reason}" for kind, reason in left_out.items())
     if not contenders:
         raise InputError(" ".join([f"No model can be fitted to {run.source}.", *absences]))
-    run = replace(run, notices=run.notices + absences, warnings=warnings)
+    run = replace(run, notices=run.notices + rvm.offer_of_counts(data) + absences, warnings=warnings)
     return Comparison(
         ComparisonContent(run=run, contenders=tuple(contenders.values())), (*contenders,), left_out
     )
@@ -79,11 +80,11 @@ def _try_fold(recipe: Recipe, data: Dataset, split: Split) -> Fold | str:
         return in_shell_terms(error.__cause__ or error)
 
 
-def _contender(name: str, folds: Sequence[Fold], data: Dataset) -> Contender:
+def _contender(name: str, folds: Sequence[Fold], study: Study) -> Contender:
     counts = [fold.vectors for fold in folds if fold.vectors is not None]
     return Contender(
         name=name,
-        held_out=pool(folds, data),
+        held_out=pool(folds, study),
         vectors=float(np.mean(counts)) if counts else None,
         # The median, as a process's first fit also loads or compiles the solver.
         seconds=float(np.median([fold.seconds for fold in folds])),

@@ -19,7 +19,7 @@ from bayes_prml.persistence.model_file import model_bytes
 from bayes_prml.report.content import FitContent
 from bayes_prml.report.pages import render_fit
 from bayes_prml.workflows.parallel import run_all, stage
-from bayes_prml.workflows.recipes import Recipe, fit_rows, obstacle, settings
+from bayes_prml.workflows.recipes import Recipe, fit_arguments, fit_rows, noise_in_words, obstacle, settings
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import fold_warnings, pool, score_fold
 
@@ -32,6 +32,8 @@ _SETTING_LABELS = {
     "epsilon": "Tube ε",
     "sparsity": "Charge per input, in nats",
     "noise_std": "Noise deviation",
+    "degrees_of_freedom": "Degrees of freedom",
+    "dispersion": "Dispersion",
     "log_evidence": "Log evidence",
 }
 
@@ -62,7 +64,10 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     if check:
         with _surviving("The check", faults):
             announce("Checking")
-            result = checks.cross_check(content.model, content.X, content.y, random_state=request.seed)
+            given = fit_arguments(recipe, study.data.facts)
+            result = checks.cross_check(
+                content.model, content.X, content.y, random_state=request.seed, **given
+            )
             content = replace(content, check=result)
             files[paths["draws"]] = None if result.idata is None else result.to_netcdf
     with _surviving("Drawing the report", faults):
@@ -94,12 +99,12 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     data, run = study.data, study.run
     tasks = [partial(score_fold, recipe, data, split, shuffle_seed=seed) for split in study.plan.splits]
     folds = run_all(tasks, "Held-out fit")
-    held_out = pool(folds, data)
+    held_out = pool(folds, study)
     with stage(f"Fitting all {run.n_rows:,} rows"):
         fitted = fit_rows(recipe, data, np.arange(run.n_rows))
-    model, notices = fitted.model, run.notices
+    model, notices = fitted.model, run.notices + recipe.offer_of_counts(data)
     if recipe.kind == "svm" and data.task == "regression":
-        model.deviation_ = held_out.error
+        model.deviation_ = held_out.error.value
         notices += (
             "An SVM has no error bars of its own, so every row's deviation is the held-out RMS error.",
         )
@@ -115,7 +120,8 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
         vectors=fitted.vectors,
         settings=_for_the_page(settings(model)),
         importance=pool_importance([fold.shuffles for fold in folds if fold.shuffles], data),
-        coefficients=coefficients(model),
+        coefficients=coefficients(model, study.level),
+        untried=recipe.untried(data.y) if data.task == "regression" else (),
         evidence_by_degree=_evidence_by_degree(model.estimator_),
     )
 
@@ -123,7 +129,9 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
 def _for_the_page(found: dict[str, Any]) -> dict[str, str | float]:
     if isinstance(widths := found.get("gamma"), dict):
         found["gamma"] = f"one per input, {min(widths.values()):.3g} to {max(widths.values()):.3g}"
-    return {_SETTING_LABELS[name]: value for name, value in found.items()}
+    labels = _SETTING_LABELS | ({"noise_std": "Typical scale of the noise"} if noise_in_words(found) else {})
+    named = {labels[name]: value for name, value in found.items() if name in labels}
+    return ({"Noise model": words} if (words := noise_in_words(found)) else {}) | named
 
 
 def _evidence_by_degree(estimator: Any) -> dict[int, float]:

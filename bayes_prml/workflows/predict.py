@@ -1,7 +1,6 @@
 """`predict`: a saved model's answers beside the rows of a raw table."""
 
 from dataclasses import dataclass
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.distributions import Normal
 from bayes_prml.core.progress import announce
 from bayes_prml.decision import decide
 from bayes_prml.errors import InputError, counted, in_rows, in_shell_terms, quoted
@@ -40,6 +38,7 @@ def predict(
     reading: ReadOptions | None = None,
     loss: Path | None = None,
     reject_below: float | None = None,
+    level: float | None = None,
 ) -> Predictions:
     """Predict for every row of `source`, and write the result to `out` if that is given.
 
@@ -53,6 +52,8 @@ def predict(
     model = load(model_path)
     if not hasattr(model, "predict_proba") and (loss is not None or reject_below is not None):
         raise InputError(f"--loss and --reject-below need class probabilities, and {model_path} gives none.")
+    if level is not None and not hasattr(model, "predict_distribution"):
+        raise InputError(f"--level sets the intervals of an amount, and {model_path} gives none.")
     costs = None if loss is None else read_loss(loss, model.classes_, decimal=reading.decimal)
 
     announce("Reading the table")
@@ -61,7 +62,9 @@ def predict(
     announce(f"Predicting {counted(len(X), 'row')}")
     try:
         results = (
-            _classes(model, X, costs, reject_below) if hasattr(model, "predict_proba") else _values(model, X)
+            _classes(model, X, costs, reject_below)
+            if hasattr(model, "predict_proba")
+            else _values(model, X, level or 0.95)
         )
     except ValueError as error:
         raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
@@ -97,12 +100,11 @@ def _read_numbers(model: Any, table: Table) -> tuple[Any, tuple[str, ...]]:
     return read.frame if named else read.frame.to_numpy(), (*table.notices, *read.notices)
 
 
-def _values(model: Any, X: Any) -> pd.DataFrame:
-    inner = model.estimator_ if isinstance(model, TableModel) else model
-    if "return_std" not in signature(inner.predict).parameters and getattr(model, "deviation_", None) is None:
+def _values(model: Any, X: Any, level: float) -> pd.DataFrame:
+    if not hasattr(model, "predict_distribution"):
         return pd.DataFrame({"prediction": model.predict(X)})
-    distribution = Normal(*model.predict(X, return_std=True))
-    lower, upper = distribution.interval(0.95)
+    distribution = model.predict_distribution(X)
+    lower, upper = distribution.interval(level)
     return pd.DataFrame(
         {"prediction": distribution.mean(), "std": distribution.std(), "lower": lower, "upper": upper}
     )

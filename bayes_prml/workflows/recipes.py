@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.errors import InputError, in_shell_terms, listed, quoted
+from bayes_prml.estimators.amounts import COUNTS
+from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor, SparseLinearModel
 from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.estimators.polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.rvc import RVC
 from bayes_prml.estimators.rvr import RVR
 from bayes_prml.estimators.search.svm import search_svm
 from bayes_prml.estimators.svc import SVC
 from bayes_prml.estimators.svr import SVR
+from bayes_prml.evaluation.splits import inner_folds
 from bayes_prml.tables.dataset import Dataset, Task
 from bayes_prml.tables.encoder import ColumnEncoder
+from bayes_prml.tables.roles import RowFacts
 from bayes_prml.tables.table_model import TableModel
 from bayes_prml.workflows.request import Study
 
@@ -30,19 +33,65 @@ NAMES: dict[Kind, str] = {
     "svm": "support vector machine",
     "linear": "sparse linear model",
 }
+_DEPARTURES = {
+    "log": "on a log scale",
+    "sqrt": "on a square-root scale",
+    "student": "Student-t",
+    "poisson": "Poisson counts",
+    "negative_binomial": "negative binomial counts",
+    "varying": "noise that varies",
+}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A kind of model and, for the RVM, a kernel width in place of the learned ones."""
+    """A kind of model and its options: the polynomial's `degree`, and the others for the RVM."""
 
     kind: Kind
     gamma: float | str | None = None
+    degree: int | None = None
+    likelihood: str = "gaussian"
+    noise: str = "constant"
+    transform: str | None = None
 
     @property
     def name(self) -> str:
         """The kind of model, as it stands inside a sentence."""
         return NAMES[self.kind]
+
+    def untried(self, y: Floats) -> tuple[str, ...]:
+        """The flags that could still mend the error bars for these amounts."""
+        if self.likelihood in COUNTS:
+            return ("--likelihood negative_binomial",) * (self.likelihood == "poisson")
+        plain = self.likelihood == "gaussian" and self.transform is None
+        offers = {
+            "--likelihood negative_binomial": plain and self.noise == "constant" and _are_counts(y),
+            "--transform log": plain and y.min() > 0,
+            "--transform sqrt": plain and y.min() == 0,
+            "--noise varying": self.noise == "constant",
+            "--likelihood student": plain,
+        }
+        return tuple("--model rvm " * (self.kind != "rvm") + flag for flag, apt in offers.items() if apt)
+
+    def offer_of_counts(self, data: Dataset) -> tuple[str, ...]:
+        """A notice, if the target looks like counts and is not modelled as such."""
+        if (
+            data.task != "regression"
+            or self.likelihood != "gaussian"
+            or self.transform
+            or not _are_counts(data.y)
+        ):
+            return ()
+        return (
+            f"{quoted(data.target)} holds small whole numbers. If they are counts, pass "
+            f"{'--model rvm ' * (self.kind != 'rvm')}--likelihood negative_binomial, whose intervals are whole "
+            "numbers and never negative.",
+        )
+
+
+def _are_counts(y: Floats) -> bool:
+    """Large counts are as well served by a transform, and most large whole numbers are rounded amounts."""
+    return bool(np.all(y == np.round(y)) and 0 <= y.min() <= 5 and np.median(y) <= 50 and np.ptp(y) > 1)
 
 
 @dataclass(frozen=True)
@@ -65,13 +114,17 @@ class Fitted:
 def obstacle(recipe: Recipe, study: Study) -> str | None:
     """Say why this kind of model cannot be fitted to the study's rows, if it cannot."""
     data = study.data
+    if data.facts.y_std is not None and recipe.kind == "svm":
+        return "an SVM has no model of the noise for --y-std to add to"
     if data.task == "regression" or recipe.kind in ("rvm", "linear"):
         return None
     if recipe.kind == "polynomial":
         return f"a polynomial predicts amounts, and {quoted(data.target)} holds classes"
     classes, numbers = np.unique(data.y, return_inverse=True)
-    fewest = np.min([np.bincount(numbers[split.train]) for split in study.plan.splits], axis=0)
-    if len(rare := classes[fewest < 2]):
+    counts = np.array(
+        [np.bincount(numbers[split.train], minlength=len(classes)) for split in study.plan.splits]
+    )
+    if len(rare := classes[(counts == 1).any(axis=0)]):
         return (
             "to calibrate its probabilities an SVM needs two rows of each class besides those held out, and "
             f"{quoted(data.target)} has too few of {listed(rare)}"
@@ -81,36 +134,55 @@ def obstacle(recipe: Recipe, study: Study) -> str | None:
 
 def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
     """Learn everything, from the encoding to the kernel width, from these rows alone."""
-    X, y = data.X.iloc[rows], data.y[rows]
+    X, y, facts = data.X.iloc[rows], data.y[rows], data.facts[rows]
     start = time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
             encoder = ColumnEncoder(columns=data.columns).fit(X)
             encoded = encoder.transform(X)
-            model = data.model(_estimator(recipe, data.task, encoded, y))._fit_encoded(encoder, encoded, y)
+            estimator = _estimator(recipe, data.task, encoded, y, facts)
+            model = data.model(estimator)._fit_encoded(encoder, encoded, y, **fit_arguments(recipe, facts))
         except ValueError as error:
             raise InputError(
                 f"Cannot fit a {recipe.name} to {quoted(data.target)}: {in_shell_terms(error)}"
             ) from error
+    if recipe.kind == "rvm":  # Folds of these rows would swell the file, and suit no other rows.
+        estimator.cv = model.estimator_.cv = None
     messages = dict.fromkeys(in_shell_terms(warning.message) for warning in caught)
     return Fitted(model, time.perf_counter() - start, tuple(messages))
 
 
-def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any]) -> Any:
+def fit_arguments(recipe: Recipe, facts: RowFacts) -> dict[str, Any]:
+    """What `fit`, and then `cross_check`, is given besides X and y."""
+    groups = facts.groups if recipe.kind == "rvm" else None  # The SVM is handed its folds.
+    given = {"sample_weight": facts.weights, "y_std": facts.y_std, "groups": groups}
+    return {name: values for name, values in given.items() if values is not None}
+
+
+def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any], facts: RowFacts) -> Any:
     classifying = task == "classification"
     if recipe.kind == "polynomial":
-        return BayesianPolynomialRegressor("evidence")
-    if recipe.kind == "rvm":
-        gamma = recipe.gamma or "learn_per_input"
-        return RVC(gamma=gamma) if classifying else RVR(gamma=gamma, variance="augmented")
+        return BayesianPolynomialRegressor("evidence" if recipe.degree is None else recipe.degree)
     if recipe.kind == "linear":
         return SparseBayesClassifier() if classifying else SparseBayesRegressor()
-    tuned = search_svm(SVC() if classifying else SVR(), X, y)
+    folds = inner_folds(y, facts, stratify=classifying)
+    if recipe.kind == "rvm":
+        search: dict[str, Any] = {
+            "gamma": recipe.gamma or "learn_per_input",
+            "cv": None if facts.times is None else folds,
+        }
+        noise: dict[str, Any] = {
+            "likelihood": recipe.likelihood,
+            "noise": recipe.noise,
+            "transform": recipe.transform,
+        }
+        return RVC(**search) if classifying else RVR(**search, **noise, variance="augmented")
+    tuned = search_svm(SVC() if classifying else SVR(), X, y, sample_weight=facts.weights, cv=folds)
     if not classifying:
         return tuned
     rarest = np.unique(y, return_counts=True)[1].min()
-    return PlattScaling(tuned, cv=min(int(rarest), 5))
+    return PlattScaling(tuned, cv=min(int(rarest), 5) if folds is None else folds)
 
 
 def settings(model: TableModel) -> dict[str, Any]:
@@ -127,11 +199,25 @@ def settings(model: TableModel) -> dict[str, Any]:
         widths = np.ravel(machine.gamma_).tolist()
         found["gamma"] = widths[0] if len(set(widths)) == 1 else dict(zip(names, widths, strict=True))
     found |= {name: float(getattr(machine, name)) for name in ("C", "epsilon") if hasattr(machine, name)}
-    if hasattr(machine, "noise_precision_"):
+    if isinstance(machine, RVR):
+        found |= {"likelihood": machine.likelihood_, "noise": machine.noise, "transform": machine.transform_}
+    if getattr(machine, "noise_precision_", None) is not None:
         found["noise_std"] = float(machine.noise_precision_**-0.5)
+    for name in ("degrees_of_freedom", "dispersion"):
+        if (value := getattr(machine, f"{name}_", None)) is not None:
+            found[name] = float(value)
     if hasattr(machine, "log_evidence_"):
         found["log_evidence"] = float(machine.log_evidence_)
     return found
+
+
+def noise_in_words(found: dict[str, Any]) -> str:
+    """Say how a model with these `settings` departs from Gaussian noise of one size, if it does."""
+    return "; ".join(
+        _DEPARTURES[value]
+        for name in ("transform", "likelihood", "noise")
+        if (value := found.get(name)) in _DEPARTURES
+    )
 
 
 def _machine(model: TableModel) -> Any:

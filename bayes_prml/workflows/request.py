@@ -1,15 +1,21 @@
 """What a user asks of `fit` or `compare`, and the rows that it comes to."""
 
+import shlex
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
+from bayes_prml.core.arrays import Floats
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.evaluation.splits import Plan, plan_splits
 from bayes_prml.report.content import Provenance
 from bayes_prml.tables.dataset import Dataset, Task, prepare
-from bayes_prml.tables.reading.source import ReadOptions, read_table
+from bayes_prml.tables.loss import read_loss
+from bayes_prml.tables.reading.source import ReadOptions, Table, read_table
+from bayes_prml.tables.roles import Roles
+from bayes_prml.tables.subjects import repeated_identifier
 
 #: Every fold must leave two rows to fit on, or there is no scatter to learn error bars from.
 FEWEST_ROWS = 4
@@ -29,20 +35,25 @@ class Request:
     categorical: tuple[str, ...] = ()
     folds: int | None = None
     seed: int = 0
+    roles: Roles = field(default_factory=Roles)
+    level: float = 0.95
+    loss: Path | None = None
 
     @property
     def files(self) -> list[str]:
         """What no output may replace. Standard input may be a redirected file."""
-        return ["/dev/stdin" if self.source == "-" else self.source]
+        return ["/dev/stdin" if self.source == "-" else self.source, *map(str, filter(None, [self.loss]))]
 
 
 @dataclass(frozen=True)
 class Study:
-    """A request's rows, their splits, and what the reader is told about both."""
+    """A request's rows, their splits, what the reader is told about both, and what is to be scored."""
 
     data: Dataset
     plan: Plan
     run: Provenance
+    level: float
+    costs: Floats | None
 
 
 def open_study(request: Request) -> Study:
@@ -56,26 +67,83 @@ def open_study(request: Request) -> Study:
         columns=request.columns,
         drop=request.drop,
         categorical=request.categorical,
+        roles=request.roles,
     )
     _require_rows(data, table.name)
     classifying = data.task == "classification"
-    plan = plan_splits(data.y, stratify=classifying, folds=request.folds, seed=request.seed)
-    warnings = []
-    if plan.lone_classes:
-        warnings.append(
-            f"Only one row has {'each of ' * (len(plan.lone_classes) > 1)}{listed(plan.lone_classes)} as its "
-            f"{quoted(data.target)}. Such rows are fitted but never held out, so the scores leave them out."
+    if request.loss is not None and not classifying:
+        raise InputError(
+            f"--loss gives the costs of confusing classes, and {quoted(data.target)} holds amounts."
         )
+    costs = (
+        None
+        if request.loss is None
+        else read_loss(request.loss, np.unique(data.y), decimal=request.reading.decimal)
+    )
+    plan = plan_splits(
+        data.y,
+        stratify=classifying,
+        folds=request.folds,
+        seed=request.seed,
+        facts=data.facts,
+        roles=data.roles,
+    )
+    _require_splits(plan, data, table.name)
     run = Provenance(
         source=table.name,
         target=data.target,
         n_rows=len(data.y),
         method=plan.method,
         command=request.command,
-        notices=data.notices,
-        warnings=tuple(warnings),
+        notices=(*data.notices, *_dependence_hints(table, data)),
+        warnings=_unscored(plan, data),
     )
-    return Study(data, plan, run)
+    return Study(data, plan, run, request.level, costs)
+
+
+def _dependence_hints(table: Table, data: Dataset) -> list[str]:
+    """Say when shuffled rows may flatter the model."""
+    if data.roles.group is not None or data.roles.time is not None:
+        return []
+    hints = [
+        f"{quoted(column.name)} holds dates, and the rows were held out at random, so the scores are for times among "
+        f"these. If the model is for later ones, pass --time {shlex.quote(column.name)}."
+        for column in data.columns
+        if column.kind == "date"
+    ][:1]
+    if found := repeated_identifier(table, besides=data.target):
+        hints.append(
+            f"{quoted(found[0])} may name {found[1]:,} subjects with several rows each. The rows were held out at "
+            f"random, so the scores are for these subjects. If the model is for new ones, pass --group "
+            f"{shlex.quote(found[0])}."
+        )
+    return hints
+
+
+def _unscored(plan: Plan, data: Dataset) -> tuple[str, ...]:
+    names, target = plan.unscored_classes, quoted(data.target)
+    if not names:
+        return ()
+    if data.roles.group is None and data.roles.time is None:
+        return (
+            f"Only one row has {'each of ' * (len(names) > 1)}{listed(names)} as its {target}. Such rows are fitted "
+            "but never held out, so the scores leave them out.",
+        )
+    return (
+        f"Some rows with {listed(names)} as their {target} are fitted but not scored. Holding them out leaves a class "
+        "with no row to learn from.",
+    )
+
+
+def _require_splits(plan: Plan, data: Dataset, source: str) -> None:
+    if sum(len(split.test) for split in plan.splits) > 1:
+        return
+    each_class = ", and each class in more than one of them" * (data.task == "classification")
+    if data.roles.time is not None:
+        name, need = data.roles.time, f"--time needs at least three different times{each_class}"
+    else:
+        name, need = data.roles.group or data.target, f"--group needs at least two groups{each_class}"
+    raise InputError(f"{source}, column {quoted(name)}: no rows can be held out. {need}.")
 
 
 def _require_rows(data: Dataset, source: str) -> None:

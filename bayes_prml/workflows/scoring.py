@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.distributions import Distribution, Normal, concatenate
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValues
 from bayes_prml.evaluation.importance import Shuffles, shuffle_columns
-from bayes_prml.evaluation.splits import Split
+from bayes_prml.evaluation.sample import Sample
+from bayes_prml.evaluation.splits import Split, clusters
 from bayes_prml.tables.dataset import Dataset
 from bayes_prml.workflows.recipes import Recipe, fit_rows
+from bayes_prml.workflows.request import Study
 
 
 @dataclass(frozen=True)
@@ -21,15 +24,15 @@ class Fold:
     ----------
     predicted : ndarray of shape (n,) or (n, n_classes)
         Means, or class probabilities.
-    std : ndarray of shape (n,), or None for a classifier or an SVR
-    baseline : float
-        The training rows' mean, or the number of their commonest class.
+    distribution : Distribution, or None for a classifier or an SVR
+    baseline : ndarray, shaped like `predicted`
+        The training rows' mean, or their share of each class.
     """
 
     rows: Ints
     predicted: Floats
-    std: Floats | None
-    baseline: float
+    distribution: Distribution | None
+    baseline: Floats
     vectors: int | None
     seconds: float
     warnings: tuple[str, ...]
@@ -39,45 +42,59 @@ class Fold:
 def score_fold(recipe: Recipe, data: Dataset, split: Split, *, shuffle_seed: int | None = None) -> Fold:
     """Fit on one side of `split` and predict the other; given a seed, with each column shuffled too."""
     fitted = fit_rows(recipe, data, split.train)
-    model, X, std = fitted.model, data.X.iloc[split.test], None
+    model, X, seen, distribution = fitted.model, data.X.iloc[split.test], data.y[split.train], None
     if data.task == "classification":
-        predicted = model.predict_proba(X)
-        baseline = np.argmax(np.unique(data.y[split.train], return_counts=True)[1])
+        classes = np.unique(data.y)  # Held-out groups or times may take a whole class with them.
+        predicted = model.predict_proba(X) @ (model.classes_[:, None] == classes)
+        seen = seen[:, None] == classes
+    elif recipe.kind == "svm":
+        predicted = model.predict(X)
     else:
-        predicted, std = (
-            (model.predict(X), None) if recipe.kind == "svm" else model.predict(X, return_std=True)
-        )
-        baseline = data.y[split.train].mean()
+        distribution = model.predict_distribution(X, y_std=data.facts[split.test].y_std)
+        predicted = distribution.mean()
+    baseline = np.full(predicted.shape, np.average(seen, axis=0, weights=data.facts[split.train].weights))
     shuffles = None if shuffle_seed is None else shuffle_columns(model, data, split.test, shuffle_seed)
     vectors = None if fitted.vectors is None else len(fitted.vectors)
     return Fold(
-        split.test, predicted, std, float(baseline), vectors, fitted.seconds, fitted.warnings, shuffles
+        split.test, predicted, distribution, baseline, vectors, fitted.seconds, fitted.warnings, shuffles
     )
 
 
-def pool(folds: Sequence[Fold], data: Dataset) -> HeldOut:
+def pool(folds: Sequence[Fold], study: Study) -> HeldOut:
     """Join the folds' predictions."""
-    rows = np.concatenate([fold.rows for fold in folds])
+    data, rows = study.data, np.concatenate([fold.rows for fold in folds])
     predicted = np.concatenate([fold.predicted for fold in folds])
-    baseline = np.concatenate([np.full(len(fold.rows), fold.baseline) for fold in folds])
+    baseline = np.concatenate([fold.baseline for fold in folds])
+    sample = Sample(data.facts[rows].weights, clusters(data.facts[rows]))
     if data.task == "classification":
         classes, numbers = np.unique(data.y, return_inverse=True)
         return HeldOutClasses(
             classes=classes,
             observed=numbers[rows],
             predicted=predicted.argmax(axis=1),
-            baseline=baseline.astype(np.intp),
+            rates=baseline,
             proba=predicted,
+            costs=study.costs,
+            sample=sample,
         )
-    stated = [fold.std for fold in folds if fold.std is not None]
-    std = np.concatenate(stated) if stated else _rms_of_the_others(data.y[rows] - predicted)
-    return HeldOutValues(observed=data.y[rows], predicted=predicted, baseline=baseline, std=std)
+    observed, stated = data.y[rows], [fold.distribution for fold in folds if fold.distribution is not None]
+    return HeldOutValues(
+        observed=observed,
+        predicted=predicted,
+        baseline=baseline,
+        distribution=concatenate(stated)
+        if stated
+        else Normal(predicted, _rms_of_the_others(observed - predicted, sample.weights)),
+        level=study.level,
+        sample=sample,
+    )
 
 
-def _rms_of_the_others(residuals: Floats) -> Floats:
+def _rms_of_the_others(residuals: Floats, weights: Floats | None = None) -> Floats:
     """An SVR's deviation is its held-out RMS error. To score it, no row may widen its own interval."""
-    squares = np.square(residuals)
-    return np.asarray(np.sqrt(np.maximum(squares.sum() - squares, 0) / (len(squares) - 1)))
+    weights = np.ones(len(residuals)) if weights is None else weights
+    squares = weights * np.square(residuals)
+    return np.asarray(np.sqrt(np.maximum(squares.sum() - squares, 0) / (weights.sum() - weights)))
 
 
 def fold_warnings(recipe: Recipe, folds: Sequence[Fold], *, besides: Sequence[str] = ()) -> tuple[str, ...]:

@@ -37,7 +37,17 @@ CLAIMS = {
         and w.mean(axis=0) == approx(fast.coef_[fast.support_], abs=0.2 * fast.coef_std_.max())
         and w.std(axis=0) == approx(fast.coef_std_[fast.support_], rel=0.2)
     ),
-    "rvm_student_t": lambda errors, **_: errors[1] < errors[0] / 2,
+    "rvm_student_t": lambda errors, **_: max(errors[1:]) < errors[0] / 2,
+    "rvm_transform": lambda evidence, sampled, fast, X, **_: (
+        max(evidence, key=evidence.get) == "log" and sampled == approx(fast.predict(X), rel=0.02)
+    ),
+    "rvm_varying_noise": lambda true_noise, fitted, sampled, **_: (
+        fitted == approx(sampled, rel=0.1) and np.median(np.abs(fitted / true_noise - 1)) < 0.2
+    ),
+    "rvm_counts": lambda w, poisson, dispersion, fast, **_: (
+        near_the_closed_form(w, poisson.dual_coef_, poisson.sigma_) and inside(dispersion, fast.dispersion_)
+    ),
+    "rvm_known_errors": lambda posterior, fast, **_: inside(posterior["beta"], fast.noise_precision_),
     "rvm_bernoulli": lambda shift, fast, **_: 0 < np.mean(shift * np.sign(fast.dual_coef_)) < 1,
     "rvm_softmax": lambda change, **_: change < 0.15,
     "svm_hard_margin": lambda a, multipliers, dual, fast, **_: (

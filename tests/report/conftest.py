@@ -6,6 +6,7 @@ from scipy.special import softmax
 from sklearn.linear_model import BayesianRidge
 from sklearn.naive_bayes import GaussianNB
 
+from bayes_prml.core.distributions import Normal
 from bayes_prml.evaluation.held_out import HeldOutClasses, HeldOutValues
 from bayes_prml.evaluation.importance import Importance
 from bayes_prml.report.content import FitContent, Provenance
@@ -30,11 +31,12 @@ def values():
     def make(n=2000, *, signal=3.0, std=1.0, miss=0.0):
         rng = np.random.default_rng(0)
         truth = signal * rng.normal(size=n)
+        observed, predicted = truth + rng.normal(size=n), truth + miss * rng.normal(size=n)
         return HeldOutValues(
-            observed=truth + rng.normal(size=n),
-            predicted=truth + miss * rng.normal(size=n),
+            observed=observed,
+            predicted=predicted,
             baseline=np.zeros(n),
-            std=None if std is None else np.full(n, std),
+            distribution=None if std is None else Normal(predicted, np.full(n, std)),
         )
 
     return make
@@ -52,7 +54,7 @@ def labels():
             classes=np.array(classes, dtype=object),
             observed=observed,
             predicted=logits.argmax(axis=1),
-            baseline=np.full(n, np.bincount(observed).argmax()),
+            rates=np.tile(np.bincount(observed, minlength=len(classes)) / n, (n, 1)),
             proba=softmax(sharpen * logits, axis=1),
         )
 

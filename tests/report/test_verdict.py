@@ -7,7 +7,9 @@ from scipy import stats
 from sklearn import metrics
 
 from bayes_prml.checks import CheckResult
-from bayes_prml.evaluation.measures import clearly_lower, error_interval, share_interval
+from bayes_prml.evaluation.held_out import scores
+from bayes_prml.evaluation.measures import clearly_lower, score_interval, share_interval
+from bayes_prml.evaluation.sample import Sample
 from bayes_prml.report.content import ComparisonContent, Contender
 from bayes_prml.report.text import number, percent, shorten
 from bayes_prml.report.verdict import judge_comparison, judge_fit
@@ -17,15 +19,32 @@ def leads(findings):
     return {finding.lead: finding.tone for finding in findings}
 
 
-def test_scores_equal_scikit_learns(values, labels):
-    v, c = values(), labels(classes=("a", "b", "c"))
-    assert v.error == pytest.approx(metrics.root_mean_squared_error(v.observed, v.predicted))
-    assert v.baseline_error == pytest.approx(metrics.root_mean_squared_error(v.observed, v.baseline))
-    low, high = stats.norm.interval(0.95, v.predicted, v.std)
-    assert v.coverage == np.mean((low <= v.observed) & (v.observed <= high))
-    assert c.error == pytest.approx(metrics.zero_one_loss(c.observed, c.predicted))
-    assert c.baseline_error == pytest.approx(metrics.zero_one_loss(c.observed, c.baseline))
-    assert c.log_loss == pytest.approx(metrics.log_loss(c.observed, c.proba))
+@pytest.mark.parametrize("weights", [None, np.arange(2000) % 5 + 0.5], ids=["plain", "weighted"])
+def test_scores_equal_scikit_learns(values, labels, weights):
+    v, c = (replace(one, sample=Sample(weights)) for one in (values(), labels(classes=("a", "b", "c"))))
+    given = {"sample_weight": weights}
+    low, high = stats.norm.interval(0.95, v.predicted, 1.0)
+    assert scores(v) == pytest.approx(
+        {
+            "rows": 2000,
+            "error": metrics.root_mean_squared_error(v.observed, v.predicted, **given),
+            "baseline_error": metrics.root_mean_squared_error(v.observed, v.baseline, **given),
+            "coverage": np.average((low <= v.observed) & (v.observed <= high), weights=weights),
+            "level": 0.95,
+        }
+    )
+    assert scores(c) == pytest.approx(
+        {
+            "rows": 2000,
+            "error": metrics.zero_one_loss(c.observed, c.predicted, **given),
+            "baseline_error": metrics.zero_one_loss(c.observed, c.rates.argmax(axis=1), **given),
+            "log_loss": metrics.log_loss(c.observed, c.proba, **given),
+            "baseline_log_loss": metrics.log_loss(c.observed, c.rates, **given),
+            "auc": metrics.roc_auc_score(c.observed, c.proba, multi_class="ovr", **given),
+            "cost": None,
+            "baseline_cost": None,
+        }
+    )
 
 
 @pytest.mark.parametrize(("hits", "n"), [(0, 5), (5, 5), (3, 10), (950, 1000)])
@@ -36,8 +55,10 @@ def test_share_interval_is_wilsons(hits, n):
 
 def test_rms_interval_is_the_bootstraps(values):
     v = values()
-    expected = stats.bootstrap((v.losses,), np.mean, n_resamples=1000, method="percentile", random_state=0)
-    assert error_interval(v) == pytest.approx(np.sqrt(expected.confidence_interval), rel=0.01)
+    expected = stats.bootstrap(
+        (v.error.losses,), np.mean, n_resamples=1000, method="percentile", random_state=0
+    )
+    assert score_interval(v.error) == pytest.approx(np.sqrt(expected.confidence_interval), rel=0.01)
 
 
 def test_a_lead_is_clear_when_the_paired_t_test_says_so():
@@ -45,7 +66,7 @@ def test_a_lead_is_clear_when_the_paired_t_test_says_so():
     pairs = [(rng.normal(size=12), rng.normal(0.8, size=12)) for _ in range(60)]
     expected = [stats.ttest_rel(a, b, alternative="less").pvalue < 0.025 for a, b in pairs]
     assert 0 < sum(expected) < len(pairs)
-    assert [clearly_lower(a, b) for a, b in pairs] == expected
+    assert [clearly_lower(a, b, Sample()) for a, b in pairs] == expected
 
 
 @pytest.mark.parametrize(
@@ -81,10 +102,22 @@ def test_classification_verdict(labels, fit_content, arguments, lead, tone):
     assert leads(judge_fit(fit_content(labels(**arguments))))[lead] == tone
 
 
-def test_naming_only_the_commonest_class_is_no_better_however_low_the_error(labels, fit_content):
+def test_a_rare_class_is_judged_by_its_probabilities_and_not_by_the_error_rate(labels, fit_content):
     rare = labels(prior=np.array([6, 0]))
-    assert rare.baseline_error < 0.05
-    assert judge_fit(fit_content(replace(rare, predicted=rare.baseline)))[0].tone == "bad"
+    assert rare.error.baseline < 0.05
+    never_named = replace(rare, predicted=np.zeros(2000, dtype=int))
+    first = judge_fit(fit_content(never_named))[0]
+    assert (first.tone, "log loss" in first.lead, "AUC" in first.detail) == ("good", True, True)
+    assert judge_fit(fit_content(replace(never_named, proba=rare.rates)))[0].tone == "bad"
+
+
+def test_the_expected_cost_leads_where_there_are_costs(labels, fit_content):
+    held_out = replace(labels(prior=np.array([3, 0])), costs=np.array([[0.0, 1.0], [9.0, 0.0]]))
+    alarm, ill = held_out.proba[:, 1] > 0.1, held_out.observed == 1
+    assert held_out.cost.value == pytest.approx(np.mean(alarm & ~ill) + 9 * np.mean(~alarm & ill))
+    assert held_out.cost.baseline == pytest.approx(min(np.mean(~ill), 9 * np.mean(ill)))
+    first, second = judge_fit(fit_content(held_out))[:2]
+    assert ("less cost" in first.lead, "less log loss" in second.lead) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.linear_model import PoissonRegressor
+from sklearn.linear_model import GammaRegressor
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from bayes_prml import RVC, RVR, SVC, SVR, PlattScaling, cross_check
@@ -40,17 +40,14 @@ def test_kernels_on_any_centres_compete_with_columns(kernel, memory):
     dictionary = Dictionary(parts, 200, Workers(memory=memory), bias=True)
     observed = Observations(rows, truth[:200] + 0.01 * rng.normal(size=200), np.ones(200))
     solver = partial(sequential.maximise, tol=1e-3, max_rounds=100)
-    model = learn(dictionary, observed, "gaussian", {}, 8.0, solver).model
+    model = learn(dictionary, observed, "gaussian", {}, 8.0, solver, 1e-3).model
     assert (model.functions[0].rows.tolist(), model.functions[1].columns.tolist()) == ([207], [2])
     np.testing.assert_allclose(model.weights, [[5, 2]], atol=0.05)
     np.testing.assert_allclose(model.predictive(X, Workers()).mean(), truth, atol=0.05)
 
 
-class CountRegressor(SparseBayesRegressor):
+class WaitRegressor(SparseBayesRegressor):
     _likelihood = "example"
-
-    def _likelihood_options(self):
-        return {}
 
     def _restore(self, model):
         super()._restore(model)
@@ -76,16 +73,17 @@ def add_the_manuals_file(tmp_path, monkeypatch):
 
 def test_the_manuals_new_likelihood_fits_and_is_checked(add_the_manuals_file):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(300, 8))
-    y = rng.poisson(np.exp(1 + 0.5 * X[:, 0] - 0.4 * X[:, 5]))
+    X = rng.normal(size=(1000, 8))
+    y = rng.exponential(np.exp(1 + 0.5 * X[:, 0] - 0.4 * X[:, 5]))
     with pytest.raises(ValueError, match="The solver has no likelihood named 'example'"):
-        CountRegressor().fit(X, y)
+        WaitRegressor().fit(X, y)
 
     add_the_manuals_file(solved)
-    model = CountRegressor().fit(X, y)
-    peer = PoissonRegressor(alpha=0).fit(X[:, model.support_], y)
+    model = WaitRegressor().fit(X, y)
+    peer = GammaRegressor(alpha=0).fit(X[:, model.support_], y)
     assert {0, 5} <= {*model.support_}
-    np.testing.assert_allclose(model.predict(X), peer.predict(X[:, model.support_]), rtol=0.03)
+    # The prior shrinks a coefficient that is z deviations from 0 by 1/z of a deviation, and a kept one has z > 2.
+    assert np.all(np.abs(model.coef_[model.support_] - peer.coef_) < model.coef_std_[model.support_] / 2)
     with pytest.raises(ValueError, match="The check has no likelihood named 'example'"):
         cross_check(model, X, y)
 

@@ -19,7 +19,7 @@ class Bases(ABC):
     means: Floats  # what the fit took off each of those functions
 
     def __init__(self, data: Training) -> None:
-        self.data = data
+        self.data, self.has_bias = data, bool(data.model.fit_intercept)
 
     @abstractmethod
     def values(self, sources: Ints) -> Floats:

@@ -70,7 +70,7 @@ def _pruned(bases: Bases, posterior: FittedPosterior) -> tuple[Ints, Mask]:
     """Return the sources of the candidates and of the bias, and for each output which of them it does not use."""
     sources, positions = bases.candidates()
     pruned = np.ones((posterior.n_outputs, len(sources) + 1), dtype=bool)
-    pruned[:, -1] = bases.data.model.fit_intercept
+    pruned[:, -1] = bases.has_bias
     pruned[posterior.owner, np.r_[positions, len(sources)][posterior.source]] = False  # BIAS is −1
     return np.r_[sources, BIAS], pruned
 

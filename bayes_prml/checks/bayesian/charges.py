@@ -8,7 +8,7 @@ from bayes_prml.checks.bayesian.bases import BIAS, Bases
 from bayes_prml.checks.bayesian.candidates import best_addition
 from bayes_prml.checks.bayesian.density import Density, find_peak
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.reference import CEILING, Reference
+from bayes_prml.checks.bayesian.reference import CEILING, Reference, linearised
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.core.arrays import Floats
 
@@ -23,12 +23,16 @@ def stated_charge(comparisons: Comparisons, bases: Bases, posterior: FittedPoste
         if model.sparsity or model.sparsity_:
             comparisons.compare("sparsity_", model.sparsity_, model.sparsity, 0.0)
         return float(model.sparsity)
-    z = max(2 * np.log(len(bases.candidates()[0]) * posterior.n_outputs), 1.0)
     copies = bases.data.weights.sum() / len(np.unique(bases.data.inputs(), axis=0))
-    z *= max(copies, 1.0)
-    cap = (z - 1 - np.log(z)) / 2
+    cap = charge_for(len(bases.candidates()[0]) * posterior.n_outputs, copies)
     comparisons.compare("sparsity_", model.sparsity_, np.clip(model.sparsity_, 0, cap), ROUNDING * cap)
     return float(model.sparsity_)
+
+
+def charge_for(n_candidates: int, copies: float) -> float:
+    """Return the automatic charge, under which a useless candidate is seldom kept."""
+    z = max(2 * np.log(n_candidates), 1.0) * max(copies, 1.0)
+    return float(z - 1 - np.log(z)) / 2
 
 
 def check_kept(
@@ -78,7 +82,9 @@ def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int
     own, others = np.hsplit(np.roll(np.eye(len(posterior.mean)), -i, axis=1), [1])
     without = find_peak(_Restricted(reference.density, others), reference.peak.mode @ others)
     mode = others @ without.mode
-    hessian = reference.density.curvature(mode, np.hstack([own, others @ without.root]))
+    density = reference.density if posterior.likelihood.true_curvature else linearised(posterior, mode)
+    hessian = density.curvature(mode, np.hstack([own, others @ without.root]))
     curvature = hessian[:1, 0] - posterior.alpha[i]
-    sparsity, quality = curvature - np.sum(hessian[0, 1:] ** 2), reference.density(mode)[1][[i]]
+    explained = hessian[0, 1:] @ np.linalg.solve(hessian[1:, 1:], hessian[1:, 0])
+    sparsity, quality = curvature - explained, reference.density(mode)[1][[i]]
     return float(best_addition(sparsity, quality, curvature)[0][0])

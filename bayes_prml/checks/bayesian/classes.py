@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_prml.checks.bayesian.likelihood import Likelihood
+from bayes_prml.checks.bayesian.likelihood import Likelihood, Rows
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.reference import CEILING, Reference
 from bayes_prml.checks.comparisons import Comparisons
@@ -35,10 +35,10 @@ class ClassLikelihood(Likelihood):
         """Return log probabilities averaged over the posterior, in which `output_root` (M, n, K) moves the outputs."""
         return self.log_probabilities(moderate(outputs, output_root))
 
-    def response(self, outputs: Floats) -> Floats:
+    def response(self, outputs: Floats, at: Rows) -> Floats:
         return np.exp(self.log_probabilities(outputs))
 
-    def draw(self, outputs: Floats, rng: np.random.Generator) -> Any:
+    def draw(self, outputs: Floats, at: Rows, rng: np.random.Generator) -> Any:
         log_p = self.log_probabilities(outputs)
         return np.argmax(log_p + rng.gumbel(size=log_p.shape), axis=-1)
 

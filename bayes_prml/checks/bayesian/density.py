@@ -21,8 +21,11 @@ def _in_pairs(_: Any, node: Any) -> list[Any] | None:
 
 
 # The graphs are a few matrix products, which NumPy runs well enough, and compiling them (to C or by Numba)
-# would take as long as the whole check. Fused loops would run entry by entry here.
-_INTERPRETED = Mode(linker="py", optimizer="fast_run").excluding("fusion", "cxx_only", "BlasOpt", "inplace")
+# would take as long as the whole check. Fused loops would run entry by entry here, and so would the
+# products that stand in for whole powers.
+_INTERPRETED = Mode(linker="py", optimizer="fast_run").excluding(
+    "fusion", "local_pow_to_nested_squaring", "cxx_only", "BlasOpt", "inplace"
+)
 _INTERPRETED = _INTERPRETED.register((in2out(node_rewriter([pt.add, pt.mul])(_in_pairs)), 99))
 
 

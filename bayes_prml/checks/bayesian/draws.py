@@ -8,7 +8,7 @@ import xarray as xr
 from bayes_prml.checks import stack
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.data import Training, blocks, some
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, covariance_root
 
 # Two arrays of draws × rows are kept, 64 MB at this limit and 4,000 draws.
 MAX_ROWS = 1000
@@ -27,7 +27,7 @@ def inference_data(
     predicted, log_likelihood = [], []
     for part in blocks(len(flat), 4 * len(at) * posterior.n_outputs):
         outputs = posterior.outputs(flat[part], at)
-        predicted.append(posterior.likelihood.draw(outputs, rng))
+        predicted.append(posterior.likelihood.draw(outputs, at, rng))
         log_likelihood.append(posterior.likelihood.log_likelihood(outputs, at))
     draws = {"chain": np.arange(w.shape[0]), "draw": np.arange(w.shape[1])}
 
@@ -48,8 +48,5 @@ def inference_data(
 
 def closed_form_draws(posterior: FittedPosterior, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """Draw independently from the fitted Gaussian, shape (*shape, M)."""
-    # In each weight's own units, and by eigenvalues, since rounding can leave a covariance just indefinite.
-    deviation = np.sqrt(np.diag(posterior.covariance))
-    values, vectors = np.linalg.eigh(posterior.covariance / deviation / deviation[:, None])
-    root = deviation[:, None] * vectors * np.sqrt(np.maximum(values, 0))
-    return np.asarray(posterior.mean + rng.standard_normal((*shape, len(values))) @ root.T)
+    root = covariance_root(posterior.covariance)
+    return np.asarray(posterior.mean + rng.standard_normal((*shape, len(root))) @ root.T)

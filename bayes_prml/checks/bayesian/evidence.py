@@ -76,7 +76,7 @@ def compare_marginal(
     log_evidence: float,
 ) -> None:
     """Hold a regression's evidence against (7.85), on compressed rows and, if they are few, on all."""
-    value = evidence(evidence.fitted)[0]
+    value = evidence(evidence.fitted)[0] + posterior.likelihood.log_jacobian
     comparisons.compare(
         "log evidence: marginal likelihood",
         log_evidence,
@@ -95,7 +95,7 @@ def compare_marginal(
             noise_precision=posterior.likelihood.beta,
             sample_weight=posterior.likelihood.weights,
         )
-        value = Density(dense).value(np.log(posterior.alpha))
+        value = Density(dense).value(np.log(posterior.alpha)) + posterior.likelihood.log_jacobian
         comparisons.compare("log evidence: dense marginal likelihood", log_evidence, value, tolerance)
 
 

@@ -25,10 +25,33 @@ class Likelihood(ABC):
     # Gaussian noise has a precision, which may be learned up to a bound. Elsewhere these stay as they are.
     beta, learned_beta, greatest_beta = 1.0, False, np.inf
     offset = 0.0  # what the fit took off y
+    log_jacobian = 0.0  # of a transform of y. It is in the model's evidence, and not in the statement's.
+    # Whether `linearise` gives the Hessian itself. Where that could be negative, the fit defines another curvature.
+    true_curvature = True
 
     def __init__(self, data: Training) -> None:
         self.t, self.weights = data.y, data.weights
         self.attributes: dict[str, Any] = {}  # for the observed data in ArviZ's container
+
+    @property
+    def precisions(self) -> Floats:
+        """Roughly how precisely each row fixes its output, which sets the scale of rounding errors."""
+        return self.beta * self.weights
+
+    def check_own_parameters(
+        self,
+        comparisons: Comparisons,
+        posterior: "FittedPosterior",
+        reference: "Reference",
+        tol: float,
+        rng: np.random.Generator,
+    ) -> None:
+        """Judge that any further parameters, such as a dispersion, are within `tol` nats of their best."""
+        return
+
+    def joint_statement(self, posterior: "FittedPosterior") -> Any:
+        """State the model with the weights of a second model free as well, if there is one."""
+        return None
 
     @abstractmethod
     def statement(self, posterior: "FittedPosterior", alpha: Any, at: Rows, hierarchical: bool) -> Any:
@@ -46,11 +69,11 @@ class Likelihood(ABC):
         """
 
     @abstractmethod
-    def response(self, outputs: Floats) -> Floats:
+    def response(self, outputs: Floats, at: Rows) -> Floats:
         """Return the mean of the target, or each class's probability, given the outputs."""
 
     @abstractmethod
-    def draw(self, outputs: Floats, rng: np.random.Generator) -> Any:
+    def draw(self, outputs: Floats, at: Rows, rng: np.random.Generator) -> Any:
         """Draw a target for each row of outputs."""
 
     @abstractmethod

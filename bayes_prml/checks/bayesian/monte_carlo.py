@@ -103,6 +103,40 @@ def measure_laplace(
     return run
 
 
+def measure_joint(
+    comparisons: Comparisons,
+    posterior: FittedPosterior,
+    reference: Reference,
+    at: Ints,
+    rng: np.random.Generator,
+) -> None:
+    """Report what it costs to fit the curve with the noise model's weights held at their mode."""
+    if (model := posterior.likelihood.joint_statement(posterior)) is None:
+        return
+    if len(posterior.design) > MAX_EXACT_ROWS:
+        comparisons.note(
+            f"Past {MAX_EXACT_ROWS:,} rows the curve and the noise model are not sampled together."
+        )
+        return
+    model.check_bounds = False
+    density = Density(model)
+    where, start = density.place("w"), density.start.copy()
+    start[where] = reference.peak.mode
+    run = nuts.sample(density, find_peak(density, start), rng, draws=DRAWS // 2, target_accept=0.8)
+    run.report(comparisons, "Joint")
+    curves = run.points[..., where].reshape(-1, len(posterior.mean)) @ posterior.design[at].T
+    fixed = np.linalg.norm(posterior.design[at] @ reference.peak.root, axis=1)
+    felt, shift = fixed > 0, np.abs(curves.mean(axis=0) - posterior.design[at] @ posterior.mean)
+    comparisons.report(
+        "Joint: largest shift of the curve, in deviations", 0.0, np.max(shift[felt] / fixed[felt])
+    )
+    ratio = curves.std(axis=0)[felt] / fixed[felt]
+    comparisons.report("Joint: median ratio of the curve's deviations", 1.0, float(np.median(ratio)))
+    comparisons.note(
+        'The "Joint" run samples the curve and the noise model together; that is reported, not judged.'
+    )
+
+
 def measure_hierarchical(
     comparisons: Comparisons,
     posterior: FittedPosterior,
@@ -147,7 +181,7 @@ def measure_hierarchical(
 
 def _mean_response(posterior: FittedPosterior, w: Floats, at: Ints) -> Floats:
     parts = blocks(len(w), 4 * len(at) * posterior.n_outputs)
-    sums = [posterior.likelihood.response(posterior.outputs(w[part], at)).sum(axis=0) for part in parts]
+    sums = [posterior.likelihood.response(posterior.outputs(w[part], at), at).sum(axis=0) for part in parts]
     return np.asarray(np.sum(sums, axis=0) / len(w))
 
 

@@ -4,17 +4,16 @@ import numpy as np
 
 from bayes_prml.checks.bayesian import monte_carlo
 from bayes_prml.checks.bayesian.bases import bases_of
-from bayes_prml.checks.bayesian.candidates import least_alpha, nominate
-from bayes_prml.checks.bayesian.charges import check_kept, stated_charge
+from bayes_prml.checks.bayesian.charges import stated_charge
 from bayes_prml.checks.bayesian.draws import MAX_ROWS, inference_data
 from bayes_prml.checks.bayesian.evidence import (
     Evidence,
     StoppingRule,
     check_optimum,
-    check_pruned,
     compare_marginal,
 )
 from bayes_prml.checks.bayesian.posterior import FittedPosterior, polynomial_posterior, sparse_posterior
+from bayes_prml.checks.bayesian.precisions import check_precisions
 from bayes_prml.checks.bayesian.reference import CEILING, Reference, compare_posterior, solve_statement
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.checks.data import Training, some
@@ -43,12 +42,13 @@ def check_polynomial(
         comparisons, data, reference.peak, reference.mean_tolerance, reference.variance_tolerance, rng
     )
     evidence = Evidence(posterior, reference, None)
-    compare_marginal(comparisons, posterior, reference, evidence, model.log_evidence_)
+    _compare_marginal(comparisons, posterior, reference, evidence, model.log_evidence_)
     resolution = (np.finfo(float).eps * (np.abs(data.y).max() or 1.0)) ** 2
     least_noise = max(
         1e-14 * np.average(posterior.likelihood.t**2, weights=posterior.likelihood.weights), resolution
     )
     check_optimum(comparisons, posterior, reference, evidence, StoppingRule(1e-6, 0.0, 1 / least_noise), rng)
+    posterior.likelihood.check_own_parameters(comparisons, posterior, reference, 1e-6, rng)
     if len(model.degrees_) > 1:
         comparisons.compare(
             "log evidence of the best degree tried", model.log_evidence_, model.log_evidences_.max(), 1e-6
@@ -73,27 +73,26 @@ def check_sparse(
         return
     if isinstance(model, SparseLinearModel):
         _compare_coefficients(comparisons, model, posterior, reference)
-    charge, likelihood = stated_charge(comparisons, bases, posterior), posterior.likelihood
-    nominees = nominate(bases, posterior, reference.peak, charge)
-    announce("Check: maximising the evidence in PyMC")
-    evidence = Evidence(posterior, reference, nominees)
-    if likelihood.exact:
-        compare_marginal(comparisons, posterior, reference, evidence, model.log_evidence_)
+    charge, tol = stated_charge(comparisons, bases, posterior), min(model.tol, LOOSEST_TOL)
+    evidence = check_precisions(comparisons, bases, posterior, reference, charge, tol, rng)
+    _compare_marginal(comparisons, posterior, reference, evidence, model.log_evidence_)
+    posterior.likelihood.check_own_parameters(comparisons, posterior, reference, tol, rng)
+    _check_predictions(comparisons, data, posterior, reference, rng, hierarchical)
+
+
+def _compare_marginal(
+    comparisons: Comparisons,
+    posterior: FittedPosterior,
+    reference: Reference,
+    evidence: Evidence,
+    fitted: float,
+) -> None:
+    if posterior.likelihood.exact:
+        compare_marginal(comparisons, posterior, reference, evidence, fitted)
     else:
         comparisons.note(
             "The log evidence is Laplace's (7.114); its gradient and gains are of the linearised (7.118)."
         )
-    rule = StoppingRule(
-        min(model.tol, LOOSEST_TOL), least_alpha(posterior, reference.peak), likelihood.greatest_beta
-    )
-    check_optimum(comparisons, posterior, reference, evidence, rule, rng)
-    check_pruned(comparisons, reference, evidence, nominees, rule.tol)
-    if charge:
-        comparisons.note(
-            f"Adding a basis other than the bias was charged {charge:.3g} nats, and deleting one refunded."
-        )
-        check_kept(comparisons, posterior, reference, charge, rule.tol)
-    _check_predictions(comparisons, data, posterior, reference, rng, hierarchical)
 
 
 def _compare_coefficients(
@@ -159,6 +158,7 @@ def _check_predictions(
         comparisons.note(
             f"The predictive draws and log likelihood in idata are for {MAX_ROWS:,} rows taken at random."
         )
+    monte_carlo.measure_joint(comparisons, posterior, reference, at, rng)
     if hierarchical:
         monte_carlo.measure_hierarchical(comparisons, posterior, reference, at, rng)
 

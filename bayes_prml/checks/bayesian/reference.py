@@ -1,6 +1,6 @@
 """The fitted posterior against the mode and exact Hessian of its PyMC statement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from bayes_prml.checks.bayesian.density import Density, Peak, find_peak
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
-from bayes_prml.core.arrays import Ints
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.models import bayesian
 
 # In posterior deviations, relative variance or nats: a closed form is exact, and Newton's method stops short.
@@ -43,13 +43,27 @@ def statement(
     return model
 
 
+def linearised(posterior: FittedPosterior, w: Floats) -> Density:
+    """State the Gaussian model that has the likelihood's slope, and its defined curvature, at the weights w."""
+    U, r = (part.ravel() for part in posterior.linearise(w))
+    t = posterior.design @ w + r / U
+    return Density(
+        bayesian.gaussian_regression(
+            posterior.design, t, weight_precision=posterior.alpha, noise_precision=U**2
+        )
+    )
+
+
 def solve_statement(posterior: FittedPosterior) -> Reference:
-    """Solve the statement. The density is strictly concave, so where the search starts does not matter."""
+    """Solve the statement. Most densities are concave, and then where the search starts does not matter."""
     density = Density(statement(posterior))
     peak = find_peak(density, np.nan_to_num(posterior.mean, posinf=0, neginf=0))
+    if peak.converged and not posterior.likelihood.true_curvature:
+        gaussian = find_peak(linearised(posterior, peak.mode), peak.mode)
+        peak = replace(peak, root=gaussian.root, converged=gaussian.converged)
     base = CLOSED_FORM if posterior.likelihood.exact else ITERATED
     # The sums that form the outputs, in units of the noise, before their terms cancel.
-    reach = np.sqrt(posterior.likelihood.beta * posterior.likelihood.weights) * (
+    reach = np.sqrt(posterior.likelihood.precisions) * (
         np.abs(posterior.design) @ np.abs(peak.mode) + posterior.cancelled
     )
     size, count = float(np.linalg.norm(reach)), float(posterior.likelihood.weights.sum())
@@ -64,9 +78,9 @@ def solve_statement(posterior: FittedPosterior) -> Reference:
 
 
 def compare_posterior(
-    comparisons: Comparisons, posterior: FittedPosterior, reference: Reference, log_evidence: float
+    comparisons: Comparisons, posterior: FittedPosterior, reference: Reference, log_evidence: float | None
 ) -> None:
-    """Hold the mean, covariance and evidence against PyMC's."""
+    """Hold the mean, the covariance and any evidence against PyMC's."""
     peak = reference.peak
     deviation = np.linalg.norm(peak.root, axis=1)
     comparisons.compare(
@@ -90,6 +104,8 @@ def compare_posterior(
         reference.variance_tolerance * scale,
         ceiling=CEILING * scale,
     )
-    comparisons.compare(
-        "log evidence", log_evidence, peak.log_evidence, reference.evidence_tolerance, ceiling=CEILING
-    )
+    if log_evidence is not None:
+        expected = peak.log_evidence + posterior.likelihood.log_jacobian
+        comparisons.compare(
+            "log evidence", log_evidence, expected, reference.evidence_tolerance, ceiling=CEILING
+        )

@@ -42,19 +42,21 @@ def check_sigmoid(
             "The sigmoid was not checked: its folds cannot be repeated. Give the splitter a seed."
         )
         return
-    scores = np.zeros((len(labels), np.size(model.slope_)))
+    parts = []
     for number, (train, test) in enumerate(folds):
         announce(f"Check: held-out scores, fold {number + 1} of {len(folds)}")
         fold_weights = None if sample_weight is None else weights[train]
-        scores[test] = _held_out(model.estimator_, X, labels, fold_weights, train, test).reshape(
-            len(test), -1
-        )
+        parts.append(_held_out(model.estimator_, X, labels, fold_weights, train, test).reshape(len(test), -1))
+    rows = np.concatenate([test for _, test in folds])
+    scores, rows = np.concatenate(parts)[used[rows]], rows[used[rows]]
     wanted = model.classes_[-scores.shape[1] :]
     for column, name, *line in zip(
         scores.T, wanted, np.ravel(model.slope_), np.ravel(model.offset_), strict=True
     ):
-        _check_line(comparisons, column[used], labels[used] == name, weights[used], *line)
-    comparisons.note(f"Platt's sigmoid was checked on held-out scores of all rows, from {len(folds)} refits.")
+        _check_line(comparisons, column, labels[rows] == name, weights[rows], *line)
+    comparisons.note(
+        f"Platt's sigmoid was checked on {len(rows):,} held-out scores, from {len(folds)} refits."
+    )
 
 
 def _check_line(

@@ -82,3 +82,32 @@ class ColumnFunctions:
 
     def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
         return weights @ self.centred(X)
+
+
+@dataclass(frozen=True, eq=False)
+class StepFunctions:
+    """Smooth steps tanh((u − knot) / width). Each u is one of the d `columns` of X; column d is X @ `direction`."""
+
+    columns: Ints
+    knots: Floats
+    widths: Floats
+    means: Floats
+    direction: Floats
+
+    def __getitem__(self, which: Ints) -> "StepFunctions":
+        return StepFunctions(
+            self.columns[which], self.knots[which], self.widths[which], self.means[which], self.direction
+        )
+
+    def cost(self) -> float:
+        return 20.0 * len(self.columns) + len(self.direction)
+
+    def centred(self, X: Floats) -> Floats:
+        along = self.columns == len(self.direction)
+        u = X.T[np.where(along, 0, self.columns)]
+        if along.any():
+            u[along] = X @ self.direction
+        return np.asarray(np.tanh((u - self.knots[:, None]) / self.widths[:, None]) - self.means[:, None])
+
+    def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
+        return weights @ self.centred(X)

@@ -26,14 +26,19 @@ class PolynomialModel:
     def mean(self, X: Floats) -> Floats:
         return np.concatenate([design @ self.weights + self.offset for design in self._designs(X)])
 
-    def predictive(self, X: Floats) -> Normal:
+    def predictive(self, X: Floats, *, include_noise: bool = True, y_std: Floats | None = None) -> Normal:
         """Return (1.64) for a point estimate, and (1.69) to (1.71) for a posterior."""
         moments = [
             (design @ self.weights, np.sum((design @ self.covariance_root) ** 2, axis=1))
             for design in self._designs(X)
         ]
         mean, variance = np.hstack(moments)
-        return Normal(mean + self.offset, np.sqrt(1 / self.noise_precision + variance))
+        noise = 1 / self.noise_precision + (0.0 if y_std is None else y_std**2)
+        return Normal(mean + self.offset, np.sqrt(noise + variance if include_noise else variance))
+
+    def output_root(self, X: Floats) -> Floats:
+        """Return a matrix R for which RRᵀ is the covariance of the curve between the rows of X."""
+        return np.vstack([design @ self.covariance_root for design in self._designs(X)])
 
     def _designs(self, X: Floats) -> Iterator[Floats]:
         powers = self.powers[self.used]

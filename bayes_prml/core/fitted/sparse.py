@@ -2,16 +2,26 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayes_prml.core.arrays import Floats, Mask, consecutive_slices
+from bayes_prml.core.arrays import Floats, Mask, consecutive_slices, covariance_root
 from bayes_prml.core.distributions import concatenate
 from bayes_prml.core.fitted.functions import Functions
 from bayes_prml.core.novelty import Coverage
 from bayes_prml.core.rvm import likelihoods
+from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.core.workers import Workers
+
+
+class Outputs(NamedTuple):
+    """What a likelihood turns into a distribution: the posterior of the K outputs at n rows, and the noise there."""
+
+    means: Floats  # (n, K)
+    covariances: Floats  # (n, K, K)
+    noise: Floats  # (n,), its squared scale; zeros under a likelihood that has none
+    include_noise: bool  # False asks for the distribution of the target's mean, and not of the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,31 +38,61 @@ class SparseModel:
     offset: float = 0.0  # what was taken off y for the fit; the intercept includes it
     noise_precision: float | None = None
     coverage: Coverage | None = None  # adds to the outputs' variance away from the training rows
+    transform: str | None = None  # the outputs and the noise are then those of ln y or √y
+    noise: "SparseModel | None" = None  # its output is added to the logarithm of the noise variance
+    degrees_of_freedom: float | None = None
+    dispersion: float | None = None
+    # The least and greatest mean, and the greatest variance, of an output whose exponential is taken.
+    bounds: tuple[float, float, float] | None = None
 
     def mean(self, X: Floats, workers: Workers) -> Floats:
         """Return the mean of a regression's predictive distribution, (7.90)."""
-        if likelihoods.named(self.likelihood).identity_link:
+        if likelihoods.named(self.likelihood).identity_link and self.transform is None:
             return self._output(X, workers)
         return np.asarray(self.predictive(X, workers).mean())
 
-    def predictive(self, X: Floats, workers: Workers) -> Any:
+    def predictive(
+        self, X: Floats, workers: Workers, *, include_noise: bool = True, y_std: Floats | None = None
+    ) -> Any:
         """Return the distribution of each row's target, averaged over the posterior of the weights."""
         likelihood = likelihoods.named(self.likelihood)
         # Computed as for `mean`, so that the two agree to the last digit.
         output = self._output(X, workers) if likelihood.identity_link else None
         added = np.zeros(len(X)) if self.coverage is None else self.coverage.variance(X, workers)
+        noise = self.noise_variance(X, workers)
 
         def block(part: slice) -> Any:
-            phi = np.vstack([np.ones(len(X[part])), *(each.centred(X[part]) for each in self.functions)]).T
+            phi = self._design(X[part])
             means = phi @ self._all_weights.T if output is None else output[part, None]
             covariances = self._output_covariances(phi[:, 0 if self.has_bias else 1 :])
             variances = np.einsum("nkk->nk", covariances)  # a view
             variances[...] = np.maximum(variances, 0.0) + added[part, None]
-            return likelihood.predictive(means, covariances, self)
+            if self.bounds is not None:
+                means, variances[...] = (
+                    np.clip(means, *self.bounds[:2]),
+                    np.minimum(variances, self.bounds[2]),
+                )
+            known = 0.0 if y_std is None else TRANSFORMS[self.transform].variances(means[:, 0], y_std[part])
+            return likelihood.predictive(
+                Outputs(means, covariances, noise[part] + known, include_noise), self
+            )
 
         cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
         length = workers.block_length(1024, len(self.covariance))
         return concatenate(workers.map(block, len(X), length, cost))
+
+    def noise_variance(self, X: Floats, workers: Workers) -> Floats:
+        """Return the squared scale of the learned noise at each row, averaged over the posterior of its own model."""
+        level = 0.0 if self.noise_precision is None else 1 / self.noise_precision
+        return level * (np.ones(len(X)) if self.noise is None else self.noise.mean(X, workers))
+
+    def output_root(self, X: Floats, workers: Workers) -> Floats:
+        """Return a matrix R for which RRᵀ is the covariance of the one output between the rows of X."""
+        root = self._design(X)[:, 0 if self.has_bias else 1 :] @ covariance_root(self.covariance)
+        return root if self.coverage is None else np.hstack([root, self.coverage.root(X, workers)])
+
+    def _design(self, X: Floats) -> Floats:
+        return np.vstack([np.ones(len(X)), *(each.centred(X) for each in self.functions)]).T
 
     @cached_property
     def in_covariance(self) -> Mask:

@@ -54,15 +54,20 @@ class Curve:
 def pose(X: Floats, t: Floats, weights: Floats, degree: int, *, centre: bool) -> Problem:
     """Reduce rows of positive weight, in one pass and in blocks."""
     basis, powers = fit_basis(X, weights, degree), list_powers(X.shape[1], degree)
-    visible = powers[basis.visible(powers)]
     # Averaging differences makes the mean of a constant target exact.
     offset = float(t[0] + np.average(t - t[0], weights=weights)) if centre else 0.0
-    data = reduce_rows(
-        np.sqrt(weights[rows, None]) * np.column_stack([basis.evaluate(X[rows], visible), t[rows] - offset])
+    resolution = (_EPS * (float(np.abs(t).max()) or 1.0)) ** 2
+    data = reduced(basis, powers, X, t - offset, weights)
+    return Problem(basis, powers, data, float(weights.sum()), offset, resolution)
+
+
+def reduced(basis: OrthonormalBasis, powers: Ints, X: Floats, t: Floats, weights: Floats) -> Reduced:
+    """Return the triangle of the weighted rows, over the visible terms."""
+    visible = powers[basis.visible(powers)]
+    return reduce_rows(
+        np.sqrt(weights[rows, None]) * np.column_stack([basis.evaluate(X[rows], visible), t[rows]])
         for rows in row_blocks(len(X), len(visible))
     )
-    resolution = (_EPS * (float(np.abs(t).max()) or 1.0)) ** 2
-    return Problem(basis, powers, data, float(weights.sum()), offset, resolution)
 
 
 def fit_least_squares(problem: Problem) -> tuple[Curve, int]:

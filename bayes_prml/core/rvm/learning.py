@@ -1,6 +1,5 @@
 """One whole fit: from a dictionary, a likelihood and a solver to the fitted record, in the caller's units."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +8,11 @@ import numpy as np
 from bayes_prml.core.arrays import Floats, Ints, Mask, consecutive_slices
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.rvm import likelihoods
+from bayes_prml.core.rvm.alternation import Solved, Solver, maximise_in_turn
 from bayes_prml.core.rvm.dictionary import BIAS, Dictionary
 from bayes_prml.core.rvm.likelihood import Likelihood
 from bayes_prml.core.rvm.observations import Observations
-from bayes_prml.core.rvm.posterior import Optimum, Posterior
-from bayes_prml.core.rvm.solvers.objective import Objective
+from bayes_prml.core.rvm.posterior import Posterior
 from bayes_prml.core.rvm.sparsity import solve_with_automatic_charge
 
 
@@ -34,32 +33,35 @@ def learn(
     likelihood: str,
     options: dict[str, Any],
     sparsity: float | None,
-    maximise: Callable[[Objective], Optimum],
+    solver: Solver,
+    tol: float,
 ) -> Learned:
     """Fit under the named likelihood, which is handed `options`. A `sparsity` of None is the automatic one."""
     problems = likelihoods.named(likelihood).problems(dictionary, observed, **options)
 
-    def solve(charge: float) -> list[Optimum]:
+    def solve(charge: float) -> list[Solved]:
         charges = np.full((problems[0].n_outputs, dictionary.size), float(charge))
         charges[:, BIAS] = 0.0  # It is not picked from among many, so there is no luck to pay for.
-        return [maximise(Objective(problem, charges.ravel())) for problem in problems]
+        return [maximise_in_turn(problem, charges.ravel(), solver, tol) for problem in problems]
 
-    sparsity, optima = (
+    sparsity, solved = (
         solve_with_automatic_charge(problems, solve, observed.copies())
         if sparsity is None
         else (sparsity, solve(sparsity))
     )
+    problems, optima = [each.likelihood for each in solved], [each.optimum for each in solved]
     posteriors = [optimum.posterior for optimum in optima]
     return Learned(
-        _record(dictionary, likelihood, problems, posteriors),
+        record(dictionary, likelihood, problems, posteriors),
         float(sparsity),
-        sum(problem.log_evidence(each) for problem, each in zip(problems, posteriors, strict=True)),
+        sum(problem.log_evidence(each) for problem, each in zip(problems, posteriors, strict=True))
+        + observed.log_jacobian,
         max(optimum.n_iter for optimum in optima),
         all(optimum.converged for optimum in optima),
     )
 
 
-def _record(
+def record(
     dictionary: Dictionary, name: str, problems: list[Likelihood], posteriors: list[Posterior]
 ) -> SparseModel:
     """Lay the posteriors out output by output, over the functions that any of them kept."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.posterior import NoiseRange, Posterior
 
 if TYPE_CHECKING:
-    from bayes_prml.core.fitted.sparse import SparseModel
+    from bayes_prml.core.fitted.sparse import Outputs, SparseModel
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Likelihood(ABC):
 
     quadratic: ClassVar[bool] = False
     identity_link: ClassVar[bool] = False  # whether the one output is the mean of the target
+    has_own_parameters = False  # such as a dispersion, which `alternation` then learns beside the precisions
     noise = NoiseRange(1.0, 1.0, 1.0)
     offset, scale = 0.0, 1.0  # The solver's outputs are the caller's less `offset`, over `scale`.
 
@@ -59,8 +60,13 @@ class Likelihood(ABC):
 
     @staticmethod
     @abstractmethod
-    def predictive(means: Floats, covariances: Floats, model: "SparseModel") -> Any:
-        """Return the targets' distribution, given the outputs' means (n, K) and covariances (n, K, K)."""
+    def predictive(outputs: "Outputs", model: "SparseModel") -> Any:
+        """Return the targets' distribution, given the posterior of the outputs."""
+
+    @staticmethod
+    def rough_outputs(observed: Observations) -> Floats:
+        """Return what each observation of an amount says of the output by itself, for first guesses and bounds."""
+        return observed.y
 
     @abstractmethod
     def posterior(
@@ -88,6 +94,18 @@ class Likelihood(ABC):
     def jointly_likely(self, beta: float) -> Posterior | None:
         return None
 
+    def carried_over(self, other: Posterior) -> Posterior:
+        """Return the posterior with the functions and precisions of another likelihood's. Here β must be 1."""
+        return self.posterior(cast(RowDesign, other.design), other.beta * other.ridges, other.mean)
+
+    def refitted(self, posterior: Posterior) -> tuple["Likelihood", float]:
+        """Return this likelihood with the own parameters that suit `posterior` best, and the nats that they gain."""
+        return self, 0.0
+
+    def reselected(self, posterior: Posterior, tol: float) -> "Likelihood | None":
+        """Return this likelihood with a better choice of its own functions, if it has any and can gain `tol` nats."""
+        return None
+
     def log_evidence(self, posterior: Posterior) -> float:
         """Return the log evidence for the targets in the caller's units."""
         return posterior.log_evidence
@@ -95,3 +113,10 @@ class Likelihood(ABC):
     def learned(self, posterior: Posterior) -> dict[str, Any]:
         """Return the likelihood's own fitted parameters, as fields of the `SparseModel`."""
         return {}
+
+
+def output_moments(posterior: Posterior) -> tuple[Floats, Floats]:
+    """Return the posterior mean and variance of the one output at each distinct row."""
+    values = cast(RowDesign, posterior.design).values
+    whitened = posterior.whitener @ values
+    return posterior.mean @ values, np.einsum("mn,mn->n", whitened, whitened) / posterior.beta

@@ -17,6 +17,15 @@ class Observations:
     row: Ints
     y: NDArray[Any]
     weights: Floats
+    known: Floats | None = None  # the variance of each target's own measurement error
+    log_jacobian: float = 0.0  # of the transform that made `y`; it is part of the evidence
+
+    def __getitem__(self, which: Ints) -> "Observations":
+        """Take some of the observations, and number their rows afresh."""
+        row = np.unique(self.row[which], return_inverse=True)[1]
+        return Observations(
+            row, self.y[which], self.weights[which], None if self.known is None else self.known[which]
+        )
 
     @cached_property
     def totals(self) -> Floats:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bayes_prml.core.rvm.alternation import Solved
 from bayes_prml.core.rvm.likelihood import Likelihood
 from bayes_prml.core.rvm.moves import COLLINEARITY_THRESHOLD
-from bayes_prml.core.rvm.posterior import Optimum, Posterior
+from bayes_prml.core.rvm.posterior import Posterior
 
 # The pruned functions whose correlations are measured.
 _SAMPLE = 100
@@ -15,8 +16,8 @@ _WORTH_A_REFIT = 4
 
 
 def solve_with_automatic_charge(
-    problems: list[Likelihood], solve: Callable[[float], list[Optimum]], copies: float
-) -> tuple[float, list[Optimum]]:
+    problems: list[Likelihood], solve: Callable[[float], list[Solved]], copies: float
+) -> tuple[float, list[Solved]]:
     """Return the charge, and the optima under it.
 
     The first fit takes every candidate for a separate chance of luck. If those left out turn out to be near copies
@@ -25,19 +26,19 @@ def solve_with_automatic_charge(
     functions that the first kept, which is the threshold 2 ln(P/k) of Foster and Stine (1999).
     """
     n_candidates = problems[0].n_weights - problems[0].n_outputs
-    optima = solve(_charge(n_candidates, copies))
+    optima = solve(automatic_charge(n_candidates, copies))
     counts = [
-        _pruned_and_independent(problem, optimum.posterior, _threshold(n_candidates))
-        for problem, optimum in zip(problems, optima, strict=True)
+        _pruned_and_independent(each.likelihood, each.optimum.posterior, _threshold(n_candidates))
+        for each in optima
     ]
     if all(_WORTH_A_REFIT * independent < pruned for pruned, independent in counts):
-        kept = max(1, *(len(optimum.posterior.mean) for optimum in optima))
-        charge = _charge(1 + max(independent for _, independent in counts) / kept, copies)
+        kept = max(1, *(len(each.optimum.posterior.mean) for each in optima))
+        charge = automatic_charge(1 + max(independent for _, independent in counts) / kept, copies)
         return charge, solve(charge)
-    return _charge(n_candidates, copies), optima
+    return automatic_charge(n_candidates, copies), optima
 
 
-def _charge(n_tests: float, copies: float) -> float:
+def automatic_charge(n_tests: float, copies: float) -> float:
     """Return what a function is worth at the threshold z of q²/s, which is (z − 1 − ln z) / 2 nats."""
     z = copies * _threshold(n_tests)  # Copying every row multiplies q²/s, for useless functions too.
     return float(z - 1 - np.log(z)) / 2

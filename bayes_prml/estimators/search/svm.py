@@ -15,6 +15,7 @@ from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation, subsample
 from bayes_prml.estimators.svc import SVC
 from bayes_prml.estimators.svr import SVR
+from bayes_prml.estimators.validation import frequencies
 
 Machine = TypeVar("Machine", SVC, SVR)
 
@@ -28,6 +29,7 @@ def search_svm(
     X: ArrayLike,
     y: ArrayLike,
     *,
+    sample_weight: ArrayLike | None = None,
     cv: Any = None,
     groups: ArrayLike | None = None,
     n_jobs: int | None = None,
@@ -54,7 +56,10 @@ def search_svm(
     folds = [fold for fold in folds if not classes or np.ptp(targets[rows][fold[0]])]
     gammas = [model._fixed_gamma(inputs) * g for g in (_GAMMAS if isinstance(model.gamma, str) else [1.0])]
 
-    tasks = (delayed(_path)(model, inputs[rows], targets[rows], folds, gamma, unit) for gamma in gammas)
+    weights = frequencies(sample_weight, len(inputs))[rows]
+    tasks = (
+        delayed(_path)(model, inputs[rows], targets[rows], folds, weights, gamma, unit) for gamma in gammas
+    )
     announce("Searching for C and gamma")
     losses = np.array(Parallel(n_jobs=n_jobs)(tasks))
     # Ties, which are common among error counts, go to the middle of the grid.
@@ -69,6 +74,7 @@ def _path(
     X: Floats,
     y: NDArray[Any],
     folds: list[tuple[Ints, Ints]],
+    weights: Floats,
     gamma: float | Floats,
     unit: float,
 ) -> Floats:
@@ -85,6 +91,8 @@ def _path(
         seen, unseen = gram[np.ix_(train, train)], gram[np.ix_(test, train)]
         for position, cost in enumerate(_COSTS):
             with quietly():
-                guess = machine.set_params(C=unit * cost).fit(seen, y[train]).predict(unseen)
-            losses[position] += np.sum(guess != y[test] if is_classifier(model) else (guess - y[test]) ** 2)
+                guess = machine.set_params(C=unit * cost).fit(seen, y[train], weights[train]).predict(unseen)
+            losses[position] += np.sum(
+                weights[test] * (guess != y[test] if is_classifier(model) else (guess - y[test]) ** 2)
+            )
     return losses

@@ -1,6 +1,6 @@
 """Learns the width of an RVM's kernel: a first guess from a Gaussian process, the rest from held-out rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.input_scales import Guess, first_guess
 from bayes_prml.core.progress import announce
+from bayes_prml.core.rvm import likelihoods
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.screening import single_input_shares
 from bayes_prml.estimators.cautions import quietly, warn
@@ -33,16 +34,20 @@ class _Sample:
     X: Floats
     observed: Observations
     n_classes: int  # 0 for regression
+    likelihood: str
+
+    @property
+    def plain(self) -> bool:
+        """Whether the targets have Gaussian noise of one size, so that squared errors are the right measure."""
+        return self.likelihood == "gaussian" and self.observed.known is None
 
     def __getitem__(self, which: Ints) -> "_Sample":
         """Take some of the observations, with their rows."""
-        rows, row = np.unique(self.observed.row[which], return_inverse=True)
-        observed = Observations(row, self.observed.y[which], self.observed.weights[which])
-        return _Sample(self.X[rows], observed, self.n_classes)
+        return replace(self, X=self.X[np.unique(self.observed.row[which])], observed=self.observed[which])
 
     def means(self) -> Floats:
         """Return each distinct row's mean target, or its share of each class."""
-        y = self.observed.y
+        y = likelihoods.named(self.likelihood).rough_outputs(self.observed)
         columns = [y == k for k in range(self.n_classes)] or [y - y.min()]
         return np.column_stack([self.observed.means(column) for column in columns])
 
@@ -86,7 +91,7 @@ def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Valid
     """Return γ for an RVR or RVC, given its distinct rows X and the folds of its observations."""
     if not (isinstance(model.kernel, str) and model.kernel in ("rbf", "laplacian")):
         raise ValueError(f"gamma={model.gamma!r} needs kernel='rbf' or 'laplacian'.")
-    table = _Sample(X, observed, int(observed.y.max()) + 1 if is_classifier(model) else 0)
+    table = _Sample(X, observed, int(observed.y.max()) + 1 if is_classifier(model) else 0, model._likelihood)
     guess = _guess(model, table)
     folds = table.folds(validation) if len(X) >= 5 else []
     gamma = guess.separate if guess.gain > _DECISIVE_GAIN else guess.shared
@@ -102,7 +107,7 @@ def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Valid
                 if rival.excess(best) < -1:
                     gamma, best = guess.separate, rival
         gamma = gamma * best.multiple
-        if not table.n_classes:
+        if table.plain:
             _warn_if_outdone(model, table, best)
     return gamma if model.gamma == "learn_per_input" else float(gamma.max())
 
@@ -170,13 +175,33 @@ def _best_multiple(
 def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple[int, Floats, Floats]:
     """Return the vectors kept, and each test row's negative log probability and squared error."""
     rough = clone(model).set_params(gamma=gamma, solver="sequential", tol=0.03, max_iter=30)
-    rough.set_params(**({"class_weight": None} if train.n_classes else {"variance": "book"}))
+    # The targets are transformed already. Noise that varies would cost several fits for each one here.
+    rough.set_params(
+        **(
+            {"class_weight": None}
+            if train.n_classes
+            else {"variance": "book", "transform": None, "noise": "constant"}
+        )
+    )
     with quietly():  # A rough fit is enough to compare widths.
-        rough.fit(train.X[train.observed.row], train.observed.y, sample_weight=train.observed.weights)
+        rough.fit(
+            train.X[train.observed.row],
+            train.observed.y,
+            sample_weight=train.observed.weights,
+            **_errors(train),
+        )
     if train.n_classes:
         chances = rough.predict_proba(test.X)[test.observed.row, test.observed.y]
         losses = test.observed.means(-np.log(np.maximum(chances, 1e-15)))
         return len(rough.relevance_), losses, test.observed.means((1 - chances) ** 2)
+    if not train.plain:
+        distribution = rough.predict_distribution(test.X[test.observed.row], **_errors(test))
+        losses, squares = -distribution.logpdf(test.observed.y), (test.observed.y - distribution.mean()) ** 2
+        return (
+            len(rough.relevance_),
+            test.observed.means(np.minimum(losses, 1e100)),
+            test.observed.means(squares),
+        )
     mean, std = (values[test.observed.row] for values in rough.predict(test.X, return_std=True))
     # The variance is the squared error itself, which makes this a contest of squared errors, unless that is over
     # four times what the model states. Otherwise memorising noise would tie with ignoring it.
@@ -187,3 +212,7 @@ def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple
         test.observed.means(np.log(variance) + squares / variance) / 2,
         test.observed.means(squares),
     )
+
+
+def _errors(sample: _Sample) -> dict[str, Floats]:
+    return {} if sample.observed.known is None else {"y_std": np.sqrt(sample.observed.known)}

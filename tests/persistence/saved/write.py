@@ -33,6 +33,14 @@ def plain_models(rng):
         "bayesian_polynomial": bp.BayesianPolynomialRegressor("evidence").fit(X, y),
         "rvr": bp.RVR().fit(X, y),
         "rvr_augmented": bp.RVR(gamma=np.array([0.3, 0.1]), variance="augmented").fit(X, y),
+        "rvr_log_varying": bp.RVR(transform="log", noise="varying").fit(
+            X, np.exp(y + (X["a"] > 0) * X["b"] ** 3)
+        ),
+        "rvr_sqrt": bp.RVR(transform="sqrt").fit(X, y**2),
+        "rvr_student": bp.RVR(likelihood="student").fit(X, y + 5 * (np.arange(N) == 0)),
+        "rvr_counts": bp.RVR(likelihood="negative_binomial").fit(
+            X, np.round(np.exp(2 + y) * (1 + np.arange(N) % 3))
+        ),
         "rvc_binary": bp.RVC().fit(X, y > 0),
         "rvc_softmax": bp.RVC(class_weight={0: 2.0, 1: 1.0, 2: 1.0}).fit(X, three),
         "rvc_ovr": bp.RVC(multi_class="ovr").fit(X, words),

@@ -1,29 +1,86 @@
-"""Gaussian noise of one size."""
+"""Gaussian noise, of one size or of each row's own, on the scale of any transform."""
 
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
-from bayes_prml.checks.bayesian.likelihood import Likelihood, Rows
+from bayes_prml.checks.bayesian.amounts import AmountLikelihood
+from bayes_prml.checks.bayesian.likelihood import Rows
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.reference import CEILING, Reference
-from bayes_prml.checks.comparisons import ROUNDING, Comparisons
+from bayes_prml.checks.bayesian.predictions import ENDS
 from bayes_prml.checks.data import Training
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats
 from bayes_prml.models import bayesian
 
 # A sparse model learns no noise precision above this, over the mean square of the modelled target.
 GREATEST_BETA = 1e6
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(80)
 
 
-class Gaussian(Likelihood):
+class UnevenGaussian(AmountLikelihood):
+    """The check treats it as any other likelihood, although Laplace's approximation is exact here."""
+
+    def statement(self, posterior: FittedPosterior, alpha: Any, at: Rows, hierarchical: bool) -> Any:
+        return bayesian.gaussian_regression(
+            posterior.design[at],
+            self.t[at],
+            weight_precision=alpha,
+            noise_precision=1 / self.variances[at],
+            sample_weight=self.weights[at],
+        )
+
+    def log_likelihood(self, outputs: Floats, at: Rows = slice(None)) -> Floats:
+        density = stats.norm.logpdf(self.t[at], outputs[..., 0], np.sqrt(self.variances[at]))
+        return np.asarray(self.weights[at] * (density + self.log_slopes[at]))
+
+    def linearise(self, outputs: Floats) -> tuple[Floats, Floats]:
+        root = np.sqrt(self.precisions)[:, None]
+        return root[..., None], root * (self.t[:, None] - outputs)
+
+    def response(self, outputs: Floats, at: Rows) -> Floats:
+        mean, noise = outputs[..., 0] + self.offset, self.variances[at] - self.known[at]
+        if self.transform == "sqrt":
+            ratio = mean / np.sqrt(noise)
+            return np.asarray(
+                noise * ((ratio**2 + 1) * stats.norm.cdf(ratio) + ratio * stats.norm.pdf(ratio))
+            )
+        return self._in_units(mean if self.transform is None else mean + noise / 2)
+
+    def draw(self, outputs: Floats, at: Rows, rng: np.random.Generator) -> Any:
+        return self._in_units(rng.normal(outputs[..., 0] + self.offset, np.sqrt(self.variances[at])))
+
+    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
+        scale = np.sqrt(variance + noise)
+        ends = self._in_units(stats.norm.ppf(ENDS, mean, scale))
+        if self.transform is None:
+            return mean, scale, ends
+        if self.transform == "log":
+            amounts = stats.lognorm(scale, scale=np.exp(mean))
+            return amounts.mean(), amounts.std(), ends
+        # By quadrature over the positive roots. The negative ones all stand for 0.
+        low = np.clip(-mean / scale, -12, 11)
+        scores = (low + 12) / 2 + (12 - low) / 2 * _NODES[:, None]
+        shares = (12 - low) / 2 * _NODE_WEIGHTS[:, None] * stats.norm.pdf(scores)
+        y = self._in_units(mean + scale * scores)
+        average = np.sum(shares * y, axis=0)
+        squares = np.sum(shares * (y - average) ** 2, axis=0) + stats.norm.cdf(low) * average**2
+        return average, np.sqrt(squares), ends
+
+    def _in_units(self, z: Floats) -> Floats:
+        return (
+            z if self.transform is None else np.exp(z) if self.transform == "log" else np.maximum(z, 0) ** 2
+        )
+
+
+class Gaussian(UnevenGaussian):
+    """One precision β for all rows. The evidence then has a closed form in β too, and the rows can be compressed."""
+
     exact = True
 
     def __init__(self, data: Training) -> None:
         super().__init__(data)
-        model = data.model
-        self.offset, self.t = model.y_offset_, data.y - model.y_offset_
-        self.beta, self.learned_beta = model.noise_precision_, model.noise_precision is None
+        self.beta, self.learned_beta = data.model.noise_precision_, data.model.noise_precision is None
         self.greatest_beta = GREATEST_BETA / (
             np.average(self.t**2, weights=self.weights) or self.offset**2 or 1.0
         )
@@ -35,51 +92,13 @@ class Gaussian(Likelihood):
             design, t, weight_precision=alpha, noise_precision=beta, sample_weight=weights
         )
 
-    def log_likelihood(self, outputs: Floats, at: Rows = slice(None)) -> Floats:
-        squares = (self.t[at] - outputs[..., 0]) ** 2
-        return np.asarray(self.weights[at] * (np.log(self.beta / (2 * np.pi)) - self.beta * squares) / 2)
-
-    def linearise(self, outputs: Floats) -> tuple[Floats, Floats]:
-        root = np.sqrt(self.beta * self.weights)[:, None]
-        return root[..., None], root * (self.t[:, None] - outputs)
-
-    def response(self, outputs: Floats) -> Floats:
-        return outputs[..., 0] + self.offset
-
-    def draw(self, outputs: Floats, rng: np.random.Generator) -> Any:
-        return rng.normal(self.response(outputs), self.beta**-0.5)
-
-    def compare_predictions(
-        self,
-        comparisons: Comparisons,
-        data: Training,
-        posterior: FittedPosterior,
-        reference: Reference,
-        at: Ints,
-    ) -> Floats:
-        """Write out (3.58) and (3.59) on PyMC's posterior; return the estimator's mean and deviation."""
-        book = {"variance": "book"} if getattr(data.model, "variance", "book") != "book" else {}
-        if book:
-            comparisons.note("The deviation checked is the book's (7.91), without the augmented term.")
-        mean, std = data.model.predict(data.inputs(at), return_std=True, **book)
-        design, peak = posterior.design[at], reference.peak
-        expected = np.hypot(np.linalg.norm(design @ peak.root, axis=1), self.beta**-0.5)
-        rounding = ROUNDING * (np.abs(design) @ np.abs(peak.mode) + posterior.cancelled)
-        comparisons.compare(
-            "predictive mean",
-            mean,
-            design @ peak.mode + self.offset,
-            reference.mean_tolerance * expected + rounding,
-            ceiling=CEILING * expected + rounding,
-        )
-        comparisons.compare(
-            "predictive deviation",
-            std,
-            expected,
-            reference.variance_tolerance * expected,
-            ceiling=CEILING * expected,
-        )
-        return np.array([mean, std])
+    def check_own_parameters(self, *_: Any) -> None:
+        """β is judged with the precisions of the weights."""
 
 
-LIKELIHOOD = Gaussian
+def _for_these_rows(data: Training) -> UnevenGaussian:
+    varying = getattr(data.model, "noise", None) == "varying" or getattr(data.model, "noise_model_", None)
+    return UnevenGaussian(data) if varying or data.y_std is not None else Gaussian(data)
+
+
+LIKELIHOOD = _for_these_rows

@@ -24,7 +24,7 @@ class Softmax(ClassLikelihood):
         )
 
     def linearise(self, outputs: Floats) -> tuple[Floats, Floats]:
-        p, root = self.response(outputs), np.sqrt(self.weights)[:, None]
+        p, root = self.response(outputs, slice(None)), np.sqrt(self.weights)[:, None]
         deviation, mixing = np.sqrt(np.maximum(p, LEAST_PROBABILITY)), np.eye(p.shape[1]) - p[:, None, :]
         return (root * deviation)[..., None] * mixing, root * (self.indicators - p) / deviation
 

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Categorical
-from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.fitted.sparse import Outputs, SparseModel
 from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 from bayes_prml.core.rvm.likelihood import Likelihood
@@ -39,8 +39,8 @@ class Bernoulli(LaplaceLikelihood):
         return np.asarray(self._totals * fitted * np.maximum(1 - fitted, 1e-16))
 
     @staticmethod
-    def predictive(means: Floats, covariances: Floats, model: SparseModel) -> Categorical:
-        return Categorical(moderated_logit(means[:, 0], covariances[:, 0, 0]))
+    def predictive(outputs: Outputs, model: SparseModel) -> Categorical:
+        return Categorical(moderated_logit(outputs.means[:, 0], outputs.covariances[:, 0, 0]))
 
 
 def moderated_logit(mean: Floats, variance: Floats) -> Floats:

@@ -1,21 +1,26 @@
-"""Gaussian noise of one size, section 7.2.1. The posterior and the evidence have closed forms."""
+"""Gaussian noise, of one size as in section 7.2.1 or of each row's own. The posterior has a closed form."""
 
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.distributions import Normal
-from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.distributions import Distribution, Normal
+from bayes_prml.core.fitted.sparse import Outputs, SparseModel
+from bayes_prml.core.outliers import trust, winsorised
 from bayes_prml.core.rvm import wide
 from bayes_prml.core.rvm.candidates import Probes
 from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.factors import sparsity_and_quality
 from bayes_prml.core.rvm.likelihood import Likelihood, RowDesign
+from bayes_prml.core.rvm.noise import Noise
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.posterior import NoiseRange, Posterior, cholesky, log_occam, solve
 from bayes_prml.core.rvm.products import weighted_gram
+from bayes_prml.core.transforms import TRANSFORMS
 
 # On noise-free data the evidence rises with β for ever. This is in units where the targets' mean square is 1.
 GREATEST_BETA = 1e6
@@ -31,15 +36,18 @@ class Gaussian(Likelihood):
     ) -> None:
         super().__init__(dictionary)
         self.offset, self.scale = _standardisation(observed, centre)
-        targets = (observed.y - self.offset) / self.scale
-        self._targets, self._weights = observed.means(targets), observed.totals
-        self._scatter = float(observed.weights @ (targets - self._targets[observed.row]) ** 2)
-        self._all_seen_once = bool(np.all(self._weights == 1))
         self._given = noise_precision
         beta = None if noise_precision is None else noise_precision * self.scale**2
-        self.noise = NoiseRange(float(self._weights.sum()), beta or 0.0, beta or GREATEST_BETA)
+        self.noise = NoiseRange(float(observed.weights.sum()), beta or 0.0, beta or GREATEST_BETA)
+        self._merge(replace(observed, y=(observed.y - self.offset) / self.scale))
+
+    def _merge(self, observed: Observations) -> None:
+        """Take in the standardised targets, whose weights multiply β."""
+        self._targets, self._weights = observed.means(observed.y), observed.totals
+        self._scatter = float(observed.weights @ (observed.y - self._targets[observed.row]) ** 2)
+        self._all_seen_once = bool(np.all(self._weights == 1))
         # H between every candidate and the weights last scanned with, so that a scan pays only for new ones.
-        self._known, self._products = np.empty(0, np.intp), np.empty((0, dictionary.size))
+        self._known, self._products = np.empty(0, np.intp), np.empty((0, self.dictionary.size))
 
     @classmethod
     def problems(
@@ -49,9 +57,18 @@ class Gaussian(Likelihood):
         *,
         centre: bool = True,
         noise_precision: float | None = None,
+        noise_inputs: Floats | None = None,
     ) -> list[Likelihood]:
-        """With `centre` the model is of y less its mean. A `noise_precision` of None is learned."""
-        return [cls(dictionary, observed, centre, noise_precision)]
+        """With `centre` the model is of y less its mean. A `noise_precision` of None is learned.
+
+        Given `noise_inputs`, which are the distinct rows, the noise may vary with them.
+        """
+        if observed.known is None and noise_inputs is None:
+            return [cls(dictionary, observed, centre, noise_precision)]
+        trusted = observed if observed.known is None else _by_trust(observed, observed.known)
+        offset = _standardisation(trusted, centre)[0]
+        noise = Noise.at_first(observed, offset, noise_precision, noise_inputs, dictionary.workers)
+        return [UnevenGaussian(dictionary, noise)]
 
     def posterior(
         self, design: RowDesign, ridges: Floats, start: Floats, gram: Floats | None = None
@@ -116,10 +133,71 @@ class Gaussian(Likelihood):
         return {"noise_precision": self._given or posterior.beta / self.scale**2}
 
     @staticmethod
-    def predictive(means: Floats, covariances: Floats, model: SparseModel) -> Normal:
-        """Equations (7.90) and (7.91)."""
-        assert model.noise_precision is not None
-        return Normal(means[:, 0], np.sqrt(1 / model.noise_precision + covariances[:, 0, 0]))
+    def predictive(outputs: Outputs, model: SparseModel) -> Distribution:
+        """Equations (7.90) and (7.91), taken back through any transform."""
+        mean, variance, transform = (
+            outputs.means[:, 0],
+            outputs.covariances[:, 0, 0],
+            TRANSFORMS[model.transform],
+        )
+        if outputs.include_noise:
+            return transform.target(Normal(mean, np.sqrt(outputs.noise + variance)))
+        return transform.curve(Normal(mean, np.sqrt(variance)), outputs.noise)
+
+    @staticmethod
+    def rough_outputs(observed: Observations) -> Floats:
+        """A target with a large known error may lie anywhere."""
+        if observed.known is None:
+            return observed.y
+        return winsorised(observed.y, _by_trust(observed, observed.known).weights)
+
+
+class UnevenGaussian(Gaussian):
+    """Each observation has a variance of its own, which `Noise` learns.
+
+    The solver sees those as weights on a β of 1. Only the first fit, whose variances are a guess, may learn β too.
+    """
+
+    has_own_parameters = True
+
+    def __init__(self, dictionary: Dictionary, noise: Noise) -> None:
+        Likelihood.__init__(self, dictionary)
+        self.offset, self.scale = noise.offset, noise.scale
+        self._take(noise)
+        self.noise = (
+            self.noise._replace(least=0.0, greatest=GREATEST_BETA) if noise.learns_level else self.noise
+        )
+
+    def _take(self, noise: Noise) -> None:
+        self._own, observed = noise, noise.observed
+        self.noise = NoiseRange(float(observed.weights.sum()), 1.0, 1.0)
+        self._merge(replace(observed, weights=observed.weights / noise.variances))
+
+    def _with(self, noise: Noise) -> "UnevenGaussian":
+        other = copy(self)
+        other._take(noise)
+        return other
+
+    def refitted(self, posterior: Posterior) -> tuple[Likelihood, float]:
+        noise, gain = self._own.refitted(posterior)
+        return self._with(noise), gain if self.noise.least else np.inf
+
+    def reselected(self, posterior: Posterior, tol: float) -> Likelihood | None:
+        noise = self._own.reselected(posterior, tol)
+        return None if noise is None else self._with(noise)
+
+    def log_evidence(self, posterior: Posterior) -> float:
+        return (
+            super().log_evidence(posterior)
+            - float(self._own.observed.weights @ np.log(self._own.variances)) / 2
+        )
+
+    def learned(self, posterior: Posterior) -> dict[str, Any]:
+        return self._own.learned()
+
+
+def _by_trust(observed: Observations, known: Floats) -> Observations:
+    return replace(observed, weights=observed.weights * trust(observed.y, observed.weights, known))
 
 
 def _standardisation(observed: Observations, centre: bool) -> tuple[float, float]:

@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.special import log_expit, log_softmax
 
-from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Categorical
-from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.fitted.sparse import Outputs, SparseModel
 from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.likelihood import Likelihood
 from bayes_prml.core.rvm.likelihoods.bernoulli import Bernoulli, moderated_logit
@@ -20,9 +19,9 @@ class OneAgainstRest(Bernoulli):
         return [cls(dictionary, np.array(pair)) for pair in zip(rests, counts, strict=True)]
 
     @staticmethod
-    def predictive(means: Floats, covariances: Floats, model: SparseModel) -> Categorical:
+    def predictive(outputs: Outputs, model: SparseModel) -> Categorical:
         """Normalise the classes' own probabilities."""
-        logits = moderated_logit(means, np.einsum("nkk->nk", covariances))
+        logits = moderated_logit(outputs.means, np.einsum("nkk->nk", outputs.covariances))
         return Categorical(log_softmax(log_expit(logits), axis=1))
 
 

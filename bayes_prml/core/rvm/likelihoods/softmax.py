@@ -5,7 +5,7 @@ from scipy.special import log_softmax, logsumexp
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Categorical
-from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.fitted.sparse import Outputs, SparseModel
 from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 from bayes_prml.core.rvm.likelihood import Likelihood, RowDesign
@@ -50,11 +50,12 @@ class Softmax(LaplaceLikelihood):
         return hessian
 
     @staticmethod
-    def predictive(means: Floats, covariances: Floats, model: SparseModel) -> Categorical:
+    def predictive(outputs: Outputs, model: SparseModel) -> Categorical:
         """Write softmaxₖ = 1 / Σⱼ exp(aⱼ − aₖ), and moderate each difference on its own.
 
         For two classes this is exactly (4.155), and it is blind to any term that all logits share.
         """
+        means, covariances = outputs.means, outputs.covariances
         own = np.einsum("nkk->nk", covariances)
         variances = own[:, :, None] + own[:, None, :] - 2 * covariances
         differences = moderated_logit(means[:, None, :] - means[:, :, None], variances)

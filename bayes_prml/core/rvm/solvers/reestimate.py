@@ -13,7 +13,7 @@ from bayes_prml.core.rvm.solvers.removals import Removals
 from bayes_prml.core.rvm.solvers.scores import Scores, score
 
 
-def maximise(objective: Objective, *, tol: float, max_sweeps: int) -> Optimum:
+def maximise(objective: Objective, *, tol: float, max_sweeps: int, start: Posterior | None = None) -> Optimum:
     """Iterate (7.87), or (7.116), until no ln α moves by `tol` and no pruned basis is worth `tol` nats."""
     likelihood, removals = objective.likelihood, Removals(objective, tol)
     if (needed := 32 * likelihood.n_weights**2) > likelihood.memory:
@@ -21,7 +21,7 @@ def maximise(objective: Objective, *, tol: float, max_sweeps: int) -> Optimum:
             f"solver='reestimate' needs {needed / 2**20:,.0f} MB for {likelihood.n_weights:,} "
             "weights. Use solver='sequential', or raise memory_mb."
         )
-    posterior, everything = _broad_start(likelihood), np.arange(likelihood.n_weights)
+    posterior, everything = start or _broad_start(likelihood), np.arange(likelihood.n_weights)
     for sweep in range(1, max_sweeps + 1):
         announce(f"RVM sweep {sweep}: {len(posterior.mean)} weights")
         posterior, change = _sweep(likelihood, posterior)

@@ -31,13 +31,13 @@ _MOST_GROUPS = 5
 _LEAST_POOL_MEMORY = 2**30
 
 
-def maximise(objective: Objective, *, tol: float, max_rounds: int) -> Optimum:
+def maximise(objective: Objective, *, tol: float, max_rounds: int, start: Posterior | None = None) -> Optimum:
     """Stop when a scan of every candidate finds no move worth `tol` nats."""
 
     def solve(objective: Objective, tol: float, start: Posterior | None) -> Optimum:
         return _climb(_Search(objective, tol, start), max_rounds)
 
-    return with_low_noise_starts(solve(objective, tol, None), objective, tol, solve)
+    return with_low_noise_starts(solve(objective, tol, start), objective, tol, solve)
 
 
 def _climb(search: "_Search", max_rounds: int) -> Optimum:

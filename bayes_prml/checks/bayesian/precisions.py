@@ -1,0 +1,36 @@
+"""Whether a sparse model's functions and their precisions are a local optimum."""
+
+import numpy as np
+
+from bayes_prml.checks.bayesian.bases import Bases
+from bayes_prml.checks.bayesian.candidates import least_alpha, nominate
+from bayes_prml.checks.bayesian.charges import check_kept
+from bayes_prml.checks.bayesian.evidence import Evidence, StoppingRule, check_optimum, check_pruned
+from bayes_prml.checks.bayesian.posterior import FittedPosterior
+from bayes_prml.checks.bayesian.reference import Reference
+from bayes_prml.checks.comparisons import Comparisons
+from bayes_prml.core.progress import announce
+
+
+def check_precisions(
+    comparisons: Comparisons,
+    bases: Bases,
+    posterior: FittedPosterior,
+    reference: Reference,
+    charge: float,
+    tol: float,
+    rng: np.random.Generator,
+) -> Evidence:
+    """Judge that no re-estimate, addition or deletion gains `tol` nats, and return the evidence that was stated."""
+    nominees = nominate(bases, posterior, reference.peak, charge)
+    announce("Check: maximising the evidence in PyMC")
+    evidence = Evidence(posterior, reference, nominees)
+    rule = StoppingRule(tol, least_alpha(posterior, reference.peak), posterior.likelihood.greatest_beta)
+    check_optimum(comparisons, posterior, reference, evidence, rule, rng)
+    check_pruned(comparisons, reference, evidence, nominees, tol)
+    if charge:
+        comparisons.note(
+            f"Adding a basis other than the bias was charged {charge:.3g} nats, and deleting one refunded."
+        )
+        check_kept(comparisons, posterior, reference, charge, tol)
+    return evidence

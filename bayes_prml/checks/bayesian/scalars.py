@@ -1,0 +1,49 @@
+"""Whether a likelihood's own parameters, such as a dispersion, are where PyMC's maximisation puts them."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+
+from bayes_prml.checks.bayesian.density import Density
+from bayes_prml.checks.bayesian.posterior import FittedPosterior
+from bayes_prml.checks.bayesian.reference import Reference
+from bayes_prml.checks.comparisons import Comparisons
+from bayes_prml.core.arrays import Floats
+
+
+def curve_moments(
+    posterior: FittedPosterior, reference: Reference, at: Any = slice(None)
+) -> tuple[Floats, Floats]:
+    """Return the mean and the variance of the one output at these rows, under PyMC's posterior."""
+    design = posterior.design[at]
+    return design @ reference.peak.mode, np.sum((design @ reference.peak.root) ** 2, axis=1)
+
+
+def check_scalars(
+    comparisons: Comparisons, statement: Any, fitted: Mapping[str, tuple[float, float, float]], tol: float
+) -> None:
+    """`fitted` holds each parameter's value, least and greatest. The statement's variables are their logarithms."""
+    density, (point, low, high) = Density(statement), np.log(list(fitted.values())).T
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        value, gradient = density(x)
+        return -value, -gradient
+
+    # Towards a bound the density may be flat, so the second climb starts from the best of a coarse grid.
+    grid = [np.array(each) for each in product(*np.linspace(low, high, 7).T)]
+    starts = np.clip(point, low, high), max(grid, key=density.value)
+    options = {"ftol": 1e-14, "gtol": 1e-6, "maxfun": 100}
+    climbs = [
+        optimize.minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=optimize.Bounds(low, high), options=options
+        )
+        for start in starts
+    ]
+    best = min(climbs, key=lambda climb: climb.fun)
+    for name, ours, theirs in zip(fitted, np.exp(point), np.exp(best.x), strict=True):
+        comparisons.report(name, ours, theirs)
+    gain = -best.fun - density.value(point)
+    comparisons.compare(f"nats gained by PyMC's best {' and '.join(fitted)}", 0.0, gain, 2 * tol)

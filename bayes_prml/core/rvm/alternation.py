@@ -1,0 +1,76 @@
+"""Learns a likelihood's own parameters, such as a dispersion, in turn with the precisions."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.rvm.likelihood import Likelihood
+from bayes_prml.core.rvm.posterior import Optimum, Posterior
+from bayes_prml.core.rvm.solvers.objective import Objective
+from bayes_prml.core.rvm.solvers.removals import Removals
+from bayes_prml.core.rvm.solvers.scores import score
+
+_MOST_TURNS, _MOST_REFITS = 100, 200
+# Refits at fixed precisions are cheap, so they go on until they gain less than this many nats.
+_SETTLED = 1e-9
+# A turn that gains this many nats for each row has changed the noise by a seventh. Functions that are useful only
+# in groups may then be worth having, so in the first turns the solver also starts afresh.
+_UPHEAVAL, _FRESH_STARTS = 0.02, 5
+# A solver may fail to settle under an early guess at the parameters. One that keeps failing is given up on.
+_MOST_FAILURES = 3
+
+
+class Solver(Protocol):
+    def __call__(self, objective: Objective, *, start: Posterior | None = None) -> Optimum: ...
+
+
+@dataclass(frozen=True)
+class Solved:
+    """An optimum, and the likelihood under whose parameters it is one."""
+
+    likelihood: Likelihood
+    optimum: Optimum
+
+
+def maximise_in_turn(likelihood: Likelihood, charges: Floats, solver: Solver, tol: float) -> Solved:
+    """Stop when the likelihood's parameters have settled, and under them no move gains `tol` nats."""
+    optimum = solver(Objective(likelihood, charges))
+    if not likelihood.has_own_parameters:
+        return Solved(likelihood, optimum)
+    n_iter, failures = optimum.n_iter, 0
+    for turn in range(_MOST_TURNS):
+        likelihood, posterior, gain = _refitted(likelihood, optimum.posterior)
+        if (other := likelihood.reselected(posterior, tol)) is not None:
+            before = likelihood.log_evidence(posterior)
+            likelihood, posterior, _ = _refitted(other, other.carried_over(posterior))
+            gain += likelihood.log_evidence(posterior) - before
+        objective = Objective(likelihood, charges)
+        if other is None and turn and is_optimal(objective, posterior, tol):
+            return Solved(likelihood, Optimum(posterior, n_iter, posterior.at_mode))
+        optimum = solver(objective, start=posterior)
+        if turn < _FRESH_STARTS and gain > _UPHEAVAL * likelihood.n_rows:
+            rivals = optimum, solver(objective)
+            optimum = max(rivals, key=lambda one: objective(one.posterior) - len(one.posterior.mean))
+        n_iter, failures = n_iter + optimum.n_iter, failures + (not optimum.converged)
+        if failures == _MOST_FAILURES:
+            break
+    return Solved(likelihood, replace(optimum, n_iter=n_iter, converged=False))
+
+
+def is_optimal(objective: Objective, posterior: Posterior, tol: float) -> bool:
+    """Say whether a solver would stop here."""
+    scores = score(objective.waived_for(posterior), posterior, np.arange(objective.likelihood.n_weights))
+    return scores.settled(tol) and Removals(objective, tol)(posterior) is None
+
+
+def _refitted(likelihood: Likelihood, posterior: Posterior) -> tuple[Likelihood, Posterior, float]:
+    """Fit the parameters and the weights to each other, at fixed precisions. Also return the nats gained."""
+    total = 0.0
+    for _ in range(_MOST_REFITS):
+        better, gain = likelihood.refitted(posterior)
+        if not gain > _SETTLED:
+            break
+        likelihood, posterior, total = better, better.carried_over(posterior), total + gain
+    return likelihood, posterior, total

@@ -1,0 +1,84 @@
+"""Transforms of the target. The model is of z = ln y or z = √y, and its answers are in y's own units."""
+
+from typing import Protocol
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.distributions import Distribution, LogNormal, Normal, SquaredNormal
+
+
+class Transform(Protocol):
+    def forward(self, y: Floats) -> Floats:
+        """Return z."""
+
+    def log_slopes(self, y: Floats) -> Floats:
+        """Return ln dz/dy, which turns a density of z into one of y."""
+
+    def variances(self, z: Floats, y_std: Floats) -> Floats:
+        """Return the variance that an error of `y_std` in y gives z, to first order."""
+
+    def target(self, z: Normal) -> Distribution:
+        """Return the distribution of y."""
+
+    def curve(self, z: Normal, noise: Floats) -> Distribution:
+        """Return the distribution of y's mean, given that of z's mean and the variance of z's `noise`."""
+
+
+class Identity:
+    def forward(self, y: Floats) -> Floats:
+        return y
+
+    def log_slopes(self, y: Floats) -> Floats:
+        return np.zeros(len(y))
+
+    def variances(self, z: Floats, y_std: Floats) -> Floats:
+        return y_std**2
+
+    def target(self, z: Normal) -> Distribution:
+        return z
+
+    def curve(self, z: Normal, noise: Floats) -> Distribution:
+        return z
+
+
+class Log:
+    def forward(self, y: Floats) -> Floats:
+        return np.log(y)
+
+    def log_slopes(self, y: Floats) -> Floats:
+        return -np.log(y)
+
+    def variances(self, z: Floats, y_std: Floats) -> Floats:
+        return (y_std * np.exp(-z)) ** 2
+
+    def target(self, z: Normal) -> Distribution:
+        return LogNormal(z.loc, z.scale)
+
+    def curve(self, z: Normal, noise: Floats) -> Distribution:
+        return LogNormal(z.loc + noise / 2, z.scale)
+
+
+class Sqrt:
+    def forward(self, y: Floats) -> Floats:
+        return np.sqrt(y)
+
+    def log_slopes(self, y: Floats) -> Floats:
+        """The slope is infinite at 0, so a zero takes that at a quarter of the least positive value."""
+        least = y[y > 0].min() / 4 if y.any() else 1.0
+        return np.asarray(-np.log(2 * np.sqrt(np.maximum(y, least))))
+
+    def variances(self, z: Floats, y_std: Floats) -> Floats:
+        """The last term keeps the variance finite at y = 0."""
+        return y_std**2 / np.where(y_std > 0, 4 * z**2 + y_std, 1.0)
+
+    def target(self, z: Normal) -> Distribution:
+        return SquaredNormal(z.loc, z.scale, np.zeros(len(z.loc)))
+
+    def curve(self, z: Normal, noise: Floats) -> Distribution:
+        """The noise adds its variance to the mean of z², or less than that where z can be negative."""
+        added = self.target(Normal(z.loc, np.sqrt(z.var() + noise))).mean() - self.target(z).mean()
+        return SquaredNormal(z.loc, z.scale, np.maximum(added, 0.0))
+
+
+TRANSFORMS: dict[str | None, Transform] = {None: Identity(), "log": Log(), "sqrt": Sqrt()}

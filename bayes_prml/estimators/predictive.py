@@ -1,0 +1,74 @@
+"""What every Bayesian regressor offers beyond its mean: each row's distribution, their covariance, and samples."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.distributions import LEAST_SHARE, Distribution, Seed, generator
+from bayes_prml.estimators.validation import known_errors, require_flag, require_number
+
+
+class PredictiveMixin:
+    """A subclass gives each row's distribution, and says how its curve is correlated between the rows."""
+
+    if TYPE_CHECKING:
+
+        def _inputs(self, X: ArrayLike) -> Floats: ...
+
+    def predict_distribution(
+        self, X: ArrayLike, *, include_noise: bool = True, y_std: ArrayLike | None = None
+    ) -> Distribution:
+        """Return each row's predictive distribution, which behaves like a frozen one of SciPy's.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_inputs)
+        include_noise : bool
+            False gives the distribution of the curve itself, which is the target's mean at that row.
+        y_std : float or array-like of shape (n_rows,), optional
+            The known measurement error of these rows, to be added to the learned noise.
+        """
+        require_flag("include_noise", include_noise)
+        inputs = self._inputs(X)
+        errors = known_errors(y_std, len(inputs))
+        return self._distribution(inputs, bool(include_noise), errors)
+
+    def sample_y(self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0) -> Floats:
+        """Draw targets for all rows jointly, with their noise; the shape is (n_rows, n_samples)."""
+        require_number("n_samples", n_samples, at_least=1, whole=True)
+        inputs, rng = self._inputs(X), generator(random_state)
+        total: Any = self._distribution(inputs, True, None)
+        curve: Any = self._distribution(inputs, False, None)
+        # Correlated Gaussian scores go through each row's own quantiles. For Gaussian noise that is exact.
+        shared = curve.scale / total.scale if type(curve) is type(total) else curve.std() / total.std()
+        root = self._correlation_root(inputs)
+        scores = shared * (rng.standard_normal((n_samples, root.shape[1])) @ root.T)
+        scores += np.sqrt(np.maximum(1 - shared**2, 0.0)) * rng.standard_normal(scores.shape)
+        return np.asarray(total.ppf(np.clip(ndtr(scores), LEAST_SHARE, 1 - LEAST_SHARE)).T)
+
+    def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
+        raise NotImplementedError
+
+    def _output_root(self, inputs: Floats) -> Floats:
+        """Return R, with RRᵀ the covariance of the model's output between the rows."""
+        raise NotImplementedError
+
+    def _mean_with_spread(self, inputs: Floats, return_std: bool, return_cov: bool) -> tuple[Floats, Floats]:
+        """Return the mean with the deviation, or with the covariance, whose diagonal includes the noise."""
+        if return_std and return_cov:
+            raise RuntimeError("At most one of return_std or return_cov can be requested.")
+        total = self._distribution(inputs, True, None)
+        if return_std:
+            return total.mean(), total.std()
+        root = self._distribution(inputs, False, None).std()[:, None] * self._correlation_root(inputs)
+        covariance = root @ root.T
+        np.fill_diagonal(covariance, total.var())
+        return total.mean(), covariance
+
+    def _correlation_root(self, inputs: Floats) -> Floats:
+        root = self._output_root(inputs)
+        lengths = np.linalg.norm(root, axis=1, keepdims=True)
+        return np.asarray(root / np.where(lengths > 0, lengths, 1.0))

@@ -1,0 +1,99 @@
+"""The predictive distributions against SciPy's, and joint predictions against a Gaussian process."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
+
+from bayes_prml import RVR, BayesianPolynomialRegressor, SparseBayesRegressor
+from bayes_prml.core.distributions import LogNormal, NegativeBinomial, Normal, SquaredNormal, Student
+
+A, B = np.array([0.3, 2.0, 9.0]), np.array([0.2, 1.0, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (Normal(A, B), stats.norm(A, B)),
+        (Student(A, B, A + 2), stats.t(A + 2, A, B)),
+        (LogNormal(A, B), stats.lognorm(B, scale=np.exp(A))),
+        (NegativeBinomial(A, B), stats.nbinom(1 / B, 1 / (1 + A * B))),
+        (NegativeBinomial(A, 0 * B), stats.poisson(A)),
+        (SquaredNormal(A + 9, B, 0 * A), stats.ncx2(1, ((A + 9) / B) ** 2, scale=B**2)),
+    ],
+    ids=["normal", "student", "lognormal", "negative binomial", "poisson", "squared"],
+)
+def test_each_behaves_like_scipys(ours, theirs):
+    x = theirs.ppf([[0.1], [0.7]])
+    for method, arguments in {
+        "mean": (),
+        "std": (),
+        "var": (),
+        "median": (),
+        "interval": (0.9,),
+        "cdf": (x,),
+    }.items():
+        assert_allclose(getattr(ours, method)(*arguments), getattr(theirs, method)(*arguments), rtol=1e-5)
+    assert_allclose(
+        ours.logpdf(x), (theirs.logpmf if hasattr(theirs, "logpmf") else theirs.logpdf)(x), atol=1e-5
+    )
+    draws = ours.rvs((20_000, 3), random_state=0)
+    assert_allclose(np.mean(draws <= x[1], axis=0), theirs.cdf(x[1]), atol=0.015)
+
+
+def test_a_square_near_zero_is_never_negative():
+    roots = np.random.default_rng(0).normal([-0.5, 0.0, 1.0], 1.0, (400_000, 3))
+    draws, ours = (
+        np.maximum(roots, 0) ** 2,
+        SquaredNormal(np.array([-0.5, 0.0, 1.0]), np.ones(3), np.zeros(3)),
+    )
+    assert_allclose([ours.mean(), ours.std()], [draws.mean(axis=0), draws.std(axis=0)], rtol=0.02)
+    assert_allclose(np.exp(ours.logpdf(0.0)), np.mean(draws == 0, axis=0), atol=0.003)
+    assert ours.interval(0.95)[0].tolist() == [0, 0, 0]
+
+
+def test_the_covariance_is_that_of_the_equivalent_gaussian_process():
+    rng = np.random.default_rng(0)
+    X, new = rng.uniform(-3, 3, (60, 1)), np.linspace(-4, 4, 7)[:, None]
+    model = RVR(gamma=0.5, fit_intercept=False).fit(X, y := np.sin(X[:, 0]) + 0.2 * rng.normal(size=60))
+    seen, unseen = (
+        model.kernel_matrix(x, model.relevance_vectors_) / np.sqrt(model.alpha_) for x in (X, new)
+    )
+    kernel = DotProduct(0.0, "fixed") + WhiteKernel(1 / model.noise_precision_, "fixed")
+    mean, covariance = GaussianProcessRegressor(kernel).fit(seen, y).predict(unseen, return_cov=True)
+    assert_allclose(model.predict(new, return_cov=True)[0], mean, atol=1e-7)
+    assert_allclose(model.predict(new, return_cov=True)[1], covariance, atol=1e-7)
+    curve = model.predict_distribution(new, include_noise=False)
+    assert_allclose(curve.var(), covariance.diagonal() - 1 / model.noise_precision_, atol=1e-7)
+    with pytest.raises(RuntimeError, match="At most one"):
+        model.predict(new, return_std=True, return_cov=True)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RVR(variance="augmented"),
+        RVR(transform="log"),
+        RVR(transform="sqrt", noise="varying"),
+        RVR(likelihood="negative_binomial"),
+        SparseBayesRegressor(),
+        BayesianPolynomialRegressor(2),
+    ],
+    ids=repr,
+)
+def test_samples_have_the_stated_mean_and_covariance(model):
+    rng = np.random.default_rng(0)
+    X, new = rng.uniform(-1, 1, (25, 1)), np.array([[-0.9], [-0.8], [0.9], [1.2], [1.3]])
+    model.fit(X, 1 + rng.poisson(np.exp(3 + X[:, 0])))
+    (mean, covariance), draws = (
+        model.predict(new, return_cov=True),
+        model.sample_y(new, 40_000, random_state=0),
+    )
+    std = np.sqrt(covariance.diagonal())
+    assert_allclose(std, model.predict(new, return_std=True)[1])
+    assert_allclose((draws.mean(axis=1) - mean) / std, 0, atol=0.03)
+    assert_allclose((np.cov(draws) - covariance) / np.outer(std, std), 0, atol=0.06)
+    assert_allclose(model.predict_distribution(new, include_noise=False).mean(), mean)
+    assert np.array_equal(model.sample_y(new, 3), model.sample_y(new, 3))
