@@ -1,4 +1,4 @@
-"""Measures the error bars of each likelihood, and the honesty of held-out scores. It prints docs/error-bars.md's tables.
+"""Measures the error bars of each likelihood, and the honesty of held-out scores, for docs/error-bars.md.
 
 Name some of the sections to run only those, as in `python benchmarks/error_bars.py generated checks`.
 """

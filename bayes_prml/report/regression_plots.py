@@ -65,8 +65,8 @@ def plot_residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = No
 
 def plot_coverage(
     y_true: ArrayLike,
-    y_pred: ArrayLike | Distribution,
-    std: ArrayLike | None = None,
+    y_pred: ArrayLike,
+    std: ArrayLike | Distribution,
     *,
     label: str | None = None,
     ax: Axes | None = None,
@@ -78,17 +78,15 @@ def plot_coverage(
     Parameters
     ----------
     y_true, y_pred, std : array-like of shape (n,)
-        The observations, and the mean and deviation of each Gaussian prediction. Without `std`, `y_pred` is what
-        `predict_distribution` returns.
+        The observations, and the mean and deviation of each Gaussian prediction. For other predictions, pass as
+        `std` what `predict_distribution` returns.
     label : str, optional
         The curve's name in a legend, for drawing several models on the same axes.
     ax : Axes, optional
         Where to draw; by default a new pyplot figure. The axes are returned.
     """
-    if isinstance(y_pred, Distribution) != (std is None):
-        raise TypeError("Give either the means and their std, or what predict_distribution returns.")
-    distribution = y_pred if isinstance(y_pred, Distribution) else Normal(*finite_columns(y_pred, std))
-    observed, mean = finite_columns(y_true, distribution.mean())
+    distribution = std if isinstance(std, Distribution) else Normal(*finite_columns(y_pred, std))
+    observed, mean, _ = finite_columns(y_true, y_pred, distribution.mean())
     if (distribution.std() < 0).any():
         raise ValueError("std must not be negative.")
     held_out = HeldOutValues(observed=observed, predicted=mean, baseline=mean, distribution=distribution)

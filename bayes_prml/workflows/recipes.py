@@ -199,7 +199,7 @@ def settings(model: TableModel) -> dict[str, Any]:
         widths = np.ravel(machine.gamma_).tolist()
         found["gamma"] = widths[0] if len(set(widths)) == 1 else dict(zip(names, widths, strict=True))
     found |= {name: float(getattr(machine, name)) for name in ("C", "epsilon") if hasattr(machine, name)}
-    if isinstance(machine, RVR):
+    if hasattr(machine, "likelihood_"):
         found |= {"likelihood": machine.likelihood_, "noise": machine.noise, "transform": machine.transform_}
     if getattr(machine, "noise_precision_", None) is not None:
         found["noise_std"] = float(machine.noise_precision_**-0.5)

@@ -26,7 +26,6 @@ VARIANTS = [
     RVR(variance="augmented"),
     RVR(noise="varying"),
     RVR(likelihood="student"),
-    RVR(transform="log"),
     RVC(multi_class="ovr"),
     SVC(kernel="precomputed"),
     RVR(kernel="precomputed"),

@@ -78,10 +78,8 @@ def test_negative_bounds_on_a_positive_target_are_pointed_out():
 
 def test_the_plot_takes_a_distribution(ax):
     stated = NegativeBinomial(np.full(5000, 3.0), np.full(5000, 0.5))
-    curve = plot_coverage(stated.rvs(random_state=0), stated, ax=ax).lines[-1]
+    curve = plot_coverage(stated.rvs(random_state=0), stated.mean(), stated, ax=ax).lines[-1]
     np.testing.assert_allclose(curve.get_ydata(), curve.get_xdata(), atol=0.02)
-    with pytest.raises(TypeError, match="predict_distribution"):
-        plot_coverage([1.0], [1.0], ax=ax)
 
 
 def test_the_standard_error_of_equal_clusters_is_that_of_their_means():

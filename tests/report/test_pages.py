@@ -171,7 +171,11 @@ def test_fifty_thousand_rows_and_fifty_classes_make_a_small_page(show, values, l
 @pytest.mark.parametrize("task", ["values", "labels"])
 def test_comparison(show, run, values, labels, task):
     good = values(300) if task == "values" else labels(300)
-    poor = replace(good, predicted=good.baseline, **{"std" if task == "values" else "proba": None})
+    poor = (
+        replace(good, predicted=good.baseline, distribution=None)
+        if task == "values"
+        else replace(good, proba=good.rates)
+    )
     contenders = (
         Contender(name="polynomial", held_out=poor, vectors=None, seconds=0.01),
         Contender(name="relevance vector machine", held_out=good, vectors=7.2, seconds=1234),
@@ -179,9 +183,9 @@ def test_comparison(show, run, values, labels, task):
     page = show(render_comparison(ComparisonContent(run=run, contenders=contenders)))
     assert page.inner_text("#verdict strong") == "The relevance vector machine predicts best"
     assert page.locator("tbody th").all_inner_texts()[:2] == ["Relevance vector machine", "Polynomial"]
-    assert page.locator("tbody tr").first.locator("td").all_inner_texts()[2:] == ["7.2", "21 min"]
+    assert page.locator("tbody tr").first.locator("td").all_inner_texts()[-2:] == ["7.2", "21 min"]
     curves = ["Interval coverage"] if task == "values" else ["Reliability", "Error against rejection"]
-    assert titles(page) == ["Held-out error", *curves]
+    assert titles(page) == ["Held-out RMS error" if task == "values" else "Held-out log loss", *curves]
     assert "Relevance vector machine" in picture_text(page, curves[0])
 
 

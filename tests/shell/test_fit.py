@@ -55,6 +55,7 @@ def test_scores_equal_a_cross_validation_written_out(run, tables):
         "error": root_mean_squared_error(y, mean),
         "baseline_error": root_mean_squared_error(y, baseline),
         "coverage": np.mean(np.abs(y - mean) < 1.959964 * std),
+        "level": 0.95,
     }
     assert result["held_out"] == pytest.approx(expected, rel=1e-4)
 
@@ -72,14 +73,15 @@ def test_class_scores_are_those_of_the_held_out_probabilities(run, tables, no_pa
 @pytest.mark.parametrize("model", ["rvm", "svm"])
 def test_no_search_or_encoding_sees_a_held_out_row(run, tables, monkeypatch, model):
     fitted, scored, searched = [], [], []
-    fit, predict, search = ColumnEncoder.fit, TableModel.predict, recipes.search_svm
+    method = "predict" if model == "svm" else "predict_distribution"
+    fit, predict, search = ColumnEncoder.fit, getattr(TableModel, method), recipes.search_svm
     monkeypatch.setattr(
         ColumnEncoder, "fit", lambda m, X: fitted.append({*getattr(X, "cells", X).index}) or fit(m, X)
     )
+    monkeypatch.setattr(TableModel, method, lambda m, X, **o: scored.append({*X.index}) or predict(m, X, **o))
     monkeypatch.setattr(
-        TableModel, "predict", lambda m, X, **o: scored.append({*X.index}) or predict(m, X, **o)
+        recipes, "search_svm", lambda m, X, y, **o: searched.append(X) or search(m, X, y, **o)
     )
-    monkeypatch.setattr(recipes, "search_svm", lambda m, X, y: searched.append(X) or search(m, X, y))
     ran = run("fit", tables / "values.csv", "--target", "y", "--out", "out", "--model", model, "--folds", 2)
     assert ran.code == 0
     del fitted[0]  # Reading the table describes its gaps and categories, and learns nothing for a model.
@@ -165,7 +167,7 @@ def test_the_recorded_command_repeats_the_fit(run, tables, no_page):
     program, *arguments = shlex.split(no_page[0].run.command)
     assert (program, run(*arguments).code) == ("bayes-prml", 0)
     run(*arguments[:-2])
-    first, repeated, other_seed = (content.held_out.error for content in no_page)
+    first, repeated, other_seed = (content.held_out.error.value for content in no_page)
     assert first == repeated != other_seed
 
 

@@ -13,7 +13,7 @@ def test_every_row_is_held_out_once_and_every_class_is_always_fitted(sizes, fold
     plan = plan_splits(y, stratify=True, folds=folds, seed=seed)
     held_out = np.concatenate([split.test for split in plan.splits])
     assert sorted(held_out) == np.flatnonzero(sizes[y] > 1).tolist()
-    assert plan.lone_classes == tuple(map(str, np.flatnonzero(sizes == 1)))
+    assert plan.unscored_classes == tuple(map(str, np.flatnonzero(sizes == 1)))
     for split in plan.splits:
         assert sorted([*split.train, *split.test]) == list(range(len(y)))
         assert set(y[split.train]) == set(y)
