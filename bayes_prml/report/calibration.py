@@ -77,16 +77,16 @@ def _in_parts(whole: Covered, table: list[Covered], detail: str) -> Finding | No
     if not faults:
         return None
     worst = max(
-        faults, key=lambda one: (one.is_off(strict), one.level == whole.level, one.gap < 0, abs(one.gap))
+        faults, key=lambda one: (one.level == whole.level, one.is_off(strict), one.gap < 0, abs(one.gap))
     )
-    certain, narrow = worst.is_off(strict), worst.gap < 0
-    where = f"for the {worst.third} predictions" if worst.third else f"at the {level_text(worst.level)} level"
-    rows = f"the third of the rows with the {worst.third} predictions" if worst.third else "all rows"
+    certain, narrow, chosen = worst.is_off(strict), worst.gap < 0, worst.level == whole.level
+    where = f"for the {worst.third} predictions" if chosen else f"at the {level_text(worst.level)} level"
+    rows = f"Among the {worst.third} third of the predictions" if worst.third else "Over all rows"
     return Finding(
-        "bad" if certain and narrow else "caution",
+        "bad" if certain and narrow and chosen else "caution",
         f"Error bars {'are' if certain else 'may be'} too {'narrow' if narrow else 'wide'} {where}",
-        f"{detail} But of {rows}, the {level_text(worst.level)} intervals hold {percent(worst.share)}.",
-        alarming=certain and (narrow or worst.level == whole.level),
+        f"{detail} {rows}, the {level_text(worst.level)} intervals hold {percent(worst.share)}.",
+        alarming=certain and chosen,
     )
 
 

@@ -13,8 +13,9 @@ from bayes_prml.core.rvm.solvers.removals import Removals
 from bayes_prml.core.rvm.solvers.scores import score
 
 _MOST_TURNS, _MOST_REFITS = 100, 200
-# Refits at fixed precisions are cheap, so they go on until they gain less than this many nats.
-_SETTLED = 1e-9
+# Refits at fixed precisions go on until they gain less than tol³ nats, held within these bounds. At the usual tol
+# that leaves no trace, and the rough fits of a width search still save most of their refits.
+_SETTLED = (1e-9, 1e-3)
 # A turn that gains this many nats for each row has changed the noise by a seventh. Functions that are useful only
 # in groups may then be worth having, so in the first turns the solver also starts afresh.
 _UPHEAVAL, _FRESH_STARTS = 0.02, 5
@@ -41,10 +42,10 @@ def maximise_in_turn(likelihood: Likelihood, charges: Floats, solver: Solver, to
         return Solved(likelihood, optimum)
     n_iter, failures = optimum.n_iter, 0
     for turn in range(_MOST_TURNS):
-        likelihood, posterior, gain = _refitted(likelihood, optimum.posterior)
+        likelihood, posterior, gain = _refitted(likelihood, optimum.posterior, tol)
         if (other := likelihood.reselected(posterior, tol)) is not None:
             before = likelihood.log_evidence(posterior)
-            likelihood, posterior, _ = _refitted(other, other.carried_over(posterior))
+            likelihood, posterior, _ = _refitted(other, other.carried_over(posterior), tol)
             gain += likelihood.log_evidence(posterior) - before
         objective = Objective(likelihood, charges)
         if other is None and turn and is_optimal(objective, posterior, tol):
@@ -65,12 +66,14 @@ def is_optimal(objective: Objective, posterior: Posterior, tol: float) -> bool:
     return scores.settled(tol) and Removals(objective, tol)(posterior) is None
 
 
-def _refitted(likelihood: Likelihood, posterior: Posterior) -> tuple[Likelihood, Posterior, float]:
+def _refitted(
+    likelihood: Likelihood, posterior: Posterior, tol: float
+) -> tuple[Likelihood, Posterior, float]:
     """Fit the parameters and the weights to each other, at fixed precisions. Also return the nats gained."""
     total = 0.0
     for _ in range(_MOST_REFITS):
         better, gain = likelihood.refitted(posterior)
-        if not gain > _SETTLED:
+        if not gain > np.clip(tol**3, *_SETTLED):
             break
         likelihood, posterior, total = better, better.carried_over(posterior), total + gain
     return likelihood, posterior, total
