@@ -83,7 +83,8 @@ def test_a_curve_with_error_bars(show, values, fit_content):
     ]
     assert titles(page) == expected
     assert {"95% band", "2 vectors", "x", "y"} <= set(picture_text(page, "The fit"))
-    assert page.locator("#intervals td").all_inner_texts()[1::2] == ["± 0.674", "± 1.28", "± 1.96", "± 2.58"]
+    # Twice the normal quantiles 0.674, 1.282, 1.960 and 2.576.
+    assert page.locator("#intervals td:last-child").all_inner_texts() == ["1.35", "2.56", "3.92", "5.15"]
     assert page.inner_text("#repeat pre") == "bayes-prml fit"
     assert f"numpy {np.__version__}" in page.inner_text("#repeat")
     assert page.locator("#check").count() == 0
