@@ -30,12 +30,9 @@ def test_a_baseline_that_wins_and_intervals_that_miss_are_said_aloud(run, no_pag
 
 
 def test_a_sound_fit_raises_no_alarm(run, tables, no_page):
-    assert (
-        run("fit", tables / "values.csv", "--target", "y", "--out", "out", "--gamma", "learn", "--json").json[
-            "warnings"
-        ]
-        == []
-    )
+    result = run("fit", tables / "values.csv", "--target", "y", "--out", "out", "--json").json
+    assert result["held_out"]["error"] == pytest.approx(0.3, rel=0.1)  # It is sound: only the noise is left.
+    assert result["warnings"] == []
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,8 @@ def test_two_classes_give_the_logistic_regression_on_the_true_columns():
     y = np.random.default_rng(1).random(3000) < expit(logit - 1)
     model = SparseBayesClassifier().fit(X, y)
     assert {*np.flatnonzero(coef)} <= {*model.support_} and len(model.support_) <= 7  # noqa: PT018
-    peer = LogisticRegression(C=1e9).fit(X[:, model.support_], y)
+    # Weights this large drown the peer's penalty, whose argument differs between releases of scikit-learn.
+    peer = LogisticRegression().fit(X[:, model.support_], y, sample_weight=np.full(len(y), 1e9))
     assert model.coef_.shape == model.coef_std_.shape == (1, 60)
     assert np.all(
         np.abs(model.coef_[:, model.support_] - peer.coef_) < 0.5 * model.coef_std_[:, model.support_]
