@@ -15,6 +15,8 @@ from bayes_prml.core.arrays import Floats, Ints
 Seed = int | np.random.Generator | np.random.RandomState | None
 # A share that is drawn at random stays this far from 0 and 1, whose quantiles are infinite.
 LEAST_SHARE = 1e-16
+# Past this, a count is as good as a continuous amount.
+_VAST_COUNT = 1e12
 
 
 def generator(seed: Seed) -> np.random.Generator:
@@ -212,7 +214,24 @@ class NegativeBinomial(Distribution):
         return np.sqrt(self.rate * (1 + self.dispersion * self.rate))
 
     def ppf(self, q: ArrayLike) -> Floats:
-        return np.asarray(np.maximum(stats.nbinom.ppf(q, *self._shapes), 0.0))
+        """Return the least count whose cdf reaches q, by bisection. SciPy's own search can run for ever.
+
+        The quantiles of vast counts are those of the gamma distribution with the same mean and variance.
+        """
+        q, n, p = np.broadcast_arrays(np.asarray(q, dtype=np.float64), *self._shapes)
+        inner = (q > 0) & (q < 1)
+        # By Cantelli's inequality, the quantile lies within these many deviations of the mean.
+        odds = np.sqrt(np.where(inner, q, 0.5) / np.where(inner, 1 - q, 0.5))
+        low = np.floor(np.clip(self.rate - self.std() / odds, 0, _VAST_COUNT))
+        high = np.ceil(np.minimum(self.rate + self.std() * odds, _VAST_COUNT))
+        for _ in range(int(_VAST_COUNT).bit_length()):
+            if not (low < high).any():
+                break
+            middle = (low + high) // 2
+            reached = stats.nbinom.cdf(middle, n, p) >= q
+            low, high = np.where(reached, low, np.minimum(middle + 1, high)), np.where(reached, middle, high)
+        smooth = np.round(stats.gamma.ppf(q, self.rate * p, scale=1 / p))
+        return np.where(inner, np.where(high < _VAST_COUNT, high, np.maximum(smooth, high)), smooth)
 
     def cdf(self, x: ArrayLike) -> Floats:
         return np.asarray(stats.nbinom.cdf(x, *self._shapes))

@@ -43,6 +43,14 @@ def test_each_behaves_like_scipys(ours, theirs):
     assert_allclose(np.mean(draws <= x[1], axis=0), theirs.cdf(x[1]), atol=0.015)
 
 
+@pytest.mark.parametrize("rate", [1e11, 1e13, 1e16, 1e20])
+def test_vast_counts_have_the_quantiles_of_their_limits(rate):
+    shares, rates = np.array([0.025, 0.5, 0.975]), np.full(3, rate)
+    poisson, geometric = (NegativeBinomial(rates, np.full(3, each)).ppf(shares) for each in (0.0, 1.0))
+    assert_allclose((poisson - rate) / np.sqrt(rate), stats.norm.ppf(shares), atol=1e-4)
+    assert_allclose(geometric / rate, -np.log1p(-shares), rtol=1e-8)
+
+
 def test_a_square_near_zero_is_never_negative():
     roots = np.random.default_rng(0).normal([-0.5, 0.0, 1.0], 1.0, (400_000, 3))
     draws, ours = (
