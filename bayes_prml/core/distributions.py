@@ -218,20 +218,22 @@ class NegativeBinomial(Distribution):
 
         The quantiles of vast counts are those of the gamma distribution with the same mean and variance.
         """
-        q, n, p = np.broadcast_arrays(np.asarray(q, dtype=np.float64), *self._shapes)
+        q, rate, std, n, p = np.broadcast_arrays(np.asarray(q, float), self.rate, self.std(), *self._shapes)
         inner = (q > 0) & (q < 1)
         # By Cantelli's inequality, the quantile lies within these many deviations of the mean.
         odds = np.sqrt(np.where(inner, q, 0.5) / np.where(inner, 1 - q, 0.5))
-        low = np.floor(np.clip(self.rate - self.std() / odds, 0, _VAST_COUNT))
-        high = np.ceil(np.minimum(self.rate + self.std() * odds, _VAST_COUNT))
+        low = np.floor(np.clip(rate - std / odds, 0, _VAST_COUNT))
+        high = np.ceil(np.minimum(rate + std * odds, _VAST_COUNT))
         for _ in range(int(_VAST_COUNT).bit_length()):
             if not (low < high).any():
                 break
             middle = (low + high) // 2
             reached = stats.nbinom.cdf(middle, n, p) >= q
             low, high = np.where(reached, low, np.minimum(middle + 1, high)), np.where(reached, middle, high)
-        smooth = np.round(stats.gamma.ppf(q, self.rate * p, scale=1 / p))
-        return np.where(inner, np.where(high < _VAST_COUNT, high, np.maximum(smooth, high)), smooth)
+        counts, rest = np.where(inner, high, 0.0), ~(inner & (high < _VAST_COUNT))
+        smooth = stats.gamma.ppf(q[rest], (rate * p)[rest], scale=1 / p[rest])
+        counts[rest] = np.maximum(np.round(smooth), counts[rest])
+        return counts
 
     def cdf(self, x: ArrayLike) -> Floats:
         return np.asarray(stats.nbinom.cdf(x, *self._shapes))

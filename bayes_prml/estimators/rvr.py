@@ -195,9 +195,12 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
             options["noise_inputs"] = candidates.inputs if self.noise == "varying" else None
         self._learn(candidates, observed, **options)
         self.transform_ = self._transform
+        exponential = self.transform_ == "log" or self.likelihood in COUNTS
+        if not exponential and self.variance == "book":
+            return self
         rough = likelihoods.named(self._likelihood).rough_outputs(observed)
         variance = float(np.cov(rough, aweights=observed.weights, ddof=0))
-        if self.transform_ == "log" or self.likelihood in COUNTS:
+        if exponential:
             # The exponential would turn one far row into a prediction that outweighs all other errors.
             reach = max(float(np.ptp(rough)), 4.0)
             self._bounds = float(rough.min() - 4 * reach), float(rough.max() + reach / 4), max(variance, 1.0)

@@ -21,14 +21,7 @@ def frequencies(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """Return one finite, non-negative weight per row, not all of them zero."""
     if sample_weight is None:
         return np.ones(n_rows)
-    refuse_masked(sample_weight=sample_weight)
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights: Floats = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
-    )
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
+    weights = _one_per_row("sample_weight", sample_weight, n_rows)
     if weights.min() < 0:
         raise ValueError("sample_weight holds a negative value; weights are frequencies.")
     if not weights.any():
@@ -40,14 +33,21 @@ def known_errors(y_std: ArrayLike | None, n_rows: int) -> Floats | None:
     """Return one finite, non-negative deviation per row, or None if no row has any."""
     if y_std is None:
         return None
-    refuse_masked(y_std=y_std)
-    given = np.full(n_rows, y_std) if isinstance(y_std, Real) else y_std
-    errors: Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="y_std")
-    if errors.shape != (n_rows,):
-        raise ValueError(f"y_std has shape {errors.shape}, but there are {n_rows} rows.")
+    errors = _one_per_row("y_std", y_std, n_rows)
     if errors.min() < 0 or errors.max() > 1e100:
         raise ValueError("y_std holds a negative or an enormous value; it is a standard deviation.")
     return errors if errors.any() else None
+
+
+def _one_per_row(name: str, given: ArrayLike, n_rows: int) -> Floats:
+    """Return a copy of these finite numbers. A single number stands for every row."""
+    refuse_masked(**{name: given})
+    if isinstance(given, Real):
+        given = np.full(n_rows, given)
+    values: Floats = check_array(given, ensure_2d=False, dtype=np.float64, copy=True, input_name=name)
+    if values.shape != (n_rows,):
+        raise ValueError(f"{name} has shape {values.shape}, but there are {n_rows} rows.")
+    return values
 
 
 def refuse_masked(**arrays: Any) -> None:

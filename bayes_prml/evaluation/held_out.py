@@ -71,11 +71,16 @@ class HeldOutValues:
         return self.error
 
     @cached_property
+    def interval(self) -> tuple[Floats, Floats] | None:
+        """The ends of each row's interval of the chosen `level`."""
+        return None if self.distribution is None else self.distribution.interval(self.level)
+
+    @cached_property
     def coverage(self) -> float | None:
         """The share of rows inside their interval."""
-        if self.distribution is None:
+        if self.interval is None:
             return None
-        lower, upper = self.distribution.interval(self.level)
+        lower, upper = self.interval
         return self.sample.mean((lower <= self.observed) & (self.observed <= upper))
 
     def inside(self, level: float) -> Floats:

@@ -45,13 +45,9 @@ def judge_calibration(held_out: HeldOut, untried: Sequence[str] = ()) -> Finding
 
 def negative_bounds(held_out: HeldOut, untried: Sequence[str]) -> list[Finding]:
     """Point out intervals that reach below 0 although the target never does."""
-    if (
-        not isinstance(held_out, HeldOutValues)
-        or held_out.distribution is None
-        or held_out.observed.min() < 0
-    ):
+    if not isinstance(held_out, HeldOutValues) or held_out.interval is None or held_out.observed.min() < 0:
         return []
-    share = held_out.sample.mean(held_out.distribution.interval(held_out.level)[0] < 0)
+    share = held_out.sample.mean(held_out.interval[0] < 0)
     if share <= _MOST_NEGATIVE_BOUNDS:
         return []
     detail = f"No held-out value is below zero, yet {percent(share)} of the intervals reach below it."

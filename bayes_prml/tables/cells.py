@@ -12,16 +12,9 @@ from bayes_prml.errors import InputError, counted, quoted
 TEXT = "string[pyarrow]"
 
 _GAP_WORDS = ("na", "n/a", "n.a.", "n.a", "<na>", "null", "(null)", "missing", "#n/a", "#na", r"\n")
-_SPREADSHEET_ERRORS: tuple[str, ...] = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
-_SPREADSHEET_ERRORS += (
-    "#SPILL!",
-    "#CALC!",
-    "#FIELD!",
-    "#BLOCKED!",
-    "#CONNECT!",
-    "#BUSY!",
-    "#UNKNOWN!",
-    "#ERROR!",
+_SPREADSHEET_ERRORS = (
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV", "#SPILL!"),
+    *("#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#ERROR!"),
 )
 # Capitals are spelt out, since "Na" is sodium and "Nan" a name.
 GAPS = frozenset(

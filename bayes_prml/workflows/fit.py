@@ -129,9 +129,10 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
 def _for_the_page(found: dict[str, Any]) -> dict[str, str | float]:
     if isinstance(widths := found.get("gamma"), dict):
         found["gamma"] = f"one per input, {min(widths.values()):.3g} to {max(widths.values()):.3g}"
-    labels = _SETTING_LABELS | ({"noise_std": "Typical scale of the noise"} if noise_in_words(found) else {})
+    words = noise_in_words(found)
+    labels = _SETTING_LABELS | ({"noise_std": "Typical scale of the noise"} if words else {})
     named = {labels[name]: value for name, value in found.items() if name in labels}
-    return ({"Noise model": words} if (words := noise_in_words(found)) else {}) | named
+    return ({"Noise model": words} if words else {}) | named
 
 
 def _evidence_by_degree(estimator: Any) -> dict[int, float]:

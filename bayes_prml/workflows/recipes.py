@@ -166,11 +166,10 @@ def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any], facts: Ro
         return BayesianPolynomialRegressor("evidence" if recipe.degree is None else recipe.degree)
     if recipe.kind == "linear":
         return SparseBayesClassifier() if classifying else SparseBayesRegressor()
-    folds = inner_folds(y, facts, stratify=classifying)
-    if recipe.kind == "rvm":
+    if recipe.kind == "rvm":  # Groups go to its `fit`, so only times need folds.
         search: dict[str, Any] = {
             "gamma": recipe.gamma or "learn_per_input",
-            "cv": None if facts.times is None else folds,
+            "cv": None if facts.times is None else inner_folds(y, facts, stratify=classifying),
         }
         noise: dict[str, Any] = {
             "likelihood": recipe.likelihood,
@@ -178,6 +177,7 @@ def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any], facts: Ro
             "transform": recipe.transform,
         }
         return RVC(**search) if classifying else RVR(**search, **noise, variance="augmented")
+    folds = inner_folds(y, facts, stratify=classifying)
     tuned = search_svm(SVC() if classifying else SVR(), X, y, sample_weight=facts.weights, cv=folds)
     if not classifying:
         return tuned

@@ -74,7 +74,7 @@ class _Trial:
     vectors: float
     losses: Floats  # of each distinct held-out row
     shares: Floats  # their weights, which sum to 1
-    squared_error: float  # its mean over those rows
+    squared_error: float | None  # its mean over those rows, if the sample is `plain`
 
     @property
     def loss(self) -> float:
@@ -107,17 +107,17 @@ def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Valid
                 if rival.excess(best) < -1:
                     gamma, best = guess.separate, rival
         gamma = gamma * best.multiple
-        if table.plain:
-            _warn_if_outdone(model, table, best)
+        if best.squared_error is not None:
+            _warn_if_outdone(model, table, best.squared_error)
     return gamma if model.gamma == "learn_per_input" else float(gamma.max())
 
 
-def _warn_if_outdone(model: Any, table: _Sample, best: _Trial) -> None:
+def _warn_if_outdone(model: Any, table: _Sample, squared_error: float) -> None:
     """Warn if, on held-out rows, the best width explains far less than one input does by itself."""
     rows = table.some_rows(_SEARCH_ROWS)
     alone = float(single_input_shares(table.X[rows], table.means()[rows]).max())
     y, weights = table.observed.y, table.observed.weights
-    explained = 1 - best.squared_error / (
+    explained = 1 - squared_error / (
         np.average((y - np.average(y, weights=weights)) ** 2, weights=weights) or 1.0
     )
     if explained < alone / 2 and alone > _PLAIN_SHARE:
@@ -158,7 +158,9 @@ def _best_multiple(
                 delayed(_held_out)(model, multiple * g, *fold) for g, fold in zip(gammas, folds, strict=True)
             )
             vectors, losses, squares = zip(*parallel(tasks), strict=True)
-            squared_error = float(np.average(np.concatenate(squares), weights=weights))
+            squared_error = (
+                None if squares[0] is None else float(np.average(np.concatenate(squares), weights=weights))
+            )
             trials.append(
                 _Trial(
                     multiple, np.mean(vectors), np.concatenate(losses), weights / weights.sum(), squared_error
@@ -172,8 +174,8 @@ def _best_multiple(
     return min(good, key=lambda trial: np.log1p(trial.vectors) + 0.1 * abs(np.log2(trial.multiple)))
 
 
-def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple[int, Floats, Floats]:
-    """Return the vectors kept, and each test row's negative log probability and squared error."""
+def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple[int, Floats, Floats | None]:
+    """Return the vectors kept, each test row's negative log probability and, if `plain`, its squared error."""
     rough = clone(model).set_params(gamma=gamma, solver="sequential", tol=0.03, max_iter=30)
     # The targets are transformed already. Noise that varies would cost several fits for each one here.
     rough.set_params(
@@ -192,16 +194,12 @@ def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple
         )
     if train.n_classes:
         chances = rough.predict_proba(test.X)[test.observed.row, test.observed.y]
-        losses = test.observed.means(-np.log(np.maximum(chances, 1e-15)))
-        return len(rough.relevance_), losses, test.observed.means((1 - chances) ** 2)
+        return len(rough.relevance_), test.observed.means(-np.log(np.maximum(chances, 1e-15))), None
     if not train.plain:
-        distribution = rough.predict_distribution(test.X[test.observed.row], **_errors(test))
-        losses, squares = -distribution.logpdf(test.observed.y), (test.observed.y - distribution.mean()) ** 2
-        return (
-            len(rough.relevance_),
-            test.observed.means(np.minimum(losses, 1e100)),
-            test.observed.means(squares),
+        losses = -rough.predict_distribution(test.X[test.observed.row], **_errors(test)).logpdf(
+            test.observed.y
         )
+        return len(rough.relevance_), test.observed.means(np.minimum(losses, 1e100)), None
     mean, std = (values[test.observed.row] for values in rough.predict(test.X, return_std=True))
     # The variance is the squared error itself, which makes this a contest of squared errors, unless that is over
     # four times what the model states. Otherwise memorising noise would tie with ignoring it.

@@ -20,7 +20,7 @@ class Poisson(LaplaceLikelihood):
 
     def __init__(self, dictionary: Dictionary, observed: Observations, centre: bool) -> None:
         super().__init__(dictionary)
-        self._observed, self._counts, self._seen = observed, observed.sums(observed.y), observed.totals
+        self._counts, self._seen = observed.sums(observed.y), observed.totals
         self._constant = -float(observed.weights @ gammaln(observed.y + 1))
         self.offset = float(np.log((self._counts.sum() or 0.5) / self._seen.sum())) if centre else 0.0
 
