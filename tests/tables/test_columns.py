@@ -149,6 +149,7 @@ def test_the_option_settles_the_order(day_first, expected):
     ("cells", "categories"),
     [
         (["1st", "2nd", "3rd"], ("1st", "2nd", "3rd")),
+        (["1. Single", "2. Married", "2. Married"], ("1. Single", "2. Married")),
         (["18-24", "25-34", "65+"], ("18-24", "25-34", "65+")),
         (["4WD", "4WD", "FWD"], ("4WD", "FWD")),
         (["May", "June"], ("June", "May")),
