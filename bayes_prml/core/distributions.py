@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -201,6 +201,48 @@ class SquaredNormal(Distribution):
 
 
 @dataclass(frozen=True, eq=False)
+class ClippedNormal(Distribution):
+    """least + max(z, 0), for z ~ N(loc, scale²). So `least` itself has the probability of a negative z."""
+
+    loc: Floats
+    scale: Floats
+    least: Floats
+
+    def mean(self) -> Floats:
+        above, edge = self._tail()
+        return np.asarray(self.least + np.maximum(self.loc * above + edge, 0.0))
+
+    def std(self) -> Floats:
+        (above, edge), m = self._tail(), self.loc
+        variance = self.scale**2 * above + (m * above + edge) * (m * (1 - above) - edge)
+        return np.asarray(np.sqrt(np.maximum(variance, 0.0)))
+
+    def ppf(self, q: ArrayLike) -> Floats:
+        return np.asarray(self.least + np.maximum(self._uncut.ppf(q), 0.0))
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        above = np.asarray(x, float) - self.least
+        return np.where(above < 0, 0.0, self._uncut.cdf(above))
+
+    def logpdf(self, x: ArrayLike) -> Floats:
+        above = np.asarray(x, float) - self.least
+        at_least = np.where(above == 0, stats.norm.logcdf(self._uncut._scores(0.0)), -np.inf)
+        return np.where(above <= 0, at_least, self._uncut.logpdf(above))
+
+    def _mass(self, x: ArrayLike) -> Floats:
+        return np.where(self.least == x, self._uncut.cdf(0.0), 0.0)
+
+    @property
+    def _uncut(self) -> Normal:
+        return Normal(self.loc, self.scale)
+
+    def _tail(self) -> tuple[Floats, Floats]:
+        """Return the probability of a positive z, and z's variance times its density at 0."""
+        ratio = np.clip(-self._uncut._scores(0.0), -40, 40)
+        return ndtr(ratio), self.scale * np.exp(-(ratio**2) / 2) / np.sqrt(2 * np.pi)
+
+
+@dataclass(frozen=True, eq=False)
 class NegativeBinomial(Distribution):
     """Counts with this mean `rate`, and the variance rate + dispersion × rate²."""
 
@@ -252,6 +294,38 @@ class NegativeBinomial(Distribution):
 
 
 @dataclass(frozen=True, eq=False)
+class Joined(Distribution):
+    """The rows of distributions of several kinds, one part after another."""
+
+    parts: tuple[Distribution, ...]
+
+    def mean(self) -> Floats:
+        return np.concatenate([part.mean() for part in self.parts])
+
+    def std(self) -> Floats:
+        return np.concatenate([part.std() for part in self.parts])
+
+    def ppf(self, q: ArrayLike) -> Floats:
+        return self._each("ppf", q)
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return self._each("cdf", x)
+
+    def logpdf(self, x: ArrayLike) -> Floats:
+        return self._each("logpdf", x)
+
+    def _mass(self, x: ArrayLike) -> Floats:
+        return self._each("_mass", x)
+
+    def _each(self, method: str, argument: ArrayLike) -> Floats:
+        ends = np.cumsum([len(part.mean()) for part in self.parts])
+        pieces = np.split(argument + np.zeros(ends[-1]), ends[:-1], axis=-1)
+        return np.concatenate(
+            [getattr(part, method)(own) for part, own in zip(self.parts, pieces, strict=True)], -1
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Categorical:
     """Classes. `scores` is the second class's logit (n,) for two, and the log probabilities (n, K) for more."""
 
@@ -272,7 +346,9 @@ Kind = TypeVar("Kind", bound=Any)
 
 
 def concatenate(parts: Sequence[Kind]) -> Kind:
-    """Join the rows of several distributions of one kind."""
+    """Join the rows of several distributions."""
+    if len({*map(type, parts)}) > 1:
+        return cast(Kind, Joined(tuple(parts)))
     names = [field.name for field in fields(parts[0])]
     joined: Kind = replace(
         parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names}

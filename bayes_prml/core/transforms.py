@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.distributions import Distribution, LogNormal, Normal, SquaredNormal
+from bayes_prml.core.distributions import ClippedNormal, Distribution, LogNormal, Normal, SquaredNormal
 
 
 class Transform(Protocol):
@@ -42,6 +42,16 @@ class Identity:
         return z
 
 
+class Clipped(Identity):
+    """The model is of y itself, but what it predicts below 0 is taken to be 0."""
+
+    def target(self, z: Normal) -> Distribution:
+        return ClippedNormal(z.loc, z.scale, np.zeros(len(z.loc)))
+
+    def curve(self, z: Normal, noise: Floats) -> Distribution:
+        return ClippedNormal(z.loc, z.scale, _added_by_noise(self, z, noise))
+
+
 class Log:
     def forward(self, y: Floats) -> Floats:
         return np.log(y)
@@ -76,9 +86,14 @@ class Sqrt:
         return SquaredNormal(z.loc, z.scale, np.zeros(len(z.loc)))
 
     def curve(self, z: Normal, noise: Floats) -> Distribution:
-        """The noise adds its variance to the mean of z², or less than that where z can be negative."""
-        added = self.target(Normal(z.loc, np.sqrt(z.var() + noise))).mean() - self.target(z).mean()
-        return SquaredNormal(z.loc, z.scale, np.maximum(added, 0.0))
+        return SquaredNormal(z.loc, z.scale, _added_by_noise(self, z, noise))
+
+
+def _added_by_noise(transform: Transform, z: Normal, noise: Floats) -> Floats:
+    """Return how much the noise raises y's mean. Under a square that is its variance, unless z can be negative."""
+    return np.maximum(
+        transform.target(Normal(z.loc, np.sqrt(z.var() + noise))).mean() - transform.target(z).mean(), 0.0
+    )
 
 
 TRANSFORMS: dict[str | None, Transform] = {None: Identity(), "log": Log(), "sqrt": Sqrt()}

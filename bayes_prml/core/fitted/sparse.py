@@ -14,6 +14,8 @@ from bayes_prml.core.rvm import likelihoods
 from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.core.workers import Workers
 
+_BAND_DRAWS = 2000
+
 
 class Outputs(NamedTuple):
     """What a likelihood turns into a distribution: the posterior of the K outputs at n rows, and the noise there."""
@@ -44,10 +46,16 @@ class SparseModel:
     dispersion: float | None = None
     # The least and greatest mean, and the greatest variance, of an output whose exponential is taken.
     bounds: tuple[float, float, float] | None = None
+    error_scale: float = 1.0  # multiplies the deviations of the outputs and of the learned noise
+    nonnegative: bool = False  # whether a Gaussian prediction of y itself is cut off at 0
 
     def mean(self, X: Floats, workers: Workers) -> Floats:
         """Return the mean of a regression's predictive distribution, (7.90)."""
-        if likelihoods.named(self.likelihood).identity_link and self.transform is None:
+        if (
+            likelihoods.named(self.likelihood).identity_link
+            and self.transform is None
+            and not self.nonnegative
+        ):
             return self._output(X, workers)
         return np.asarray(self.predictive(X, workers).mean())
 
@@ -59,14 +67,14 @@ class SparseModel:
         # Computed as for `mean`, so that the two agree to the last digit.
         output = self._output(X, workers) if likelihood.identity_link else None
         added = np.zeros(len(X)) if self.coverage is None else self.coverage.variance(X, workers)
-        noise = self.noise_variance(X, workers)
+        noise = self.noise_variance(X, workers) * self.error_scale**2
 
         def block(part: slice) -> Any:
             phi = self._design(X[part])
             means = phi @ self._all_weights.T if output is None else output[part, None]
             covariances = self._output_covariances(phi[:, 0 if self.has_bias else 1 :])
             variances = np.einsum("nkk->nk", covariances)  # a view
-            variances[...] = np.maximum(variances, 0.0) + added[part, None]
+            variances[...] = np.maximum(variances, 0.0) * self.error_scale**2 + added[part, None]
             if self.bounds is not None:
                 means, variances[...] = (
                     np.clip(means, *self.bounds[:2]),
@@ -81,6 +89,22 @@ class SparseModel:
         length = workers.block_length(1024, len(self.covariance))
         return concatenate(workers.map(block, len(X), length, cost))
 
+    def probability_band(self, X: Floats, level: float) -> Floats:
+        """Return the central interval of each class's probability under the posterior, shape (2, n, classes)."""
+        phi, likelihood = self._design(X), likelihoods.named(self.likelihood)
+        covariances, count = self._output_covariances(phi[:, 0 if self.has_bias else 1 :]), len(self.weights)
+        normals = np.random.default_rng(0).standard_normal((_BAND_DRAWS // 2, count))
+        normals, certain = np.vstack([normals, -normals]), np.broadcast_to(0.0, (_BAND_DRAWS, count, count))
+        ends = []
+        for mean, covariance in zip(phi @ self._all_weights.T, covariances, strict=True):
+            root = covariance_root(covariance)
+            drawn = Outputs(
+                mean + normals[:, : root.shape[1]] @ root.T, certain, np.zeros(_BAND_DRAWS), False
+            )
+            chances = likelihood.predictive(drawn, self).probabilities()
+            ends.append(np.quantile(chances, [(1 - level) / 2, (1 + level) / 2], axis=0))
+        return np.stack(ends, axis=1)
+
     def noise_variance(self, X: Floats, workers: Workers) -> Floats:
         """Return the squared scale of the learned noise at each row, averaged over the posterior of its own model."""
         level = 0.0 if self.noise_precision is None else 1 / self.noise_precision
@@ -89,6 +113,7 @@ class SparseModel:
     def output_root(self, X: Floats, workers: Workers) -> Floats:
         """Return a matrix R for which RRᵀ is the covariance of the one output between the rows of X."""
         root = self._design(X)[:, 0 if self.has_bias else 1 :] @ covariance_root(self.covariance)
+        root *= self.error_scale
         return root if self.coverage is None else np.hstack([root, self.coverage.root(X, workers)])
 
     def _design(self, X: Floats) -> Floats:

@@ -35,9 +35,11 @@ class Solved:
     optimum: Optimum
 
 
-def maximise_in_turn(likelihood: Likelihood, charges: Floats, solver: Solver, tol: float) -> Solved:
+def maximise_in_turn(
+    likelihood: Likelihood, charges: Floats, floors: Floats, solver: Solver, tol: float
+) -> Solved:
     """Stop when the likelihood's parameters have settled, and under them no move gains `tol` nats."""
-    optimum = solver(Objective(likelihood, charges))
+    optimum = solver(Objective(likelihood, charges, floors))
     if not likelihood.has_own_parameters:
         return Solved(likelihood, optimum)
     n_iter, failures = optimum.n_iter, 0
@@ -47,7 +49,7 @@ def maximise_in_turn(likelihood: Likelihood, charges: Floats, solver: Solver, to
             before = likelihood.log_evidence(posterior)
             likelihood, posterior, _ = _refitted(other, other.carried_over(posterior), tol)
             gain += likelihood.log_evidence(posterior) - before
-        objective = Objective(likelihood, charges)
+        objective = Objective(likelihood, charges, floors)
         if other is None and turn and is_optimal(objective, posterior, tol):
             return Solved(likelihood, Optimum(posterior, n_iter, posterior.at_mode))
         optimum = solver(objective, start=posterior)

@@ -29,8 +29,8 @@ class Dictionary:
             return self._stored[numbers]
         values = np.empty((len(numbers), self.n_rows))
         # The first part writes in place, even where it is then overwritten. That saves a copy of most of the rows.
-        first = self.parts[0]
-        first.fill(np.minimum(np.maximum(numbers - 1, 0), len(first.labels) - 1), values, self.workers)
+        if len((first := self.parts[0]).labels):
+            first.fill(np.minimum(np.maximum(numbers - 1, 0), len(first.labels) - 1), values, self.workers)
         values[numbers == BIAS] = self.has_bias
         for part, start in zip(self.parts[1:], self.starts[1:], strict=False):
             places = np.flatnonzero((numbers >= start) & (numbers < start + len(part.labels)))

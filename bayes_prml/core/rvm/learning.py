@@ -35,14 +35,18 @@ def learn(
     sparsity: float | None,
     solver: Solver,
     tol: float,
+    min_alpha: float = 0.0,
 ) -> Learned:
-    """Fit under the named likelihood, which is handed `options`. A `sparsity` of None is the automatic one."""
+    """Fit under the named likelihood, which is handed `options`. A `sparsity` of None is the automatic one.
+
+    `min_alpha` bounds each precision but the bias's. It is for classes, whose solver works in the caller's units.
+    """
     problems = likelihoods.named(likelihood).problems(dictionary, observed, **options)
 
     def solve(charge: float) -> list[Solved]:
-        charges = np.full((problems[0].n_outputs, dictionary.size), float(charge))
-        charges[:, BIAS] = 0.0  # It is not picked from among many, so there is no luck to pay for.
-        return [maximise_in_turn(problem, charges.ravel(), solver, tol) for problem in problems]
+        # The bias is not picked from among many, so there is no luck to pay for, or to guard against.
+        picked = np.tile(np.arange(dictionary.size) != BIAS, problems[0].n_outputs).astype(np.float64)
+        return [maximise_in_turn(each, charge * picked, min_alpha * picked, solver, tol) for each in problems]
 
     sparsity, solved = (
         solve_with_automatic_charge(problems, solve, observed.copies())

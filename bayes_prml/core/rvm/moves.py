@@ -23,13 +23,15 @@ def gain_terms(s: float, q: float, old: float, new: float, beta: float) -> tuple
 
 
 @inlined
-def best_variance(s: float, q: float, old: float, diagonal: float, beta: float, charge: float) -> float:
-    """Equation (7.101); or 0 where q² ≤ s, or where the function is not worth the `charge` for keeping it."""
+def best_variance(
+    s: float, q: float, old: float, diagonal: float, beta: float, charge: float, floor: float
+) -> float:
+    """Equation (7.101), with λ at least `floor`; or 0 where q² ≤ s, or the function is not worth its `charge`."""
     least = (1e-3 * LEAST_RIDGE if old else COLLINEARITY_THRESHOLD) * diagonal
     # A function is worth at most (q²/s − 1) / 2 nats, which settles most cases without a logarithm.
     if not (s > least and diagonal > 1e-200 and beta * q * q > (1 + 2 * charge) * s):
         return 0.0
-    best = min((beta * q * q - s) / s / s, 1 / (LEAST_RIDGE * diagonal))
+    best = min((beta * q * q - s) / s / s, 1 / max(LEAST_RIDGE * diagonal, floor))
     if charge > 0:
         fit, ratio = gain_terms(s, q, 0.0, best, beta)
         if fit + np.log(ratio) <= 2 * charge:
@@ -45,10 +47,10 @@ def charge_paid(old: float, new: float, charge: float) -> float:
 
 @inlined
 def best_move(
-    s: float, q: float, old: float, diagonal: float, beta: float, charge: float
+    s: float, q: float, old: float, diagonal: float, beta: float, charge: float, floor: float
 ) -> tuple[float, float]:
     """Return a weight's best prior variance, the others held, and the nats that moving there gains."""
-    best = best_variance(s, q, old, diagonal, beta, charge)
+    best = best_variance(s, q, old, diagonal, beta, charge, floor)
     # Stricter than the climb, so that rounding cannot ask for a move that the climb would refuse.
     if best == old or (old == 0 and s < 2 * COLLINEARITY_THRESHOLD * diagonal):
         return old, 0.0
@@ -56,6 +58,6 @@ def best_move(
     return best, (fit + np.log(ratio)) / 2 - charge_paid(old, best, charge)
 
 
-def reestimated_ridges(gamma: Floats, mean: Floats, beta: float, diagonal: Floats) -> Floats:
-    """Equation (7.87), which moves every precision at once, held above its numerical bound."""
-    return np.maximum(gamma / (beta * mean**2), LEAST_RIDGE * diagonal)
+def reestimated_ridges(gamma: Floats, mean: Floats, beta: float, diagonal: Floats, floors: Floats) -> Floats:
+    """Equation (7.87), which moves every precision at once, held above the `floors` and the numerical bound."""
+    return np.maximum(gamma / (beta * mean**2), np.maximum(LEAST_RIDGE * diagonal, floors))

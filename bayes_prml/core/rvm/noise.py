@@ -90,7 +90,7 @@ class Noise:
         if self.steps is None:
             return None
         likelihood = self._likelihood(self._squares(curve))
-        objective = Objective(likelihood, np.full(self.steps.size, self._charge))
+        objective = Objective(likelihood, np.full(self.steps.size, self._charge), np.zeros(self.steps.size))
         start = empty_posterior(likelihood) if self.model is None else likelihood.carried_over(self.model)
         if is_optimal(objective, start, tol):
             return None

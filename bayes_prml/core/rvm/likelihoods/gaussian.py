@@ -20,7 +20,7 @@ from bayes_prml.core.rvm.noise import Noise
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.posterior import NoiseRange, Posterior, cholesky, log_occam, solve
 from bayes_prml.core.rvm.products import weighted_gram
-from bayes_prml.core.transforms import TRANSFORMS
+from bayes_prml.core.transforms import TRANSFORMS, Clipped
 
 # On noise-free data the evidence rises with β for ever. This is in units where the targets' mean square is 1.
 GREATEST_BETA = 1e6
@@ -138,7 +138,7 @@ class Gaussian(Likelihood):
         mean, variance, transform = (
             outputs.means[:, 0],
             outputs.covariances[:, 0, 0],
-            TRANSFORMS[model.transform],
+            Clipped() if model.nonnegative else TRANSFORMS[model.transform],
         )
         if outputs.include_noise:
             return transform.target(Normal(mean, np.sqrt(outputs.noise + variance)))

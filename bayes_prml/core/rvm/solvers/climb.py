@@ -31,6 +31,7 @@ class Swept(NamedTuple):
     variances: Floats
     active: Ints
     charges: Floats
+    floors: Floats
 
 
 @compiled
@@ -82,7 +83,7 @@ def _best_move(state: Swept, beta: float, tolerance: float) -> tuple[int, float]
     chosen, new, most, charges = -1, 0.0, 2 * tolerance, state.charges
     for p in range(len(quality)):
         s, q = _s_and_q(sparsity[p], quality[p], variances[p])
-        best = best_variance(s, q, variances[p], diagonal[p], beta, charges[p])
+        best = best_variance(s, q, variances[p], diagonal[p], beta, charges[p], state.floors[p])
         if best == variances[p]:
             continue
         gain, ratio = gain_terms(s, q, variances[p], best, beta)
@@ -101,7 +102,7 @@ def _best_exchange(state: Swept, count: int, beta: float, tolerance: float) -> i
     Single moves cannot swap a basis for a better neighbour, since each step of the way loses. A weight at its
     best precision is worth (z − 1 − ln z) / 2, with z = q²/s. That is convex, so its tangent bounds a swap's gain.
     """
-    _, diagonal, table, sparsity, quality, variances, active, charges = state
+    _, diagonal, table, sparsity, quality, variances, active, charges, floors = state
     chosen, most = -1, 2 * tolerance
     for a in range(count):
         i = active[a]
@@ -116,7 +117,7 @@ def _best_exchange(state: Swept, count: int, beta: float, tolerance: float) -> i
         for p in range(len(sparsity) if rivals else 0):
             s, q = sparsity[p] + table[a, p] ** 2 * inverse, quality[p] + table[a, p] * mean * inverse
             if q * q > bar * s and variances[p] == 0 and s > COLLINEARITY_THRESHOLD * diagonal[p]:
-                best = best_variance(s, q, 0.0, diagonal[p], beta, charges[p])
+                best = best_variance(s, q, 0.0, diagonal[p], beta, charges[p], floors[p])
                 gain, ratio = gain_terms(s, q, 0.0, best, beta)
                 gain += 2 * (charges[i] - charges[p])
                 gain += np.log(ratio * variances[i] * inverse) - beta * mean * mean * inverse
@@ -128,7 +129,7 @@ def _best_exchange(state: Swept, count: int, beta: float, tolerance: float) -> i
 @compiled
 def _add(state: Swept, count: int, i: int, variance: float, row: Floats) -> float:
     """Make weight i active, in row `count` of the table; return the fall in misfit."""
-    gram, _, table, sparsity, quality, _, active, _ = state
+    gram, _, table, sparsity, quality, _, active, _, _ = state
     factor, lead = variance / (1 + variance * sparsity[i]), quality[i]
     for p in range(len(row)):
         row[p], table[count, p] = gram[i, p], 0.0
@@ -145,7 +146,7 @@ def _add(state: Swept, count: int, i: int, variance: float, row: Floats) -> floa
 @compiled
 def _change(state: Swept, count: int, i: int, variance: float, row: Floats) -> float:
     """Re-estimate the active weight i, or delete it if `variance` is 0; return the fall in misfit."""
-    _, _, table, sparsity, quality, variances, active, _ = state
+    _, _, table, sparsity, quality, variances, active, _, _ = state
     old, place = variances[i], 0
     s, q = _s_and_q(sparsity[i], quality[i], old)
     while active[place] != i:
@@ -165,7 +166,7 @@ def _change(state: Swept, count: int, i: int, variance: float, row: Floats) -> f
 @compiled
 def _update(state: Swept, count: int, row: Floats, factor: float, lead: float) -> float:
     """Apply Σ += factor × row rowᵀ to the table and to all that follows from it; return the fall in misfit."""
-    _, _, table, sparsity, quality, _, active, _ = state
+    _, _, table, sparsity, quality, _, active, _, _ = state
     for a in range(count):
         scale = factor * row[active[a]]
         for p in range(len(row)):

@@ -8,10 +8,14 @@ from bayes_prml.core.rvm.posterior import Posterior, Sums
 
 @dataclass(frozen=True)
 class Objective:
-    """`charges` holds the nats that each weight costs. They are a prior on the model's size; the book's are 0."""
+    """`charges` holds the nats that each weight costs. They are a prior on the model's size; the book's are 0.
+
+    `floors` holds the least ridge that each weight may have. The book's are 0 too.
+    """
 
     likelihood: Sums
     charges: Floats
+    floors: Floats
 
     def __call__(self, posterior: Posterior) -> float:
         return posterior.log_evidence - float(self.charges[posterior.design.numbers].sum())

@@ -110,9 +110,12 @@ class Pool:
         sparsity, variances = diagonal.copy(), np.zeros(size)
         sparsity[places], quality[places], variances[places] = 0.0, -posterior.mean, 1 / posterior.ridges
         sparsity -= np.einsum("ij,ij->j", explained, explained)
-        charges = self.objective.charges[self.design.numbers]
+        charges, floors = (
+            self.objective.charges[self.design.numbers],
+            self.objective.floors[self.design.numbers],
+        )
         return Swept(
-            self.gram, diagonal, table, sparsity, quality, variances, np.resize(places, size), charges
+            self.gram, diagonal, table, sparsity, quality, variances, np.resize(places, size), charges, floors
         )
 
     def _places(self, posterior: Posterior) -> Ints:

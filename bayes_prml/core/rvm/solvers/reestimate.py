@@ -5,6 +5,7 @@ It is the plain sibling of `sequential`. A sweep costs the cube of the number of
 
 import numpy as np
 
+from bayes_prml.core.arrays import Floats
 from bayes_prml.core.progress import announce
 from bayes_prml.core.rvm.moves import reestimated_ridges
 from bayes_prml.core.rvm.posterior import Optimum, Posterior, Sums, empty_posterior
@@ -24,7 +25,7 @@ def maximise(objective: Objective, *, tol: float, max_sweeps: int, start: Poster
     posterior, everything = start or _broad_start(likelihood), np.arange(likelihood.n_weights)
     for sweep in range(1, max_sweeps + 1):
         announce(f"RVM sweep {sweep}: {len(posterior.mean)} weights")
-        posterior, change = _sweep(likelihood, posterior)
+        posterior, change = _sweep(likelihood, posterior, objective.floors)
         if change < tol:
             scores = score(objective.waived_for(posterior), posterior, everything)
             if not scores.settled(tol):
@@ -44,7 +45,7 @@ def _broad_start(likelihood: Sums) -> Posterior:
     return likelihood.posterior(likelihood.design(useful), ridges, np.zeros(len(useful)))
 
 
-def _sweep(likelihood: Sums, posterior: Posterior) -> tuple[Posterior, float]:
+def _sweep(likelihood: Sums, posterior: Posterior, floors: Floats) -> tuple[Posterior, float]:
     """Re-estimate every precision; return the new posterior, and the largest change in a ln α."""
     mean, beta, alpha = posterior.mean, posterior.beta, posterior.beta * posterior.ridges
     gamma = 1 - alpha * posterior.covariance.diagonal()  # (7.89)
@@ -53,7 +54,7 @@ def _sweep(likelihood: Sums, posterior: Posterior) -> tuple[Posterior, float]:
     kept = np.flatnonzero((gamma > 1e-12) & (gamma < 1e100 * mean**2) & ~diverged)
     design = posterior.design[kept]
     gram = likelihood.gram(posterior, design)
-    ridges = reestimated_ridges(gamma[kept], mean[kept], beta, gram.diagonal())
+    ridges = reestimated_ridges(gamma[kept], mean[kept], beta, gram.diagonal(), floors[design.numbers])
     change = np.abs(np.log(beta * ridges / alpha[kept])).max(initial=0.0)
     # The posterior comes with the best β for these ridges, which is the fixed point of (7.88).
     return likelihood.posterior(design, ridges, mean[kept], gram), float(change)

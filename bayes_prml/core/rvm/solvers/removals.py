@@ -1,5 +1,7 @@
 """Removes the functions that single moves leave behind, once those have settled."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -36,7 +38,7 @@ def _without_unearned(objective: Objective, posterior: Posterior) -> Posterior |
 
     Under a quadratic likelihood the two values are one, and single moves have done this already.
     """
-    strict = Objective(objective.likelihood, np.maximum(objective.charges - _CHARGE_MARGIN, 0.0))
+    strict = replace(objective, charges=np.maximum(objective.charges - _CHARGE_MARGIN, 0.0))
     numbers, smaller = posterior.design.numbers, posterior
     if objective.likelihood.quadratic or not strict.charges[numbers].any():
         return None
@@ -65,7 +67,7 @@ def _without_dependence(objective: Objective, posterior: Posterior, tol: float) 
     """
     likelihood = objective.likelihood
     design, mean, ridges = posterior.design, posterior.mean, posterior.ridges
-    if len(mean) < 2:
+    if len(mean) < 2 or objective.floors.any():  # Under a floor, two functions can do what one may not.
         return None
     gram = likelihood.gram(posterior, design)
     lengths = np.sqrt(gram.diagonal())

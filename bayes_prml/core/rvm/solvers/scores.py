@@ -45,19 +45,21 @@ def score(objective: Objective, posterior: Posterior, numbers: Ints) -> Scores:
         0.0,
     )
     variances[places] = 1 / posterior.ridges
-    best, gains, ratios, promise = _rate(factors, variances, posterior.beta, objective.charges[numbers])
+    charges, floors = objective.charges[numbers], objective.floors[numbers]
+    factors[floors > 0, 3] = 0.0  # The bound on an exchange's gain is for precisions that are free.
+    best, gains, ratios, promise = _rate(factors, variances, posterior.beta, charges, floors)
     return Scores(numbers, variances > 0, best, gains, ratios, float(factors[:, 3].max()), promise)
 
 
 @compiled
 def _rate(
-    factors: Floats, variances: Floats, beta: float, charges: Floats
+    factors: Floats, variances: Floats, beta: float, charges: Floats, floors: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     count = len(variances)
     best, gains, ratios, promise = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
     for i in range(count):
         s, q, diagonal, exchange = factors[i, 0], factors[i, 1], factors[i, 2], factors[i, 3]
-        best[i], gains[i] = best_move(s, q, variances[i], diagonal, beta, charges[i])
+        best[i], gains[i] = best_move(s, q, variances[i], diagonal, beta, charges[i], floors[i])
         ratios[i] = beta * q * q / max(s, 1e-12 * diagonal + 1e-200)
         # A q²/s of this size is always worth its charge.
         ample = 1 + 2 * np.sqrt(charges[i]) + 2 * charges[i]

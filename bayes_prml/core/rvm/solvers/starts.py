@@ -47,7 +47,8 @@ def _broad_start(pool: Pool, empty: Posterior) -> Posterior:
     likelihood, diagonal = pool.objective.likelihood, pool.gram.diagonal()
     projections, count = likelihood.gradient(empty, pool.design), likelihood.noise.n_observations
     kept = _independent(pool, projections)
-    ridges = _BROAD_RIDGE * diagonal[kept]
+    floors = pool.objective.floors[pool.design.numbers]
+    ridges = np.maximum(_BROAD_RIDGE * diagonal[kept], floors[kept])
     for _ in range(_BROAD_SWEEPS):
         if not len(kept):
             break
@@ -60,7 +61,7 @@ def _broad_start(pool: Pool, empty: Posterior) -> Posterior:
         # A weight goes once the data no longer determine it, or no longer pull it away from 0.
         alive = (gamma > 1e-4) & (beta * ridges * mean**2 > 1e-6 * gamma)
         kept = kept[alive]
-        ridges = reestimated_ridges(gamma[alive], mean[alive], beta, diagonal[kept])
+        ridges = reestimated_ridges(gamma[alive], mean[alive], beta, diagonal[kept], floors[kept])
     return pool.posterior(kept, ridges, np.zeros(len(kept)))
 
 

@@ -1,0 +1,99 @@
+"""Terms: functions of one input, or products of two such, which a reader can name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.workers import Workers
+
+# The shapes that a factor gives to u: the constant 1, u itself, the logistic step (1 + tanh u) / 2, and sin u.
+ONE, LINE, STEP, WAVE = range(4)
+
+
+class Factor(NamedTuple):
+    """A shape of u = (x − location) / scale, where x is one input, held between `low` and `high`."""
+
+    column: int
+    shape: int
+    location: float = 0.0
+    scale: float = 1.0
+    low: float = -np.inf
+    high: float = np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """The fields of many a `Factor`, as arrays."""
+
+    columns: Ints
+    shapes: Ints
+    locations: Floats
+    scales: Floats
+    lows: Floats
+    highs: Floats
+
+    @classmethod
+    def of(cls, factors: Sequence[Factor]) -> "Factors":
+        columns, shapes, *numbers = np.array(factors, dtype=np.float64).reshape(-1, 6).T
+        return cls(columns.astype(np.intp), shapes.astype(np.intp), *map(np.ascontiguousarray, numbers))
+
+    def listed(self) -> list[Factor]:
+        return [Factor(*each) for each in zip(*(array.tolist() for array in self._arrays()), strict=True)]
+
+    def __getitem__(self, which: Ints) -> "Factors":
+        return Factors(*(array[which] for array in self._arrays()))  # type: ignore[arg-type]
+
+    def values(self, X: Floats) -> Floats:
+        """Return each factor at the rows of X, shape (m, n)."""
+        u = np.clip(X.T[self.columns], self.lows[:, None], self.highs[:, None], order="C")
+        u -= self.locations[:, None]
+        u /= self.scales[:, None]
+        steps, waves = self.shapes == STEP, self.shapes == WAVE
+        u[steps], u[waves], u[self.shapes == ONE] = (1 + np.tanh(u[steps])) / 2, np.sin(u[waves]), 1.0
+        return np.asarray(u)
+
+    def _arrays(self) -> list[Floats]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+
+Term = tuple[Factor, Factor]
+NO_FACTOR = Factor(0, ONE)
+
+
+@dataclass(frozen=True, eq=False)
+class TermFunctions:
+    """Each function is its `first` factor times its `second`, which is the constant 1 unless it is a product."""
+
+    first: Factors
+    second: Factors
+    means: Floats
+
+    @classmethod
+    def of(cls, terms: Sequence[Term]) -> "TermFunctions":
+        """Return the terms with nothing taken off them."""
+        return cls(*(Factors.of([term[side] for term in terms]) for side in (0, 1)), np.zeros(len(terms)))  # type: ignore[call-arg, arg-type]
+
+    def listed(self) -> list[Term]:
+        return list(zip(self.first.listed(), self.second.listed(), strict=True))
+
+    def __getitem__(self, which: Ints) -> "TermFunctions":
+        return TermFunctions(self.first[which], self.second[which], self.means[which])
+
+    def cost(self) -> float:
+        return 30.0 * len(self.means)
+
+    def centred(self, X: Floats) -> Floats:
+        values, products = self.first.values(X), np.flatnonzero(self.second.shapes != ONE)
+        values[products] *= self.second[products].values(X)
+        values -= self.means[:, None]
+        return values
+
+    def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
+        length = workers.block_length(4096, len(self.means))
+        blocks = workers.map(
+            lambda part: weights @ self.centred(X[part]), len(X), length, self.cost() * len(X)
+        )
+        return np.concatenate(blocks)

@@ -1,0 +1,159 @@
+"""The terms of single inputs that a sparse model is offered beside its kernels, and terms as candidates."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.fitted.functions import Functions
+from bayes_prml.core.fitted.terms import LINE, NO_FACTOR, STEP, WAVE, Factor, Term, TermFunctions
+from bayes_prml.core.outliers import wild
+from bayes_prml.core.rvm.candidates import Probes
+from bayes_prml.core.workers import Workers
+
+KINDS = ("linear", "additive", "products", "seasons")
+PERIODS = {"day": 1.0, "week": 7.0, "year": 365.25}
+# A line goes on beyond the training range by this share of that range, and then levels off.
+_REACH = 0.25
+# Where the output's exponential is taken, a line's range leaves out this share of the rows at each end. Otherwise a
+# row that is in the long tails of several inputs would be predicted to be many times the largest target.
+_TAIL = 0.01
+# Each input's rows are cut into this many equal parts, at each of three fineness levels, with a step at every cut.
+_PARTS = (2, 4, 8)
+_STEP_WIDTH = 0.75  # of the distance between the middles of two parts
+_BENDS = (0.25, 0.5, 0.75)
+# A trend may bend at these shares of the training period. A later bend would rest on too few rows to forecast by.
+_TREND_BENDS = (0.2, 0.4, 0.6, 0.8)
+_HARMONICS = {"day": 8, "week": 6, "year": 10}
+
+
+def single_input_terms(
+    X: Floats, kinds: Collection[str], dates: Mapping[int, float], *, exponential: bool
+) -> list[Term]:
+    """Return the terms of these `kinds` for the distinct rows X. `dates` has the days in a unit of each date."""
+    factors: list[Factor] = []
+    for column, values in enumerate(np.sort(X.T, axis=1)):
+        if values[0] == values[-1]:
+            continue
+        if column in dates:
+            factors += (
+                _trend(column, values, bends="additive" in kinds) if {"linear", "additive"} & {*kinds} else []
+            )
+            factors += _harmonics(column, values, dates[column]) if "seasons" in kinds else []
+        elif is_two_valued(values):
+            factors += [indicator(column, values)] if {"linear", "additive"} & {*kinds} else []
+        else:
+            straight = line(column, values, exponential=exponential)
+            factors += [straight] if "linear" in kinds else []
+            factors += (
+                [*steps(column, values, _PARTS, _STEP_WIDTH), *_bends(straight, values)]
+                if "additive" in kinds
+                else []
+            )
+    return [(factor, NO_FACTOR) for factor in factors]
+
+
+def is_two_valued(ascending: Floats) -> bool:
+    return bool(ascending[np.searchsorted(ascending, ascending[0], side="right")] == ascending[-1])
+
+
+def indicator(column: int, ascending: Floats) -> Factor:
+    """Return the factor that is 0 at the lower of an input's two values, and 1 at the higher."""
+    low, high = float(ascending[0]), float(ascending[-1])
+    return Factor(column, LINE, low, high - low, low, high)
+
+
+def line(column: int, ascending: Floats, *, exponential: bool) -> Factor:
+    """Return the input itself, less its median. It is bounded, so that no far value can carry a prediction away."""
+    low, high = ascending[~wild(ascending)][[0, -1]].tolist()
+    if exponential and np.ptp(bulk := np.clip(_at(ascending, np.array([_TAIL, 1 - _TAIL])), low, high)):
+        low, high = bulk.tolist()
+    middle, reach = float(np.clip(_at(ascending, 0.5), low, high)), _REACH * (high - low)
+    return Factor(column, LINE, middle, high - low, low - reach, high + reach)
+
+
+def steps(column: int, ascending: Floats, fineness: Sequence[int], width: float) -> list[Factor]:
+    """Return steps that each rise from the middle of one part to the middle of the next. Ties leave fewer."""
+    found = set()
+    for parts in fineness:
+        middles = np.unique(_at(ascending, (np.arange(parts) + 0.5) / parts))
+        found |= {*zip((middles[1:] + middles[:-1]) / 2, width * np.diff(middles), strict=True)}
+    return [Factor(column, STEP, float(knot), float(scale)) for knot, scale in sorted(found)]
+
+
+def _bends(straight: Factor, ascending: Floats) -> list[Factor]:
+    """Return the line above each quartile, and below it. They follow a long tail, where a step has levelled off."""
+    knots = [
+        knot
+        for knot in np.unique(_at(ascending, np.array(_BENDS))).tolist()
+        if ascending[0] < knot < ascending[-1]
+    ]
+    knots = [knot for knot in knots if straight.low < knot < straight.high]
+    above = [straight._replace(location=knot, low=knot) for knot in knots]
+    return above + [straight._replace(location=knot, high=knot, scale=-straight.scale) for knot in knots]
+
+
+def _trend(column: int, ascending: Floats, *, bends: bool) -> list[Factor]:
+    """Unlike other lines, a trend goes on for ever. That is what a forecast is."""
+    first, last = ascending[~wild(ascending)][[0, -1]].tolist()
+    knots = [first + share * (last - first) for share in _TREND_BENDS if bends]
+    trend = Factor(column, LINE, first, last - first, low=first - (last - first))
+    return [trend, *(trend._replace(location=knot, low=knot) for knot in knots)]
+
+
+def _harmonics(column: int, ascending: Floats, days: float) -> list[Factor]:
+    """Return a sine and a cosine for each harmonic that the dates are dense enough, and go on long enough, to show."""
+    spacing, span = days * float(np.median(np.diff(np.unique(ascending)))), days * float(np.ptp(ascending))
+    periods = [
+        PERIODS[name] / order
+        for name, count in _HARMONICS.items()
+        for order in range(1, count + 1)
+        # Months are uneven, so the sixth harmonic of monthly rows is a little short of two spacings.
+        if span >= 1.5 * PERIODS[name] and PERIODS[name] / order >= 1.9 * spacing
+    ]
+    waves = [
+        Factor(column, WAVE, float(ascending[0]) - turn * period / days, period / days / (2 * np.pi))
+        for period in periods
+        for turn in (0.0, 0.25)
+    ]
+    # At two rows to a period one of the pair is all but 0 at every row, and would only magnify their jitter.
+    return [wave for wave in waves if np.std(np.sin((ascending - wave.location) / wave.scale)) > 0.3]
+
+
+def _at(ascending: Floats, shares: Floats | float) -> Floats:
+    return np.asarray(ascending[np.rint(np.asarray(shares) * (len(ascending) - 1)).astype(np.intp)])
+
+
+class TermCandidates:
+    """The `terms` at the distinct rows X. Given the rows' `frequencies`, each term has its mean taken off."""
+
+    worth_storing = False  # It holds their values itself, if they fit.
+
+    def __init__(
+        self, terms: Sequence[Term], X: Floats, frequencies: Floats | None, workers: Workers
+    ) -> None:
+        self._terms, self._X = TermFunctions.of(terms), X
+        self.labels, self.units = np.arange(len(terms)), np.ones(len(terms))
+        self._values = self._terms.centred(X) if workers.fits(4 * len(terms) * len(X)) else None
+        self.cost = 30.0 if self._values is None else 8.0
+        if frequencies is not None:
+            shares, length = frequencies / frequencies.sum(), workers.block_length(256, len(X))
+            means = np.concatenate(
+                workers.map(lambda part: self._at(self.labels[part]) @ shares, len(terms), length, 0)
+            )
+            self._terms = replace(self._terms, means=means)
+            if self._values is not None:
+                self._values -= means[:, None]
+
+    def fill(self, numbers: Ints, out: Floats, workers: Workers) -> None:
+        out[...] = self._at(numbers)
+
+    def products(self, numbers: Ints, probes: Probes) -> Floats:
+        return probes.products(self._at(numbers))
+
+    def functions(self, numbers: Ints) -> Functions:
+        return self._terms[numbers]
+
+    def _at(self, numbers: Ints) -> Floats:
+        return self._terms[numbers].centred(self._X) if self._values is None else self._values[numbers]
