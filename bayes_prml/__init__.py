@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bayes_prml._version import __version__
 
 if TYPE_CHECKING:
+    from bayes_prml.automatic import AutoRVC, AutoRVR
     from bayes_prml.checks import cross_check, draw_posterior
     from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
     from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
@@ -22,6 +23,8 @@ __all__ = [
     "RVR",
     "SVC",
     "SVR",
+    "AutoRVC",
+    "AutoRVR",
     "BayesianPolynomialRegressor",
     "PlattScaling",
     "PolynomialRegressor",
@@ -36,6 +39,8 @@ __all__ = [
 
 # Names load on first use: PyMC takes seconds to import, and `bayes-prml --help` needs none of them.
 _HOMES = {
+    "AutoRVC": "automatic",
+    "AutoRVR": "automatic",
     "RVC": "estimators.rvc",
     "RVR": "estimators.rvr",
     "SVC": "estimators.svc",

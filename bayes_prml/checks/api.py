@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from bayes_prml.automatic import AutomaticModel
 from bayes_prml.checks.bayesian.bases import bases_of
 from bayes_prml.checks.bayesian.posterior import polynomial_posterior, sparse_posterior
 from bayes_prml.checks.comparisons import Comparisons
@@ -59,11 +60,11 @@ def cross_check(
     CheckResult
     """
     comparisons, rng = Comparisons(), generator(random_state)
-    model, X = _unwrap(fitted_estimator, X, _CHECKABLE)
-    if model is not fitted_estimator:
+    model, inputs = _unwrap(fitted_estimator, X, _CHECKABLE)
+    if inputs is not X:
         comparisons.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
     try:
-        _check(comparisons, model, X, y, sample_weight, y_std, groups, rng, hierarchical)
+        _check(comparisons, model, inputs, y, sample_weight, y_std, groups, rng, hierarchical)
     except OtherData as error:
         comparisons.compare("mismatches between the model and the data", 1, 0, 0)
         comparisons.note(str(error))
@@ -155,7 +156,14 @@ def _check(
         return
     data = read_training(model, X, y, weights, y_std)
     weights_name = "coef_" if isinstance(model, SparseLinearModel) else "dual_coef_"
-    names = (weights_name, "intercept_", "noise_precision_", "degrees_of_freedom_", "dispersion_")
+    names = (
+        weights_name,
+        "term_coef_",
+        "intercept_",
+        "noise_precision_",
+        "degrees_of_freedom_",
+        "dispersion_",
+    )
     fitted = [values for name in names if (values := getattr(model, name, None)) is not None]
     if broken := sum(np.count_nonzero(~np.isfinite(values)) for values in fitted):
         comparisons.compare("fitted values that are not finite", broken, 0, 0)
@@ -183,6 +191,9 @@ def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:
     if isinstance(model, Pipeline):
         check_is_fitted(model)
         return _unwrap(model[-1], model[:-1].transform(X) if len(model) > 1 else X, kinds)
+    if isinstance(model, AutomaticModel):
+        encoded = model._encoded(X)
+        return _unwrap(model.estimator_, encoded, kinds)
     if isinstance(model, TableModel):
         check_is_fitted(model)
         encoded = model.encoder_.transform(X)

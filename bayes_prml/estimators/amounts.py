@@ -1,5 +1,7 @@
 """The likelihoods, noises and transforms of an amount: which go together, and which targets each takes."""
 
+from typing import Any
+
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
@@ -8,6 +10,7 @@ from bayes_prml.estimators.validation import require_choice
 
 COUNTS = ("poisson", "negative_binomial")
 LIKELIHOODS = ("gaussian", "student", *COUNTS)
+PLAIN: dict[str, Any] = {"likelihood": "gaussian", "noise": "constant", "transform": None}
 
 
 def require_sense(
@@ -32,6 +35,20 @@ def require_sense(
         )
     if noise == "varying" and noise_precision:
         _refuse("Noise that varies has no one precision.", ("noise", noise), ("noise_precision", None))
+
+
+def makes_sense(likelihood: str, noise: str, transform: str | None, *, y_std: bool) -> bool:
+    """Say whether `require_sense` lets this combination pass."""
+    try:
+        require_sense(likelihood, noise, transform, y_std=y_std)
+    except ValueError:
+        return False
+    return True
+
+
+def look_like_counts(y: Floats) -> bool:
+    """Large counts are as well served by a transform, and most large whole numbers are rounded amounts."""
+    return bool(np.all(y == np.round(y)) and 0 <= y.min() <= 5 and np.median(y) <= 50 and np.ptp(y) > 1)
 
 
 def _refuse(reason: str, *settings: tuple[str, str | None]) -> None:

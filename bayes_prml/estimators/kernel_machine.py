@@ -22,7 +22,7 @@ GammaSpec = str | float | ArrayLike
 class KernelMachine(IterativeEstimator):
     """A model of the form Σ cᵢ k(x, xᵢ) + b over a few training rows."""
 
-    kernel: KernelSpec
+    kernel: Any  # a KernelSpec, or None for an RVM that has only terms
     gamma: GammaSpec
     degree: int
     coef0: float
@@ -54,7 +54,7 @@ class KernelMachine(IterativeEstimator):
     def _training_data(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> tuple[Floats, NDArray[Any], Floats]:
-        if not callable(self.kernel):
+        if not (callable(self.kernel) or (self.kernel is None and hasattr(self, "terms"))):
             require_choice("kernel", self.kernel, NAMES)
         require_number("degree", self.degree, at_least=0, whole=True)
         require_number("coef0", self.coef0)

@@ -31,9 +31,8 @@ class SparseLinearModel(SparseEstimator):
         X, y, weights = self._training_data(X, y, sample_weight)
         rows, row = distinct_rows(X, weights)
         observed = self._observe(row, y, weights, known_errors(y_std, len(y)))
-        self._learn(
-            ColumnCandidates(X, rows, observed.totals, centre=bool(self.fit_intercept)), observed, **options
-        )
+        columns = ColumnCandidates(X, rows, observed.totals, centre=bool(self.fit_intercept))
+        self._learn([columns], observed, **options)
         warn_of_few_skewed_rows(X[np.ix_(rows, self.support_)])
         return self
 

@@ -1,5 +1,6 @@
 """Relevance vector classification, section 7.2.3."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.rvm import RelevanceVectorMachine
 from bayes_prml.estimators.sparse import SparseClassifier
-from bayes_prml.estimators.validation import ClassWeight, require_choice
+from bayes_prml.estimators.validation import ClassWeight, require_choice, require_number
 
 
 class RVC(SparseClassifier, RelevanceVectorMachine):
@@ -17,7 +18,7 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
 
     Parameters
     ----------
-    kernel, gamma, degree, coef0, fit_intercept, solver, max_iter, memory_mb, n_jobs, sparsity, cv
+    kernel, gamma, degree, coef0, fit_intercept, solver, max_iter, memory_mb, n_jobs, sparsity, cv, terms, dates
         As for `RVR`.
     class_weight : "balanced", dict or None
         Multiplies the sample weights. Probabilities then refer to the reweighted classes.
@@ -26,6 +27,9 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         class against the rest.
     tol : float
         Stop when no single move gains this many nats of the linearised evidence (7.118).
+    min_alpha : float
+        The least precision of any weight but the bias. It keeps a function that parts a few rows from the rest
+        from predicting them with near certainty.
 
     Attributes
     ----------
@@ -34,6 +38,8 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         For two classes as in `RVR`, describing the logit of `classes_[1]`. For K > 2, `relevance_` is the union
         over the classes; `dual_coef_` (K, m), `intercept_` (K,) and `alpha_` (K, 1 + m) hold 0 and inf for
         pruned weights; and `sigma_` covers each class's bias and unpruned weights, class after class.
+    terms_ : DataFrame
+        As in `RVR`, with the class whose logit each term is part of.
     log_evidence_ : float
         The Laplace evidence (7.114); for "ovr", its sum over the classes.
     gamma_, sparsity_, n_iter_, converged_
@@ -42,7 +48,7 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
     def __init__(
         self,
         *,
-        kernel: KernelSpec = "rbf",
+        kernel: KernelSpec | None = "rbf",
         gamma: GammaSpec = "scale",
         degree: int = 3,
         coef0: float = 1.0,
@@ -56,6 +62,9 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         n_jobs: int | None = None,
         sparsity: float | str = 0.0,
         cv: Any = None,
+        terms: Sequence[str] = (),
+        dates: Mapping[int, float] | None = None,
+        min_alpha: float = 0.0,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -71,6 +80,9 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         self.n_jobs = n_jobs
         self.sparsity = sparsity
         self.cv = cv
+        self.terms = terms
+        self.dates = dates
+        self.min_alpha = min_alpha
 
     def fit(
         self,
@@ -81,7 +93,7 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fit to X (n_rows, n_inputs) and labels y (n_rows,). Sample weights are frequencies; `groups` go to `cv`."""
-        self._learn(*self._pose(X, y, sample_weight, groups))
+        self._learn(*self._pose(X, y, sample_weight, groups), min_alpha=self.min_alpha)
         return self
 
     @property
@@ -91,3 +103,4 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
     def _check_arguments(self) -> None:
         super()._check_arguments()
         require_choice("multi_class", self.multi_class, ("softmax", "ovr"))
+        require_number("min_alpha", self.min_alpha, at_least=0)

@@ -1,23 +1,32 @@
-"""What `RVR` and `RVC` share: their candidates are kernels on the training rows."""
+"""What `RVR` and `RVC` share: their candidates are kernels on the training rows, and terms."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.functions import KernelFunctions
 from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.fitted.terms import Term, TermFunctions
+from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.rvm.alternation import Solver
-from bayes_prml.core.rvm.candidates import KernelCandidates
+from bayes_prml.core.rvm.candidates import Candidates, KernelCandidates
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.solvers import reestimate
+from bayes_prml.core.rvm.terms import TermCandidates, single_input_terms
 from bayes_prml.estimators.kernel_machine import KernelMachine
+from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation
 from bayes_prml.estimators.search.widths import learn_gamma
 from bayes_prml.estimators.sparse import SparseEstimator, distinct_rows
+from bayes_prml.estimators.term_table import InputName, term_table
+from bayes_prml.estimators.terms import read_dates, read_kinds, screened_products
 from bayes_prml.estimators.validation import known_errors, require_choice
 
 _MOST_SWEEPS = 50_000
@@ -27,6 +36,11 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     solver: str
     n_jobs: int | None
     cv: Any
+    terms: Any = ()
+    dates: Mapping[int, float] | None = None
+    term_functions_: TermFunctions | None
+    # A search that fits the same rows many times screens their products once.
+    _given_products: list[Term] | None = None
 
     _GAMMA_RULES = ("scale", "auto", "learn", "learn_per_input")
 
@@ -36,12 +50,45 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         return self._linear_coef(self.dual_coef_, self.relevance_vectors_)
 
     @property
+    def terms_(self) -> pd.DataFrame:
+        """The kept terms by name, with each one's kind, coefficient and posterior deviation."""
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
+        dates = read_dates(self.dates, len(names))
+        return self._term_table([InputName(name, days_per_unit=dates.get(k)) for k, name in enumerate(names)])
+
+    def _term_table(self, inputs: list[InputName]) -> pd.DataFrame:
+        return term_table(self._record(), inputs, getattr(self, "classes_", None))
+
+    @property
+    def _has_terms(self) -> bool:
+        return bool(read_kinds(self.terms))
+
+    @property
     def _learns_width(self) -> bool:
         return isinstance(self.gamma, str) and self.gamma in ("learn", "learn_per_input")
+
+    @property
+    def _exponential(self) -> bool:
+        """Whether a prediction is the exponential of the functions' sum."""
+        return False
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
         require_choice("solver", self.solver, ("sequential", "reestimate"))
+        kinds = read_kinds(self.terms)
+        if self._precomputed and kinds:
+            raise ValueError("Terms need the inputs, which kernel='precomputed' does not give.")
+        if self.kernel is None and not kinds:
+            raise ValueError(
+                "With kernel=None the model has only its terms; give some, such as terms=('linear',)."
+            )
+        if "seasons" in kinds and self.dates is None:
+            raise ValueError("The terms 'seasons' need `dates`, which says which inputs are dates.")
+
+    def _kernel_settings(self, gamma: float | Floats) -> KernelSettings:
+        """A model without a kernel is one that is offered no centres."""
+        return KernelSettings("rbf" if self.kernel is None else self.kernel, gamma, self.degree, self.coef0)
 
     def _solver(self) -> Solver:
         if self.solver == "sequential":
@@ -55,8 +102,8 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
         y_std: ArrayLike | None = None,
-    ) -> tuple[KernelCandidates, Observations]:
-        """Check the arguments and the data, and settle the kernel's width."""
+    ) -> tuple[list[Candidates], Observations]:
+        """Check the arguments and the data, and settle the kernel's width and the terms. The kernels come first."""
         self._check_arguments()
         X, y, weights = self._training_data(X, y, sample_weight)
         rows, row = distinct_rows(X, weights, precomputed=self._precomputed)
@@ -66,15 +113,33 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
             gamma = learn_gamma(self, X[rows], observed, validation[np.flatnonzero(weights)])
         else:
             gamma = self._fixed_gamma(X if self._precomputed else X[rows], observed.totals)
-        return KernelCandidates(self._kernel_settings(gamma), X, rows, centres=rows), observed
+        centres = rows[:0] if self.kernel is None else rows
+        parts: list[Candidates] = [KernelCandidates(self._kernel_settings(gamma), X, rows, centres)]
+        self.__dict__.pop("screened_products_", None)
+        if self._has_terms:
+            parts.append(self._offered_terms(X[rows], observed))
+        return parts, observed
+
+    def _offered_terms(self, X: Floats, observed: Observations) -> TermCandidates:
+        kinds, dates = read_kinds(self.terms), read_dates(self.dates, X.shape[1])
+        offered = single_input_terms(X, kinds, dates, exponential=self._exponential)
+        with working(self.memory_mb) as workers:
+            if "products" in kinds:
+                products = self._given_products
+                if products is None:
+                    products = screened_products(
+                        X, observed, self._likelihood, dates, workers, exponential=self._exponential
+                    )
+                self.screened_products_, offered = TermFunctions.of(products), offered + products
+            return TermCandidates(offered, X, observed.totals if self.fit_intercept else None, workers)
 
     def _record(self) -> SparseModel:
         kernels = KernelFunctions(
             self._kernel_settings(self.gamma_), self.relevance_, self.relevance_vectors_
         )
         return SparseModel(
-            functions=(kernels,),
-            weights=np.atleast_2d(self.dual_coef_),
+            functions=(kernels,) if self.term_functions_ is None else (kernels, self.term_functions_),
+            weights=np.hstack([np.atleast_2d(self.dual_coef_), np.atleast_2d(self.term_coef_)]),
             intercept=np.atleast_1d(self.intercept_),
             **self._likelihood_fields(),
         )
@@ -87,5 +152,8 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
             kernels.rows,
             kernels.centres,
         )
-        self.dual_coef_: Floats = model.weights[0] if one else model.weights
+        self.term_functions_ = cast(TermFunctions, model.functions[1]) if len(model.functions) > 1 else None
+        weights = model.weights[0] if one else model.weights
+        self.dual_coef_: Floats = weights[..., : len(kernels.rows)]
+        self.term_coef_: Floats = weights[..., len(kernels.rows) :]
         self.intercept_: float | Floats = float(model.intercept[0]) if one else model.intercept

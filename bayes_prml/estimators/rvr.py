@@ -1,8 +1,9 @@
 """Relevance vector regression, section 7.2.1."""
 
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from bayes_prml.core.distributions import Distribution
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.novelty import Coverage, cover
 from bayes_prml.core.rvm import likelihoods
+from bayes_prml.core.rvm.candidates import KernelCandidates
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.estimators.amounts import COUNTS, require_sense, require_targets
@@ -21,7 +23,7 @@ from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.rvm import RelevanceVectorMachine
 from bayes_prml.estimators.sparse_regressor import SparseRegressor
-from bayes_prml.estimators.validation import require_choice
+from bayes_prml.estimators.validation import require_choice, require_flag, require_number
 
 _VARIANCES = ("book", "augmented")
 
@@ -33,9 +35,9 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
 
     Parameters
     ----------
-    kernel : str or callable
+    kernel : str, callable or None
         "rbf", "linear", "poly", "sigmoid", "laplacian", "spline", "precomputed", or a function of two
-        matrices. It need not be positive definite, or symmetric.
+        matrices. It need not be positive definite, or symmetric. With None the model has only its `terms`.
     gamma : "scale", "auto", "learn", "learn_per_input", float or array of shape (n_inputs,)
         The kernel's inverse squared width. The two "learn" rules choose it by held-out prediction, for "rbf"
         and "laplacian".
@@ -73,6 +75,16 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         "varying" fits a second sparse model, of the logarithm of the noise variance.
     transform : None, "log" or "sqrt"
         Model ln y or √y. Predictions are still in y's own units.
+    terms : sequence of "linear", "additive", "products" and "seasons"
+        Further candidates beside the kernels: each input itself, smooth steps and bends in it, products of two
+        inputs, and the harmonics of the day, week and year in each of `dates`.
+    dates : dict or None
+        From the position of each input that is a date to the days in one unit of it. A date's line is a trend,
+        which goes on beyond the training rows.
+    error_scale : float
+        Multiplies every predictive deviation, on the scale of the transform. Counts do not use it.
+    nonnegative : bool
+        Predict max(t, 0) in place of t, under Gaussian noise without a transform.
 
     Attributes
     ----------
@@ -80,10 +92,12 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Row numbers of the relevance vectors, which `relevance_vectors_` holds.
     dual_coef_ : array of shape (m,)
     intercept_ : float
-        The bias plus `y_offset_`, so that the curve is K @ dual_coef_ + intercept_.
+        The bias plus `y_offset_`, so that the curve is K @ dual_coef_ + intercept_, plus any terms.
+    terms_ : DataFrame
+        The kept terms by name, with each one's coefficient in the inputs' own units.
     alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
         Prior precisions and posterior covariance, the bias first. A pruned bias has precision inf and
-        variance 0; with `fit_intercept=False` it has no place.
+        variance 0; with `fit_intercept=False` it has no place. Any kept terms follow the kernels.
     copies_ : float
         What the sample weights were divided by. It is 1, unless the width and the noise are both learned and repeated
         rows never differ in their target. Then it is the mean number of repeats, so that copies count once.
@@ -99,7 +113,8 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     likelihood_, transform_, y_offset_, gamma_, sparsity_, n_iter_, converged_
     """
 
-    likelihood, noise = "gaussian", "constant"
+    likelihood, noise, error_scale, nonnegative = "gaussian", "constant", 1.0, False
+    _judged = False  # on held-out rows by a search, as a learned width is
     _coverage: Coverage | None
     _bounds: tuple[float, float, float] | None
 
@@ -111,7 +126,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     def __init__(
         self,
         *,
-        kernel: KernelSpec = "rbf",
+        kernel: KernelSpec | None = "rbf",
         gamma: GammaSpec = "scale",
         degree: int = 3,
         coef0: float = 1.0,
@@ -129,6 +144,10 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         likelihood: str = "gaussian",
         noise: str = "constant",
         transform: str | None = None,
+        terms: Sequence[str] = (),
+        dates: Mapping[int, float] | None = None,
+        error_scale: float = 1.0,
+        nonnegative: bool = False,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -148,6 +167,10 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         self.likelihood = likelihood
         self.noise = noise
         self.transform = transform
+        self.terms = terms
+        self.dates = dates
+        self.error_scale = error_scale
+        self.nonnegative = nonnegative
 
     @property
     def transform(self) -> str | None:
@@ -188,19 +211,22 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Sample weights are frequencies, and `groups` go to `cv`. `y_std` is each row's known measurement error, in y's
         units, whose variance is added to that of the learned noise.
         """
-        candidates, observed = self._pose(X, y, sample_weight, groups, y_std)
+        parts, observed = self._pose(X, y, sample_weight, groups, y_std)
+        candidates = cast(KernelCandidates, parts[0])
         options: dict[str, Any] = {"centre": bool(self.fit_intercept and self.center_y)}
         if self.likelihood not in COUNTS:
             options["noise_precision"] = self.noise_precision
             options["noise_inputs"] = candidates.inputs if self.noise == "varying" else None
-        self._learn(candidates, observed, **options)
-        self.transform_ = self._transform
-        exponential = self.transform_ == "log" or self.likelihood in COUNTS
-        if not exponential and self.variance == "book":
+        self._learn(parts, observed, **options)
+        self.transform_, self.error_scale_ = self._transform, float(self.error_scale)
+        self.nonnegative_ = (
+            bool(self.nonnegative) and self.likelihood == "gaussian" and self._transform is None
+        )
+        if not self._exponential and self.variance == "book":
             return self
         rough = likelihoods.named(self._likelihood).rough_outputs(observed)
         variance = float(np.cov(rough, aweights=observed.weights, ddof=0))
-        if exponential:
+        if self._exponential:
             # The exponential would turn one far row into a prediction that outweighs all other errors.
             reach = max(float(np.ptp(rough)), 4.0)
             self._bounds = float(rough.min() - 4 * reach), float(rough.max() + reach / 4), max(variance, 1.0)
@@ -234,12 +260,22 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         return vars(self).get("transform")
 
     @property
+    def _exponential(self) -> bool:
+        return self._transform == "log" or self.likelihood in COUNTS
+
+    @property
     def _likelihood(self) -> str:
         return self.likelihood
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
         require_choice("variance", self.variance, _VARIANCES)
+        require_number("error_scale", self.error_scale, above=0)
+        require_flag("nonnegative", self.nonnegative)
+        if self.nonnegative and self.likelihood == "student":
+            raise ValueError(
+                "nonnegative=True is for Gaussian noise, so it cannot be combined with likelihood='student'."
+            )
         for name, value in (("variance", "augmented"), ("noise", "varying")):
             if self._precomputed and getattr(self, name) == value:
                 raise ValueError(
@@ -263,7 +299,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         return self.copies_
 
     def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
-        if not self._learns_width:  # A learned one has been judged on held-out rows.
+        if not (self._learns_width or self._judged):
             super()._warn_of_memorising(model, observed)
 
     def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
@@ -281,6 +317,8 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
             degrees_of_freedom=self.degrees_of_freedom_,
             dispersion=self.dispersion_,
             bounds=self._bounds,
+            error_scale=self.error_scale_,
+            nonnegative=self.nonnegative_,
         )
 
     def _restore(self, model: SparseModel) -> None:
@@ -288,3 +326,4 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         self.likelihood_, self.transform_, self.noise_model_ = model.likelihood, model.transform, model.noise
         self.degrees_of_freedom_, self.dispersion_ = model.degrees_of_freedom, model.dispersion
         self._coverage, self._bounds = model.coverage, model.bounds
+        self.error_scale_, self.nonnegative_ = model.error_scale, model.nonnegative

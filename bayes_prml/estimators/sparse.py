@@ -1,5 +1,6 @@
 """What every sparse Bayesian estimator shares, whatever its candidate functions are."""
 
+from collections.abc import Sequence
 from functools import partial
 from hashlib import sha1
 from typing import Any
@@ -74,14 +75,16 @@ class SparseEstimator(IterativeEstimator):
     def _solver(self) -> Solver:
         return partial(sequential.maximise, tol=self.tol, max_rounds=self.max_iter or _MOST_ROUNDS)
 
-    def _learn(self, candidates: Candidates, observed: Observations, **options: Any) -> None:
+    def _learn(
+        self, parts: Sequence[Candidates], observed: Observations, min_alpha: float = 0.0, **options: Any
+    ) -> None:
         """Maximise the evidence, and set the fitted attributes. The likelihood is handed `options`."""
         charge = None if isinstance(self.sparsity, str) else self.sparsity
         with working(self.memory_mb) as workers:
-            dictionary = Dictionary(
-                [candidates], len(observed.totals), workers, bias=bool(self.fit_intercept)
+            dictionary = Dictionary(parts, len(observed.totals), workers, bias=bool(self.fit_intercept))
+            learned = learn(
+                dictionary, observed, self._likelihood, options, charge, self._solver(), self.tol, min_alpha
             )
-            learned = learn(dictionary, observed, self._likelihood, options, charge, self._solver(), self.tol)
         self._restore(learned.model)
         self.sparsity_, self.log_evidence_ = learned.sparsity, learned.log_evidence
         self.n_iter_, self.converged_ = learned.n_iter, learned.converged
@@ -115,6 +118,9 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
         """Return the most probable class."""
         choice = self._predictive(X).mode()
         return np.asarray(self.classes_[choice])
+
+    def _probability_band(self, X: ArrayLike, level: float) -> Floats:
+        return self._record().probability_band(self._inputs(X), level)
 
     def _predictive(self, X: ArrayLike) -> Any:
         inputs = self._inputs(X)

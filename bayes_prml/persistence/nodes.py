@@ -18,6 +18,8 @@ def pack(value: Any, arrays: dict[str, np.ndarray], path: str) -> Any:
     """Return `value` as JSON, adding its arrays to `arrays` under names that start with `path`."""
     if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
         return _pack_array(value, arrays, path)
+    if isinstance(value, pd.DataFrame):
+        return {"frame": pack({name: column.to_numpy() for name, column in value.items()}, arrays, path)}
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
@@ -90,6 +92,8 @@ class Reader:
                 return tuple(self.unpack(items))
             case {"dict": list(pairs)}:
                 return dict(self.unpack(pairs))
+            case {"frame": {"dict": list()} as columns}:
+                return pd.DataFrame(self.unpack(columns))
             case {"array": str(name)}:
                 return self._arrays[name]
             case {"scalar": str(name)}:

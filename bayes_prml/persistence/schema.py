@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
+from bayes_prml.automatic import AutoRVC, AutoRVR
 from bayes_prml.core.fitted.functions import ColumnFunctions, KernelFunctions, StepFunctions
 from bayes_prml.core.fitted.polynomial import PolynomialModel
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.fitted.svm import SupportVectorModel
+from bayes_prml.core.fitted.terms import Factors, TermFunctions
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.novelty import Coverage
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
@@ -77,6 +79,7 @@ class Layout:
 _CLASSES = ("classes_", "class_weight_")
 _EVIDENCE = ("log_evidence_", "sparsity_", "n_iter_", "converged_", "n_features_in_")
 _DUALITY = ("slack_", "margin_", "dual_objective_", "duality_gap_", "n_iter_", "converged_", "n_features_in_")
+_CHOSEN = ("estimator_", "encoder_", "choices_", "n_features_in_")
 _POSTERIOR = ("sigma_", "degree_", "degrees_", "weight_precision_", "log_evidence_", "log_evidences_")
 
 ESTIMATORS = {
@@ -91,6 +94,8 @@ ESTIMATORS = {
         Layout(PolynomialRegressor, PolynomialModel, ("coef_", "n_features_in_")),
         Layout(BayesianPolynomialRegressor, PolynomialModel, ("coef_", *_POSTERIOR, "n_features_in_")),
         Layout(PlattScaling, None, ("estimator_", "classes_", "slope_", "offset_")),
+        Layout(AutoRVR, None, _CHOSEN),
+        Layout(AutoRVC, None, _CHOSEN),
         Layout(TableModel, None, ("estimator_", "encoder_", "deviation_")),
         Layout(ColumnEncoder, None, ("columns_", "codings_", "notices_")),
     )
@@ -105,6 +110,8 @@ RECORDS: dict[str, type[Any]] = {
         KernelSettings,
         ColumnFunctions,
         StepFunctions,
+        TermFunctions,
+        Factors,
         Coverage,
         OrthonormalBasis,
         Column,

@@ -1,5 +1,6 @@
 """Turn a table's columns into the standardised matrix that the estimators take."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,6 +14,7 @@ from bayes_prml import limits
 from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.outliers import wild
 from bayes_prml.errors import counted, in_rows, quoted
+from bayes_prml.estimators.term_table import InputName
 from bayes_prml.tables.columns import Column, infer_inputs, read_inputs
 from bayes_prml.tables.reading.source import as_table
 
@@ -22,37 +24,43 @@ _DAY = np.timedelta64(1, "D")
 
 @dataclass(frozen=True)
 class Scaling:
-    """One input from a column of numbers or dates: gaps take the median, then it is standardised."""
+    """One input from a column of numbers or dates: gaps take the median, then it is standardised.
+
+    With `marks_gaps` a second input is 1 where there was a gap, and 0 elsewhere.
+    """
 
     fill: float
     mean: float
     scale: float
     low: float
     high: float
+    marks_gaps: bool = False
 
     @classmethod
-    def of(cls, values: pd.Series) -> Self:
+    def of(cls, values: pd.Series, *, mark_gaps: bool = False) -> Self:
         """Measure a training column."""
         numbers = _as_numbers(values)
         known = numbers[~np.isnan(numbers)] if values.count() else np.zeros(1)
         fill, low, high = float(np.median(known)), float(known.min()), float(known.max())
+        marks = mark_gaps and bool(values.isna().any())
         if low == high:
-            return cls(fill, fill, 1.0, low, high)
+            return cls(fill, fill, 1.0, low, high, marks)
         # One stray −999 would squeeze all the other values together.
         tame = np.where(np.isnan(numbers), fill, numbers)[~wild(numbers)]
         # In units of the range, so that the squares of tiny values do not underflow.
         shares = (tame - tame.min()) / np.ptp(tame)
         mean, scale = tame.min() + np.ptp(tame) * shares.mean(), np.ptp(tame) * shares.std()
-        return cls(fill, float(mean), float(scale) or 1.0, low, high)
+        return cls(fill, float(mean), float(scale) or 1.0, low, high, marks)
 
     def names(self, column: str) -> list[str]:
-        """Name the one input."""
-        return [column]
+        """Name the inputs."""
+        return [column, f"{column}=(missing)"][: 1 + self.marks_gaps]
 
     def encode(self, values: pd.Series) -> Floats:
-        """Return the input, of shape (n_rows, 1)."""
-        numbers = _as_numbers(values)
-        return ((np.where(np.isnan(numbers), self.fill, numbers) - self.mean) / self.scale)[:, None]
+        """Return the inputs, one column for each."""
+        gaps = np.isnan(numbers := _as_numbers(values))
+        scaled = (np.where(gaps, self.fill, numbers) - self.mean) / self.scale
+        return np.column_stack([scaled, gaps][: 1 + self.marks_gaps])
 
     def far(self, values: pd.Series) -> Mask:
         """Mark the values more than a standard deviation outside the training range, and dates at all outside it."""
@@ -99,6 +107,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     columns : tuple of Column, optional
         The inputs and what each holds. By default `fit` works that out; cross-validation passes
         those of the whole table, so that every fold reads it alike and learns only the statistics.
+    mark_gaps : bool
+        Give each column of numbers or dates that has gaps a second input, which says where they were.
 
     Attributes
     ----------
@@ -109,8 +119,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         What was done to the training data.
     """
 
-    def __init__(self, *, columns: tuple[Column, ...] | None = None) -> None:
+    def __init__(self, *, columns: tuple[Column, ...] | None = None, mark_gaps: bool = False) -> None:
         self.columns = columns
+        self.mark_gaps = mark_gaps
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         """Learn the fills, scales, ranges and categories of the raw table `X`."""
@@ -118,7 +129,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         inputs = infer_inputs(table) if self.columns is None else read_inputs(table, self.columns)
         self.columns_ = inputs.columns
         self.codings_ = tuple(
-            (Indicators if column.kind == "category" else Scaling).of(inputs.frame[column.name])
+            Indicators.of(inputs.frame[column.name])
+            if column.kind == "category"
+            else Scaling.of(inputs.frame[column.name], mark_gaps=self.mark_gaps)
             for column in self.columns_
         )
         self.check_size(len(inputs.frame), table.name)
@@ -131,6 +144,13 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         frame = read_inputs(as_table(X), self.columns_).frame
         return np.hstack([coding.encode(frame[column.name]) for column, coding in self._pairs()])
 
+    def _transform_with_warnings(self, X: pd.DataFrame) -> Floats:
+        """Also warn of new categories, at the line that called a model's method."""
+        inputs = read_inputs(as_table(X), self.columns_)
+        for notice in inputs.notices:
+            warnings.warn(notice, UserWarning, stacklevel=4)
+        return self.transform(inputs.frame)
+
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         """Name the encoded inputs."""
         check_is_fitted(self)
@@ -141,6 +161,25 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     def widths(self) -> list[int]:
         """The number of consecutive inputs that each of `columns_` becomes."""
         return [len(coding.names(column.name)) for column, coding in self._pairs()]
+
+    @property
+    def dates(self) -> dict[int, float]:
+        """The position of each input that is a date, and the days in one unit of it, as `RVR` takes them."""
+        return {k: each.days_per_unit for k, each in enumerate(self._input_names()) if each.days_per_unit}
+
+    def _input_names(self) -> list[InputName]:
+        """Say how each encoded input is named, and how its values go back to the column's own."""
+        found = []
+        for column, coding in self._pairs():
+            names, dated = coding.names(column.name), column.kind == "date"
+            if isinstance(coding, Scaling):
+                found += [
+                    InputName(names.pop(0), coding.mean, coding.scale, coding.scale if dated else None, dated)
+                ]
+            found += [
+                InputName(name, opposite=f"{column.name}≠{name[len(column.name) + 1 :]}") for name in names
+            ]
+        return found
 
     def check_size(self, n_rows: int, source: str) -> None:
         """Refuse a table whose encoded matrix would be past the limits."""

@@ -1,6 +1,5 @@
 """An estimator together with the encoding of its table: what the command line fits and saves."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +14,16 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Distribution, Normal, Seed
 from bayes_prml.tables.columns import Column, read_inputs
 from bayes_prml.tables.encoder import ColumnEncoder
-from bayes_prml.tables.reading.source import Table, as_table
+from bayes_prml.tables.reading.source import Table
 
 
 def _has_error_bars(model: "TableModel") -> bool:
     return hasattr(model._inner, "predict_distribution") or getattr(model, "deviation_", None) is not None
+
+
+def _has_terms(estimator: Any) -> bool:
+    """Such an estimator is told which inputs are dates, and where the gaps were."""
+    return bool(getattr(estimator, "_has_terms", False))
 
 
 class TableModel(BaseEstimator):
@@ -42,6 +46,7 @@ class TableModel(BaseEstimator):
     encoder_ : ColumnEncoder
         Its `transform` gives the matrix that `estimator_` takes.
     estimator_ : estimator
+        In place of an `AutoRVR` or `AutoRVC` it is the model that was chosen, and `choices_` holds what was tried.
     deviation_ : float or None
         For a regressor with no error bars of its own, the one that `predict` states for every row.
         `fit` clears it; the command line then sets it from held-out residuals.
@@ -56,12 +61,18 @@ class TableModel(BaseEstimator):
 
     def fit(self, X: pd.DataFrame, y: ArrayLike, **fit_params: Any) -> Self:
         """Fit the encoding and then the estimator, which is handed `fit_params`."""
-        encoder = ColumnEncoder(columns=self.columns).fit(X)
+        encoder = ColumnEncoder(columns=self.columns, mark_gaps=_has_terms(self.estimator)).fit(X)
         return self._fit_encoded(encoder, encoder.transform(X), y, **fit_params)
 
     def _fit_encoded(self, encoder: ColumnEncoder, encoded: Floats, y: ArrayLike, **fit_params: Any) -> Self:
         """Finish `fit` for a caller that has needed the encoded inputs already."""
-        self.estimator_ = clone(self.estimator).fit(encoded, y, **fit_params)
+        estimator = clone(self.estimator)
+        if _has_terms(estimator) and estimator.dates is None:
+            estimator.set_params(dates=encoder.dates)
+        self.estimator_ = estimator.fit(encoded, y, **fit_params)
+        self.__dict__.pop("choices_", None)
+        if hasattr(estimator, "choices_"):
+            self.estimator_, self.choices_ = estimator.estimator_, estimator.choices_
         self.encoder_ = encoder
         self.deviation_: float | None = None
         return self
@@ -122,6 +133,11 @@ class TableModel(BaseEstimator):
         return self.estimator_.classes_
 
     @property
+    def terms_(self) -> pd.DataFrame:
+        """An RVM's kept terms, in the columns' own names and units."""
+        return self.estimator_._term_table(self.encoder_._input_names())
+
+    @property
     def feature_names_in_(self) -> np.ndarray:
         """The columns that a table must have."""
         return np.array([column.name for column in self.encoder_.columns_], dtype=object)
@@ -137,10 +153,7 @@ class TableModel(BaseEstimator):
 
     def _encode(self, X: pd.DataFrame) -> Floats:
         check_is_fitted(self)
-        inputs = read_inputs(as_table(X), self.encoder_.columns_)
-        for notice in inputs.notices:
-            warnings.warn(notice, UserWarning, stacklevel=3)
-        return self.encoder_.transform(inputs.frame)
+        return self.encoder_._transform_with_warnings(X)
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from bayes_prml.checks.bayesian.terms import Terms
 from bayes_prml.checks.data import OtherData, Training
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.estimators.linear import SparseLinearModel
@@ -12,7 +13,7 @@ BIAS = -1
 
 
 class Bases(ABC):
-    """A function is known by its source: a row or a column of X, or `BIAS`."""
+    """A function is known by its source: a row or a column of X, a term, or `BIAS`."""
 
     kept: Ints  # the sources that the model keeps, besides the bias
     weights: Floats  # (K, len(kept))
@@ -20,6 +21,11 @@ class Bases(ABC):
 
     def __init__(self, data: Training) -> None:
         self.data, self.has_bias = data, bool(data.model.fit_intercept)
+        self.min_alpha = float(getattr(data.model, "min_alpha", 0.0))
+
+    def floors(self, sources: Ints) -> Floats:
+        """Return the least precision that the model allows each of these functions."""
+        return np.where(sources == BIAS, 0.0, self.min_alpha)
 
     @abstractmethod
     def values(self, sources: Ints) -> Floats:
@@ -47,24 +53,31 @@ class Bases(ABC):
 
 
 class _Kernels(Bases):
+    """The sources of terms come after those of the rows."""
+
     def __init__(self, data: Training) -> None:
         super().__init__(data)
-        model = data.model
+        model, self._first_term, self._terms = data.model, len(data.all_X), Terms(data)
         data.require_vectors(model.relevance_, model.relevance_vectors_)
-        self.kept, self.weights = np.asarray(model.relevance_), np.atleast_2d(model.dual_coef_)
-        self.means = np.zeros(len(self.kept))
+        self.kept = np.r_[model.relevance_, self._first_term + self._terms.kept]
+        self.weights = np.hstack([np.atleast_2d(model.dual_coef_), np.atleast_2d(model.term_coef_)])
+        self.means = np.r_[np.zeros(len(model.relevance_)), self._terms.means]
 
     def values(self, sources: Ints) -> Floats:
-        return self.data.kernel(self.data.rows, sources)
+        values, rows = np.empty((len(self.data.rows), len(sources))), sources < self._first_term
+        values[:, rows] = self.data.kernel(self.data.rows, sources[rows])
+        values[:, ~rows] = self._terms.values(sources[~rows] - self._first_term)
+        return values
 
     def name(self, source: int) -> str:
-        return f"row {source}"
+        return f"row {source}" if source < self._first_term else f"term {source - self._first_term}"
 
     def candidates(self) -> tuple[Ints, Ints]:
         _, first, copy_of = np.unique(self.data.inputs(), axis=0, return_index=True, return_inverse=True)
-        positions = np.zeros(len(self.data.all_X), dtype=np.intp)
+        centres = self.data.rows[first[:0] if self.data.model.kernel is None else first]
+        positions, terms = np.zeros(self._first_term, dtype=np.intp), np.arange(len(self._terms.offered))
         positions[self.data.rows] = copy_of.ravel()
-        return self.data.rows[first], positions
+        return np.r_[centres, self._first_term + terms], np.r_[positions, len(centres) + terms]
 
 
 class _Columns(Bases):

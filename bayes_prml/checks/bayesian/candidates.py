@@ -47,7 +47,9 @@ def nominate(bases: Bases, posterior: FittedPosterior, peak: Peak, charge: float
             sparsity[close] = _unexplained(
                 posterior, U, k, columns[:, close], peak.root @ explained[:, close]
             )
-            gain[k, part], alpha[k, part] = best_addition(sparsity, quality[k], own[k])
+            gain[k, part], alpha[k, part] = best_addition(
+                sparsity, quality[k], own[k], bases.floors(sources[part])
+            )
     charges = np.where(sources == BIAS, 0.0, charge)
     net = np.where(pruned & (gain > 0), gain - charges, -np.inf)
     best = np.argsort(-net, axis=None)[: min(_NOMINEES, np.isfinite(net).sum())]
@@ -85,9 +87,9 @@ def _unexplained(posterior: FittedPosterior, U: Floats, output: int, columns: Fl
     return total
 
 
-def best_addition(s: Floats, q: Floats, own: Floats) -> tuple[Floats, Floats]:
-    """Return the gain (7.97) at the best precision (7.101), and that precision; no gain where q² ≤ s."""
+def best_addition(s: Floats, q: Floats, own: Floats, floor: Floats | float) -> tuple[Floats, Floats]:
+    """Return the gain (7.97) at the best precision (7.101) from `floor` up, and that precision. q² ≤ s gains 0."""
     with np.errstate(all="ignore"):
-        alpha = np.maximum(s * (s / (q**2 - s)), LEAST_ALPHA * own)
+        alpha = np.maximum(s * (s / (q**2 - s)), np.maximum(LEAST_ALPHA * own, floor))
         gain = (q**2 / (alpha + s) - np.log1p(s / alpha)) / 2
     return np.where((q**2 > s) & (s > LEAST_SPARSITY * own) & np.isfinite(gain), gain, 0.0), alpha

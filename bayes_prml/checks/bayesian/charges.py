@@ -36,7 +36,12 @@ def charge_for(n_candidates: int, copies: float) -> float:
 
 
 def check_kept(
-    comparisons: Comparisons, posterior: FittedPosterior, reference: Reference, charge: float, tol: float
+    comparisons: Comparisons,
+    posterior: FittedPosterior,
+    reference: Reference,
+    charge: float,
+    floor: float,
+    tol: float,
 ) -> None:
     """Judge that no deletion gains, by PyMC's mode and Hessian.
 
@@ -53,7 +58,9 @@ def check_kept(
     worth = (mean**2 / variances + np.log(alpha * variances)) / 2  # (7.97), by way of (7.104) and (7.105)
     allowed = 2 * tol + (0.0 if exact else LAPLACE_MARGIN)
     for position in [] if exact else np.flatnonzero(charge - worth > allowed):
-        worth[position] = max(worth[position], _worth_from_outside(posterior, reference, charged[position]))
+        worth[position] = max(
+            worth[position], _worth_from_outside(posterior, reference, charged[position], floor)
+        )
     comparisons.vanishes(
         "gain from deleting a kept basis, its charge included",
         charge - worth,
@@ -77,7 +84,7 @@ class _Restricted:
         return self.density.curvature(self.axes @ x, self.axes @ axes)
 
 
-def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int) -> float:
+def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int, floor: float) -> float:
     """Return what adding weight i would gain, at the mode of the model without it."""
     own, others = np.hsplit(np.roll(np.eye(len(posterior.mean)), -i, axis=1), [1])
     without = find_peak(_Restricted(reference.density, others), reference.peak.mode @ others)
@@ -87,4 +94,4 @@ def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int
     curvature = hessian[:1, 0] - posterior.alpha[i]
     explained = hessian[0, 1:] @ np.linalg.solve(hessian[1:, 1:], hessian[1:, 0])
     sparsity, quality = curvature - explained, reference.density(mode)[1][[i]]
-    return float(best_addition(sparsity, quality, curvature)[0][0])
+    return float(best_addition(sparsity, quality, curvature, floor)[0][0])

@@ -8,7 +8,7 @@ from bayes_prml.checks.bayesian.charges import check_kept
 from bayes_prml.checks.bayesian.evidence import Evidence, StoppingRule, check_optimum, check_pruned
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.reference import Reference
-from bayes_prml.checks.comparisons import Comparisons
+from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.core.progress import announce
 
 
@@ -25,12 +25,16 @@ def check_precisions(
     nominees = nominate(bases, posterior, reference.peak, charge)
     announce("Check: maximising the evidence in PyMC")
     evidence = Evidence(posterior, reference, nominees)
-    rule = StoppingRule(tol, least_alpha(posterior, reference.peak), posterior.likelihood.greatest_beta)
+    least = np.maximum(least_alpha(posterior, reference.peak), bases.floors(posterior.source))
+    if bases.min_alpha:
+        shortfall = np.maximum(bases.floors(posterior.source) - posterior.alpha, 0.0)
+        comparisons.compare("precisions below min_alpha", shortfall, 0.0, ROUNDING * bases.min_alpha)
+    rule = StoppingRule(tol, least, posterior.likelihood.greatest_beta)
     check_optimum(comparisons, posterior, reference, evidence, rule, rng)
     check_pruned(comparisons, reference, evidence, nominees, tol)
     if charge:
         comparisons.note(
             f"Adding a basis other than the bias was charged {charge:.3g} nats, and deleting one refunded."
         )
-        check_kept(comparisons, posterior, reference, charge, tol)
+        check_kept(comparisons, posterior, reference, charge, bases.min_alpha, tol)
     return evidence

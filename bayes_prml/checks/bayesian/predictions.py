@@ -21,6 +21,12 @@ def predicted(comparisons: Comparisons, data: Training, at: Ints) -> Any:
     if getattr(model, "variance", "book") != "book":
         comparisons.note("The deviation checked is the book's (7.91), without the augmented term.")
         model.variance, model._coverage = "book", None
+    if (scale := getattr(model, "error_scale_", 1.0)) != 1:
+        comparisons.note(f"The deviations were checked before error_scale multiplies them by {scale:.3g}.")
+        model.error_scale_ = 1.0
+    if getattr(model, "nonnegative_", False):
+        comparisons.note("The predictions were checked before they are cut off at 0.")
+        model.nonnegative_ = False
     distribution = model.predict_distribution(X)
     moments = np.array([distribution.mean(), distribution.std()])
     comparisons.compare(

@@ -1,71 +1,30 @@
 """Learns the width of an RVM's kernel: a first guess from a Gaussian process, the rest from held-out rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import clone, is_classifier
 
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats
 from bayes_prml.core.input_scales import Guess, first_guess
 from bayes_prml.core.progress import announce
-from bayes_prml.core.rvm import likelihoods
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.screening import single_input_shares
 from bayes_prml.estimators.cautions import quietly, warn
 from bayes_prml.estimators.resources import working
-from bayes_prml.estimators.search.folds import Validation, subsample
+from bayes_prml.estimators.search.folds import Validation
+from bayes_prml.estimators.search.samples import SearchRows, excess
 
 _PROCESS_ROWS = 800
 _SEARCH_ROWS = 5000
 _FARTHEST_STEP = 8
 # Separate widths must gain the nat apiece that AIC (1.73) asks. Targets that are far from Gaussian, such as class
 # labels, inflate that gain several times, so short of this many nats apiece they must also win on held-out rows.
-_DECISIVE_GAIN = 10.0
+DECISIVE_GAIN = 10.0
 # An input that explains this share of the variance by itself should not escape any model.
 _PLAIN_SHARE = 0.2
-
-
-@dataclass(frozen=True)
-class _Sample:
-    """Distinct rows X, and the observations of each."""
-
-    X: Floats
-    observed: Observations
-    n_classes: int  # 0 for regression
-    likelihood: str
-
-    @property
-    def plain(self) -> bool:
-        """Whether the targets have Gaussian noise of one size, so that squared errors are the right measure."""
-        return self.likelihood == "gaussian" and self.observed.known is None
-
-    def __getitem__(self, which: Ints) -> "_Sample":
-        """Take some of the observations, with their rows."""
-        return replace(self, X=self.X[np.unique(self.observed.row[which])], observed=self.observed[which])
-
-    def means(self) -> Floats:
-        """Return each distinct row's mean target, or its share of each class."""
-        y = likelihoods.named(self.likelihood).rough_outputs(self.observed)
-        columns = [y == k for k in range(self.n_classes)] or [y - y.min()]
-        return np.column_stack([self.observed.means(column) for column in columns])
-
-    def some_rows(self, most: int) -> Ints:
-        return subsample(self.means().argmax(axis=1), most, classes=self.n_classes > 0)
-
-    def folds(self, validation: Validation) -> list[tuple["_Sample", "_Sample"]]:
-        """Return five folds of a small table, and fewer of a large one.
-
-        A row's copies stay in one fold, or memorising would pay.
-        """
-        which = np.flatnonzero(np.isin(self.observed.row, self.some_rows(_SEARCH_ROWS)))
-        sample = self[which]
-        row, most = sample.observed.row, int(np.clip(4000 // len(sample.X), 1, 5))
-        strata = sample.means().argmax(axis=1)[row]
-        pairs = validation[which].folds(strata, classes=self.n_classes > 0, count=5, most=most, copies=row)
-        folds = [(sample[train], sample[test]) for train, test in pairs]
-        return [fold for fold in folds if len(np.unique(fold[0].observed.y)) >= self.n_classes]
 
 
 @dataclass(frozen=True)
@@ -81,24 +40,23 @@ class _Trial:
         return float(self.shares @ self.losses)
 
     def excess(self, other: "_Trial") -> float:
-        """Return by how many standard errors this loss exceeds the other's, on the same rows."""
-        difference = self.loss - other.loss
-        error = np.sqrt(self.shares**2 @ (self.losses - other.losses - difference) ** 2)
-        return float(difference / error) if error > 0 else 0.0
+        return excess(self.losses, other.losses, self.shares)
 
 
 def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Validation) -> float | Floats:
     """Return γ for an RVR or RVC, given its distinct rows X and the folds of its observations."""
     if not (isinstance(model.kernel, str) and model.kernel in ("rbf", "laplacian")):
         raise ValueError(f"gamma={model.gamma!r} needs kernel='rbf' or 'laplacian'.")
-    table = _Sample(X, observed, int(observed.y.max()) + 1 if is_classifier(model) else 0, model._likelihood)
+    table = SearchRows(
+        X, observed, int(observed.y.max()) + 1 if is_classifier(model) else 0, model._likelihood
+    )
     guess = _guess(model, table)
-    folds = table.folds(validation) if len(X) >= 5 else []
-    gamma = guess.separate if guess.gain > _DECISIVE_GAIN else guess.shared
+    folds = table.folds(validation, most_rows=_SEARCH_ROWS, count=5, budget=4000) if len(X) >= 5 else []
+    gamma = guess.separate if guess.gain > DECISIVE_GAIN else guess.shared
     if folds:
         with Parallel(n_jobs=model.n_jobs) as parallel:
             best = _best_multiple(model, [gamma] * len(folds), folds, parallel)
-            if 1 < guess.gain <= _DECISIVE_GAIN:
+            if 1 < guess.gain <= DECISIVE_GAIN:
                 # Each fold finds its own widths, so that the contest is fair.
                 own = [
                     each.separate for each in parallel(delayed(_guess)(model, train) for train, _ in folds)
@@ -112,7 +70,7 @@ def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Valid
     return gamma if model.gamma == "learn_per_input" else float(gamma.max())
 
 
-def _warn_if_outdone(model: Any, table: _Sample, squared_error: float) -> None:
+def _warn_if_outdone(model: Any, table: SearchRows, squared_error: float) -> None:
     """Warn if, on held-out rows, the best width explains far less than one input does by itself."""
     rows = table.some_rows(_SEARCH_ROWS)
     alone = float(single_input_shares(table.X[rows], table.means()[rows]).max())
@@ -130,7 +88,7 @@ def _warn_if_outdone(model: Any, table: _Sample, squared_error: float) -> None:
         )
 
 
-def _guess(model: Any, table: _Sample) -> Guess:
+def _guess(model: Any, table: SearchRows) -> Guess:
     per_input = model.gamma == "learn_per_input"
     rows = table.some_rows(_PROCESS_ROWS if per_input else _PROCESS_ROWS // 2)
     with working(model.memory_mb):
@@ -142,7 +100,7 @@ def _guess(model: Any, table: _Sample) -> Guess:
 
 
 def _best_multiple(
-    model: Any, gammas: list[Floats], folds: list[tuple[_Sample, _Sample]], parallel: Any
+    model: Any, gammas: list[Floats], folds: list[tuple[SearchRows, SearchRows]], parallel: Any
 ) -> _Trial:
     """Walk along the powers of 2 times each fold's γ, each way until the held-out loss has turned upwards.
 
@@ -174,7 +132,9 @@ def _best_multiple(
     return min(good, key=lambda trial: np.log1p(trial.vectors) + 0.1 * abs(np.log2(trial.multiple)))
 
 
-def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple[int, Floats, Floats | None]:
+def _held_out(
+    model: Any, gamma: Floats, train: SearchRows, test: SearchRows
+) -> tuple[int, Floats, Floats | None]:
     """Return the vectors kept, each test row's negative log probability and, if `plain`, its squared error."""
     rough = clone(model).set_params(gamma=gamma, solver="sequential", tol=0.03, max_iter=30)
     # The targets are transformed already. Noise that varies would cost several fits for each one here.
@@ -190,13 +150,13 @@ def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple
             train.X[train.observed.row],
             train.observed.y,
             sample_weight=train.observed.weights,
-            **_errors(train),
+            **train.errors(),
         )
     if train.n_classes:
         chances = rough.predict_proba(test.X)[test.observed.row, test.observed.y]
         return len(rough.relevance_), test.observed.means(-np.log(np.maximum(chances, 1e-15))), None
     if not train.plain:
-        losses = -rough.predict_distribution(test.X[test.observed.row], **_errors(test)).logpdf(
+        losses = -rough.predict_distribution(test.X[test.observed.row], **test.errors()).logpdf(
             test.observed.y
         )
         return len(rough.relevance_), test.observed.means(np.minimum(losses, 1e100)), None
@@ -210,7 +170,3 @@ def _held_out(model: Any, gamma: Floats, train: _Sample, test: _Sample) -> tuple
         test.observed.means(np.log(variance) + squares / variance) / 2,
         test.observed.means(squares),
     )
-
-
-def _errors(sample: _Sample) -> dict[str, Floats]:
-    return {} if sample.observed.known is None else {"y_std": np.sqrt(sample.observed.known)}

@@ -1,0 +1,53 @@
+"""An RVM's terms, written out a second time. Which terms were on offer is taken from the solver."""
+
+import numpy as np
+from scipy.special import expit
+
+from bayes_prml.checks.data import OtherData, Training
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.fitted.terms import LINE, ONE, STEP, WAVE, Factor, Term
+from bayes_prml.core.rvm.terms import single_input_terms
+from bayes_prml.estimators.terms import read_dates, read_kinds
+
+_SHAPES = {ONE: np.ones_like, LINE: np.asarray, STEP: lambda u: expit(2 * u), WAVE: np.sin}
+
+
+class Terms:
+    """The terms on offer at the training rows, and which of them the model keeps."""
+
+    def __init__(self, data: Training) -> None:
+        model, self._X, self._weights = data.model, data.inputs(), data.weights
+        self._centred = bool(model.fit_intercept)
+        kinds, dates = read_kinds(model.terms), read_dates(model.dates, self._X.shape[1])
+        self.offered: list[Term] = []
+        if kinds:
+            self.offered += single_input_terms(
+                np.unique(self._X, axis=0), kinds, dates, exponential=model._exponential
+            )
+        if hasattr(model, "screened_products_"):
+            self.offered += model.screened_products_.listed()
+        own = model.term_functions_
+        self.kept = self._find([] if own is None else own.listed())
+        self.means = np.empty(0) if own is None else own.means
+
+    def values(self, numbers: Ints) -> Floats:
+        """Return these terms at the training rows, shape (N, len(numbers)), less their means if there is a bias."""
+        values = np.empty((len(self._X), len(numbers)))
+        for place, (first, second) in enumerate(self.offered[number] for number in numbers):
+            values[:, place] = self._factor(first) * self._factor(second)
+        return values - (self._weights @ values / self._weights.sum() if self._centred else 0.0)
+
+    def _factor(self, factor: Factor) -> Floats:
+        held = np.minimum(np.maximum(self._X[:, factor.column], factor.low), factor.high)
+        return np.asarray(_SHAPES[factor.shape]((held - factor.location) / factor.scale))  # type: ignore[operator]
+
+    def _find(self, kept: list[Term]) -> Ints:
+        offered, numbers = np.reshape(self.offered, (-1, 12)), list[int]()
+        for term in np.reshape(kept, (-1, 12)):
+            near = np.isclose(offered, term, rtol=1e-12, atol=1e-6 * np.repeat(np.abs(term[[3, 9]]), 6))
+            whole = [0, 1, 6, 7]  # the columns and the shapes
+            matches = np.flatnonzero(near.all(axis=1) & (offered[:, whole] == term[whole]).all(axis=1))
+            if not len(unused := np.setdiff1d(matches, numbers)):
+                raise OtherData("The model keeps a term that these rows do not give.")
+            numbers.append(unused[0])
+        return np.array(numbers, dtype=np.intp)

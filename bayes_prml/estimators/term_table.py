@@ -1,0 +1,93 @@
+"""Names the terms that a model kept, in the names and units of its inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.fitted.terms import LINE, ONE, STEP, WAVE, Factor, TermFunctions
+from bayes_prml.core.rvm.terms import PERIODS
+
+_CYCLES = {"day": "daily", "week": "weekly", "year": "yearly"}
+
+
+@dataclass(frozen=True)
+class InputName:
+    """An input is (its column − `origin`) / `unit`."""
+
+    name: str
+    origin: float = 0.0
+    unit: float = 1.0
+    days_per_unit: float | None = None  # of an input that is a date
+    on_calendar: bool = False  # whether its column counts the days from 1970
+    opposite: str | None = None  # for the level of a category, the name of the rows that lack it
+
+    def at(self, value: float) -> str:
+        """Write a value of the input as its column would."""
+        own = self.origin + self.unit * value
+        if self.on_calendar:
+            return str(np.datetime64(round(own * 1440), "m").astype("M8[D]" if self.unit > 5 else "M8[m]"))
+        # Enough digits to place the value within the input's own spread, and no rounding error in place of a zero.
+        return f"{round(own, 3 - int(np.floor(np.log10(self.unit)))) + 0.0:.6g}"
+
+
+def term_table(model: SparseModel, inputs: Sequence[InputName], classes: Any = None) -> pd.DataFrame:
+    """Return a row for each kept term and output, the clearest first."""
+    terms = [term for part in model.functions if isinstance(part, TermFunctions) for term in part.listed()]
+    first, deviations = model.weights.shape[1] - len(terms), np.zeros(model.alpha.shape)
+    deviations[model.in_covariance] = np.sqrt(model.covariance.diagonal()) * model.error_scale
+    deviations = deviations[:, int(model.has_bias) :]
+    rows = []
+    for output, number in np.argwhere(model.weights[:, first:]).tolist():
+        factors = [factor for factor in terms[number] if factor.shape != ONE]
+        named = [_named(factor, inputs[factor.column], alone=len(factors) == 1) for factor in factors]
+        size = float(np.prod([size for _, _, size in named]))
+        rows.append(
+            (
+                " × ".join(name for name, _, _ in named),
+                named[0][1] if len(factors) == 1 else "product",
+                model.weights[output, first + number] / size,
+                deviations[output, first + number] / size,
+                output,
+            )
+        )
+    rows.sort(key=lambda row: (row[4], -abs(row[2]) / row[3]))
+    table = pd.DataFrame(rows, columns=["term", "kind", "coef", "std", "class"])
+    if classes is None:
+        return table.drop(columns="class")
+    return table.assign(**{"class": classes[-len(model.weights) :][table["class"].to_numpy(int)]})
+
+
+def _named(factor: Factor, input: InputName, *, alone: bool) -> tuple[str, str, float]:
+    """Return a factor's name and kind, and the value of what is so named where the factor is 1."""
+    name, place, size = input.name, input.at(factor.location), abs(factor.scale) * input.unit
+    if factor.shape == WAVE:
+        return _wave(factor, input), "season", 1.0
+    if factor.shape == STEP:
+        return f"{name} {'>' if factor.scale > 0 else '<'} {place}", "step", 1.0
+    assert factor.shape == LINE
+    if input.days_per_unit:
+        return f"years of {name} after {place}", "trend", factor.scale * input.days_per_unit / PERIODS["year"]
+    if factor.location in (factor.low, factor.high) and abs(factor.scale) == factor.high - factor.low:
+        if input.opposite is not None:
+            return name if factor.scale > 0 else input.opposite, "indicator", 1.0
+        return f"{name}={input.at(factor.high if factor.scale > 0 else factor.low)}", "indicator", 1.0
+    if factor.location in (factor.low, factor.high):
+        return f"amount of {name} {'above' if factor.scale > 0 else 'below'} {place}", "bend", size
+    return name if alone else f"({name} − {place})".replace("− -", "+ "), "linear", size
+
+
+def _wave(factor: Factor, input: InputName) -> str:
+    days = 2 * np.pi * factor.scale * (input.days_per_unit or 1.0)
+    cycle = next(name for name, period in PERIODS.items() if _is_whole(period / days))
+    order = round(PERIODS[cycle] / days)
+    harmonic = f", harmonic {order}" * (order > 1)
+    peak = input.at(factor.location + np.pi / 2 * factor.scale)
+    return f"{_CYCLES[cycle]} wave in {input.name}{harmonic}, peak at {peak}"
+
+
+def _is_whole(ratio: float) -> bool:
+    return bool(round(ratio) >= 1 and abs(ratio - round(ratio)) < 1e-6)

@@ -1,0 +1,92 @@
+"""An RVM's `terms` and `dates`: reading those arguments, and settling which terms a fit is offered."""
+
+from collections.abc import Mapping
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.fitted.terms import Term
+from bayes_prml.core.rvm import interactions, likelihoods
+from bayes_prml.core.rvm.dictionary import Dictionary
+from bayes_prml.core.rvm.learning import learn
+from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.rvm.solvers import sequential
+from bayes_prml.core.rvm.terms import KINDS, TermCandidates, single_input_terms
+from bayes_prml.core.workers import Workers
+from bayes_prml.estimators.validation import require_choice, require_number
+
+_ROUGH_TOL, _ROUGH_SPARSITY = 0.1, 2.0
+# The second round looks for the products that the strongest ones were hiding.
+_ROUNDS = 2
+
+
+def read_kinds(terms: Any) -> tuple[str, ...]:
+    """Return the kinds of term that were asked for. One name stands for a tuple of it."""
+    if terms is None or isinstance(terms, str):
+        terms = () if terms is None else (terms,)
+    if not isinstance(terms, tuple | list | set | frozenset):
+        raise ValueError(f"terms must be a tuple of names, such as ('linear', 'additive'), not {terms!r}.")
+    for kind in terms:
+        require_choice("each of terms", kind, KINDS)
+    return tuple(kind for kind in KINDS if kind in terms)
+
+
+def read_dates(dates: Any, n_inputs: int) -> dict[int, float]:
+    """Return the days in one unit of each input that is a date."""
+    if dates is None:
+        return {}
+    if not (
+        isinstance(dates, Mapping) and all(isinstance(k, Integral) and k in range(n_inputs) for k in dates)
+    ):
+        raise ValueError(
+            f"dates must be a dict from the positions of inputs, 0 to {n_inputs - 1}, to the days in one unit of "
+            f"each, such as {{0: 1.0}}; not {dates!r}."
+        )
+    for days in dates.values():
+        require_number("each value of dates", days, above=0)
+    return {int(column): float(days) for column, days in dates.items()}
+
+
+def screened_products(
+    X: Floats,
+    observed: Observations,
+    likelihood: str,
+    dates: Mapping[int, float],
+    workers: Workers,
+    *,
+    exponential: bool,
+) -> list[Term]:
+    """Return the products that a rough fit of single inputs to the distinct rows X leaves a need for."""
+    singles, found = single_input_terms(X, KINDS, dates, exponential=exponential), list[Term]()
+    for _ in range(_ROUNDS if singles else 0):
+        residuals, curvatures = _left_over(singles + found, X, observed, likelihood, workers)
+        new = [
+            term
+            for term in interactions.promising_products(
+                X, residuals, curvatures, dates, exponential=exponential
+            )
+            if term not in found
+        ]
+        if not new:
+            break
+        found += new
+    return found
+
+
+def _left_over(
+    terms: list[Term], X: Floats, observed: Observations, likelihood: str, workers: Workers
+) -> tuple[Floats, Floats]:
+    """Return the residuals and the curvatures of a rough fit of these terms, each of shape (outputs, N)."""
+    classes, totals = likelihood in ("bernoulli", "softmax", "ovr"), observed.totals
+    if not classes:
+        rough = likelihoods.named(likelihood).rough_outputs(observed)
+        observed, likelihood = Observations(observed.row, rough, observed.weights), "gaussian"
+    dictionary = Dictionary([TermCandidates(terms, X, totals, workers)], len(X), workers, bias=True)
+    solver = partial(sequential.maximise, tol=_ROUGH_TOL, max_rounds=30)
+    model = learn(dictionary, observed, likelihood, {}, _ROUGH_SPARSITY, solver, _ROUGH_TOL).model
+    if not classes:
+        return (observed.sums(observed.y) - totals * model.mean(X, workers))[None], totals[None]
+    first = 1 if likelihood == "bernoulli" else 0
+    chances = model.predictive(X, workers).probabilities().T[first:]
+    return observed.class_counts()[first:] - totals * chances, totals * chances * (1 - chances)
