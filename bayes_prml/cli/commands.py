@@ -69,7 +69,9 @@ def fit(
     data: o.Data,
     target: o.Target,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for model.npz and report.html.")],
-    model: Annotated[o.Model, Option(help="The kind of model.")] = o.Model.rvm,
+    model: Annotated[
+        o.Model | None, Option(help="The kind of model; by default auto, or rvm with --gamma.")
+    ] = None,
     check: Annotated[
         bool, Option("--check", help="Hold the fit against its PyMC or CVXPY statement.")
     ] = False,
@@ -79,7 +81,7 @@ def fit(
         Option(
             "--gamma",
             metavar="GAMMA",
-            help="For the RVM: learn_per_input (default), learn, scale or a number.",
+            help="For --model rvm: learn_per_input (default), learn, scale or a number.",
         ),
     ] = None,
     degree: Annotated[
@@ -124,7 +126,9 @@ def fit(
             from bayes_prml.workflows import fit as workflow
             from bayes_prml.workflows.parallel import workers
 
-            recipe = _recipe(context.params, kind=model.value, gamma=width, degree=degree)
+            recipe = _recipe(
+                context.params, kind=o.model_of(context.params).value, gamma=width, degree=degree
+            )
             with workers(jobs, scheduler):
                 outcome = workflow.fit(_request(context), recipe, out, check=check)
         _tell_all(summaries.remarks(outcome.content))
@@ -207,7 +211,7 @@ def compare(
     names: o.Names = None,
     missing: o.Missing = None,
 ) -> None:
-    """Cross-validate the polynomial, the RVM and the SVM side by side."""
+    """Cross-validate the automatic and the plain RVM, the SVM and the polynomial side by side."""
     o.require_apt(context.params)
     with command():
         with working():
@@ -260,20 +264,17 @@ def _reading(given: dict[str, Any]) -> "ReadOptions":
 def _recipe(given: dict[str, Any], **options: Any) -> "Recipe":
     """Add the options of the noise, and refuse a senseless combination before the table is read."""
     from bayes_prml.errors import InputError, in_shell_terms
-    from bayes_prml.estimators.amounts import require_sense
+    from bayes_prml.estimators.amounts import PLAIN, require_sense
     from bayes_prml.workflows.recipes import Recipe
 
-    chosen: dict[str, Any] = {
-        name: str(given[name])
-        for name in ("likelihood", "noise", "transform")
-        if given[name] not in (None, "none")
+    fixed: dict[str, Any] = {
+        name: None if given[name] == "none" else str(given[name]) for name in PLAIN if given[name] is not None
     }
-    recipe = Recipe(**options, **chosen)
     try:
-        require_sense(recipe.likelihood, recipe.noise, recipe.transform, y_std=given["y_std"] is not None)
+        require_sense(**PLAIN | fixed, y_std=given["y_std"] is not None)
     except ValueError as error:
         raise InputError(in_shell_terms(error)) from error
-    return recipe
+    return Recipe(**options, fixed=fixed)
 
 
 def _request(context: typer.Context) -> "Request":

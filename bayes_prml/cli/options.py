@@ -14,6 +14,7 @@ _GAMMA_WORDS = ("learn_per_input", "learn", "scale", "auto")
 class Model(StrEnum):
     """The values of --model."""
 
+    auto = "auto"
     rvm = "rvm"
     svm = "svm"
     polynomial = "polynomial"
@@ -51,14 +52,19 @@ class Transform(StrEnum):
     sqrt = "sqrt"
 
 
+def model_of(given: dict[str, Any]) -> Model:
+    """Return the model that was named or, failing that, the one that the other options imply."""
+    return Model(given.get("model") or (Model.auto if given.get("gamma") is None else Model.rvm))
+
+
 def require_apt(given: dict[str, Any]) -> None:
     """Refuse an option that the model or the task has no use for."""
-    owners = dict.fromkeys(("gamma", "likelihood", "noise", "transform"), Model.rvm) | {
-        "degree": Model.polynomial
-    }
-    for name, owner in owners.items():
-        if given.get(name) is not None and given.get("model", owner) != owner:
-            raise typer.BadParameter(f"it is for --model {owner} only.", param_hint=f"'--{name}'")
+    owners = dict.fromkeys(("likelihood", "noise", "transform"), (Model.auto, Model.rvm))
+    for name, models in (owners | {"gamma": (Model.rvm,), "degree": (Model.polynomial,)}).items():
+        if given.get(name) is not None and model_of(given) not in models:
+            raise typer.BadParameter(
+                f"it is for --model {' or '.join(models)} only.", param_hint=f"'--{name}'"
+            )
     if (flag := for_amounts(given)) and given["task"] == Task.classification:
         raise typer.BadParameter(
             "it is for amounts, and not for --task classification.", param_hint=f"'{flag}'"

@@ -17,7 +17,7 @@ from bayes_prml.report.verdict import judge_comparison, judge_fit
 from bayes_prml.workflows.compare import Comparison
 from bayes_prml.workflows.demo import ABOUT, TARGET, Demo
 from bayes_prml.workflows.fit import FitOutcome
-from bayes_prml.workflows.recipes import noise_in_words, settings
+from bayes_prml.workflows.settings import choice_in_words, noise_in_words, settings
 
 _MOST_FAULTS_SHOWN = 3
 _MOST_COEFFICIENTS_SHOWN = 10
@@ -38,9 +38,10 @@ def _warnings(content: FitContent | ComparisonContent) -> list[str]:
 def fit_text(outcome: FitOutcome, seconds: float) -> str:
     """The short summary of a fit that took `seconds` in all."""
     content, held_out = outcome.content, outcome.content.held_out
+    choice, noise = choice_in_words(content.model), noise_in_words(settings(content.model))
     rows = [
         ("Data", f"{counted(content.run.n_rows, 'row')}, {counted(content.X.shape[1], 'input')}"),
-        *[("Noise model", words) for words in [noise_in_words(settings(content.model))] if words],
+        *([("Chosen", choice)] if choice else [("Noise model", noise)] if noise else []),
         ("Scored by", content.run.method),
         *[
             (one.name, f"{one.value}, against {one.baseline} for {one.guess}" if one.baseline else one.value)
@@ -52,7 +53,7 @@ def fit_text(outcome: FitOutcome, seconds: float) -> str:
     elif content.vectors is None:
         chosen = ", chosen by the evidence" * (outcome.recipe.degree is None)
         rows.append(("Degree", f"{content.model.estimator_.degree_}{chosen}"))
-    else:
+    elif not choice:
         kept = len(content.vectors)
         rows.append(("Vectors kept", f"{kept:,} ({percent(kept / content.run.n_rows)} of the rows)"))
     if content.check is not None:
@@ -67,12 +68,15 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
     """Everything in `fit_text` and more, unrounded."""
     content, check, importance = outcome.content, outcome.content.check, outcome.content.importance
     result = {
-        "model": outcome.recipe.kind,
+        "model": "rvm" if outcome.recipe.kind == "auto" else outcome.recipe.kind,
         **_about(content, content.held_out),
         "inputs": list(content.X.columns),
         "held_out": scores(content.held_out),
         "vectors": None if content.vectors is None else len(content.vectors),
         "settings": settings(content.model),
+        "chosen": choice_in_words(content.model),
+        "terms": None if content.terms is None else content.terms.to_dict("records"),
+        "choices": None if content.choices is None else content.choices.to_dict("records"),
         "importance": importance and dict(zip(importance.names, importance.increase.tolist(), strict=True)),
         "coefficients": content.coefficients and _coefficients_json(content.coefficients),
         "check": check
@@ -88,7 +92,7 @@ def comparison_text(comparison: Comparison) -> str:
     """One line per model, with the baseline below them."""
     run, contenders = comparison.content.run, comparison.content.contenders
     first = contenders[0].held_out
-    header = ("Model", *(one.name for one in figures(first)), "Vectors", "Time per fit")
+    header = ("Model", *(one.name for one in figures(first)), "Functions", "Time per fit")
     baseline = (f"baseline: {baseline_name(first)}", *(one.baseline or "" for one in figures(first)), "", "")
     title = f"{sentence(_task(first))} of {quoted(run.target)}: {counted(run.n_rows, 'row')}, {run.method}"
     table = _aligned([header, *map(_contender_row, contenders), baseline], "<".ljust(len(header), ">"))
@@ -99,7 +103,13 @@ def comparison_json(comparison: Comparison) -> str:
     """Everything in `comparison_text`, unrounded."""
     contenders = comparison.content.contenders
     models = [
-        {"model": kind, "held_out": scores(one.held_out), "vectors": one.vectors, "seconds": one.seconds}
+        {
+            "model": kind,
+            "held_out": scores(one.held_out),
+            "vectors": one.vectors,
+            "functions": one.functions,
+            "seconds": one.seconds,
+        }
         for kind, one in zip(comparison.kinds, contenders, strict=True)
     ]
     files = {"report": str(comparison.page)} if comparison.page else {}
@@ -128,8 +138,8 @@ def _task(held_out: HeldOut) -> str:
 
 
 def _contender_row(one: Contender) -> tuple[str, ...]:
-    vectors = "-" if one.vectors is None else number(one.vectors)
-    return one.name, *(each.value for each in figures(one.held_out)), vectors, duration(one.seconds)
+    functions = "-" if one.functions is None else number(one.functions)
+    return one.name, *(each.value for each in figures(one.held_out)), functions, duration(one.seconds)
 
 
 def _coefficient_rows(found: Coefficients) -> list[tuple[str, str]]:

@@ -66,6 +66,9 @@ class FitContent:
     settings : mapping
         What was chosen or learned, for a small table, as in {"Kernel": "rbf", "C": 10.0}.
     coefficients : record, or None unless the model is linear
+    terms : DataFrame, or None unless the model was offered terms
+        As `TableModel.terms_` gives them.
+    choices : DataFrame, or None unless the model is automatic
     evidence_by_degree : mapping
         A polynomial's log evidence at each degree tried.
     untried : tuple of str
@@ -85,6 +88,8 @@ class FitContent:
     importance: Importance | None = None
     evidence_by_degree: Mapping[int, float] = field(default_factory=dict)
     coefficients: Coefficients | None = None
+    terms: pd.DataFrame | None = None
+    choices: pd.DataFrame | None = None
     untried: tuple[str, ...] = ()
     check: Any = None
 
@@ -101,6 +106,8 @@ class Contender:
         The same rows in the same order for every contender.
     vectors : float, or None for a polynomial
         Vectors kept, averaged over the folds.
+    terms : float
+        Terms kept, likewise.
     seconds : float
         Time for one fit with its search: the median over the folds.
     """
@@ -109,6 +116,11 @@ class Contender:
     held_out: HeldOut
     vectors: float | None
     seconds: float
+    terms: float = 0.0
+
+    @property
+    def functions(self) -> float | None:
+        return None if self.vectors is None else self.vectors + self.terms
 
 
 @dataclass(frozen=True, kw_only=True)

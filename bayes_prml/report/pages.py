@@ -9,7 +9,7 @@ from bayes_prml.evaluation.held_out import HeldOutClasses
 from bayes_prml.report import sections, tables
 from bayes_prml.report.content import ComparisonContent, FitContent
 from bayes_prml.report.draws import draw_pictures
-from bayes_prml.report.text import counted, printable, shorten
+from bayes_prml.report.text import counted, printable, quoted, shorten
 from bayes_prml.report.verdict import judge_comparison, judge_fit
 
 
@@ -23,6 +23,10 @@ def render_fit(content: FitContent) -> str:
         findings=judge_fit(content),
         model_pictures=sections.model_pictures(content),
         settings=tables.settings_table(content),
+        choice_table=tables.choice_table(content),
+        effect_pictures=sections.effect_pictures(content),
+        term_table=tables.term_table(content),
+        sum_of_terms=_sum_of_terms(content),
         coefficients=content.coefficients,
         coefficient_table=content.coefficients and tables.coefficient_table(content.coefficients),
         held_out_pictures=sections.held_out_pictures(content),
@@ -34,6 +38,17 @@ def render_fit(content: FitContent) -> str:
         check_pictures=[] if check is None or check.idata is None else draw_pictures(check.idata),
         versions=tables.versions(checked=check is not None),
     )
+
+
+def _sum_of_terms(content: FitContent) -> str:
+    """Name what the functions of a sparse model add up to."""
+    if isinstance(content.held_out, HeldOutClasses):
+        classes = content.held_out.classes
+        return f"the log odds of {quoted(classes[1])}" if len(classes) == 2 else "the score of its class"
+    machine, target = getattr(content.model, "estimator_", None), quoted(content.run.target)
+    if getattr(machine, "_exponential", False):
+        return f"the natural logarithm of {target}"
+    return f"the square root of {target}" if getattr(machine, "transform_", None) else target
 
 
 def render_comparison(content: ComparisonContent) -> str:

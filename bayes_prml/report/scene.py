@@ -44,7 +44,7 @@ class Scene:
             raise ValueError(
                 f"X must have one or two columns of numbers or dates. Its shape is {np.shape(X)}."
             )
-        points = np.column_stack([_coordinates(column) for _, column in table.items()])
+        points = np.column_stack([coordinates(column) for _, column in table.items()])
         is_vector = np.zeros(len(table), dtype=bool)
         is_vector[np.asarray(_own_vectors(model, X) if vectors is None else vectors, dtype=np.intp)] = True
         whole = np.isfinite(points).all(axis=1)
@@ -82,7 +82,7 @@ class Scene:
         names = self.table.columns if self.is_frame else default
         for axis, name, dtype in zip((ax.xaxis, ax.yaxis), names, self.table.dtypes, strict=False):
             axis.set_label_text(plot_label(name, 28))
-            (_date_ticks if is_datetime64_any_dtype(dtype) else few_ticks)(axis)
+            (date_ticks if is_datetime64_any_dtype(dtype) else few_ticks)(axis)
 
 
 def _own_vectors(model: Any, X: Any) -> ArrayLike:
@@ -103,21 +103,21 @@ def _epoch() -> NDArray[np.datetime64]:
     return np.array(rcParams["date.epoch"], dtype="datetime64[us]")
 
 
-def _coordinates(column: pd.Series) -> Floats:
+def coordinates(column: pd.Series) -> Floats:
     if is_datetime64_any_dtype(column):
         in_utc = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy()
         return np.asarray((in_utc - _epoch()) / np.timedelta64(1, "D"))
     return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
 
 
-def _values(coordinates: Floats, dtype: Any) -> Any:
+def _values(places: Floats, dtype: Any) -> Any:
     if not is_datetime64_any_dtype(dtype):
-        return coordinates
-    moments = _epoch() + (coordinates * 86_400e6).astype("timedelta64[us]")
+        return places
+    moments = _epoch() + (places * 86_400e6).astype("timedelta64[us]")
     return pd.DatetimeIndex(moments).tz_localize("UTC").tz_convert(getattr(dtype, "tz", None))
 
 
-def _date_ticks(axis: Axis) -> None:
+def date_ticks(axis: Axis) -> None:
     locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
     axis.set_major_locator(locator)
     axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]

@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bayes_prml.evaluation.effects import MOST_LEVELS, Effect, Effects
 from bayes_prml.evaluation.held_out import HeldOutClasses, HeldOutValues
 from bayes_prml.evaluation.importance import Importance
 from bayes_prml.report.class_plots import plot_confusion, plot_rejection, plot_reliability
 from bayes_prml.report.content import ComparisonContent, FitContent
+from bayes_prml.report.effect_plots import LEADING, draw_effect
 from bayes_prml.report.images import Picture, picture
 from bayes_prml.report.model_plots import plot_boundary, plot_fit
 from bayes_prml.report.regression_plots import draw_coverage, plot_predictions, plot_residuals
 from bayes_prml.report.scene import drawable
 from bayes_prml.report.summary_plots import MOST_BARS, plot_evidence, plot_importance, plot_scores
-from bayes_prml.report.text import counted, level_text, listed, plot_label, quoted, sentence
+from bayes_prml.report.text import counted, level_text, listed, plot_label, quoted, sentence, shorten
 
 _COVERAGE = (
     "Do the intervals hold as many rows as they promise? Below the dashed line they are too narrow, above it "
@@ -47,6 +49,43 @@ def model_pictures(content: FitContent) -> list[Picture]:
         )
         pictures.append(picture("Evidence by degree", caption, lambda ax: plot_evidence(evidence, ax=ax)))
     return pictures
+
+
+def effect_pictures(content: FitContent) -> list[Picture]:
+    """How each leading input moves the prediction. The fit itself shows that for a lone number."""
+    effects, names, importance = Effects(content.model, content.X), list(content.X), content.importance
+    if importance is not None and len(names) > 1:
+        names = _leaders(importance, 0.02)[:LEADING]
+    level = content.held_out.level if isinstance(content.held_out, HeldOutValues) else 0.95
+    alone, pictures = content.X.shape[1] == 1, []
+    for effect in (effects.of(name, level) for name in names):
+        if not (alone and effect.kind == "number"):
+            draw = partial(
+                draw_effect, effect, target=content.run.target, level=level, y=content.y if alone else None
+            )
+            height = max(2.0, 1.0 + 0.25 * len(effect.values)) if effect.kind == "category" else 3.0
+            pictures.append(
+                picture(shorten(str(effect.name)), _effect_caption(effect, level), draw, height=height)
+            )
+    return pictures
+
+
+def _effect_caption(effect: Effect, level: float) -> str:
+    if effect.kind == "date":
+        return "Past the dashed line this is a forecast. It assumes that the pattern so far goes on."
+    if effect.kind == "category":
+        count: int = effect.seen.nunique(dropna=False)
+        caption = f"These are the {MOST_LEVELS} commonest of {count:,} levels. " * (count > MOST_LEVELS)
+        return caption + f"Each bar is a {level_text(level)} posterior interval." * (effect.lower is not None)
+    band = f"The band is a {level_text(level)} posterior interval. " * (effect.lower is not None)
+    return f"{band}The ticks show where the rows lie."
+
+
+def _leaders(importance: Importance, share: float) -> list[str]:
+    """The inputs that clearly matter, and at least this `share` as much as the first, from the first down."""
+    increase = importance.increase
+    clear = (increase > 2 * importance.std) & (increase > share * increase.max())
+    return [importance.names[k] for k in np.argsort(-increase) if clear[k]]
 
 
 def held_out_pictures(content: FitContent) -> list[Picture]:
@@ -122,8 +161,7 @@ def _importance(importance: Importance) -> Picture:
         plot_importance(names, increase, spread=importance.std, ax=ax)
         ax.set_xlabel(f"Rise in {plot_label(importance.measure)}")
 
-    clear = [k for k in np.argsort(-increase) if increase[k] > 2 * importance.std[k]]
-    leaders = listed([quoted(names[k]) for k in clear[:3] if increase[k] > 0.1 * increase.max()])
+    leaders = listed([quoted(name) for name in _leaders(importance, 0.1)[:3]])
     caption = (
         f"The model leans most on {leaders}. " if leaders else "No single input clearly matters. "
     ) + "Each bar is the harm done by shuffling that input in held-out rows. It shows use, not cause."

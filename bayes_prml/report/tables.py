@@ -20,6 +20,12 @@ from bayes_prml.report.text import duration, level_text, number, percent, senten
 
 _FITTING = ("numpy", "scipy", "numba", "scikit-learn", "pandas")
 _CHECKING = ("pymc", "nutpie", "arviz", "cvxpy", "clarabel")
+_SEARCH_SCORES = {
+    "crps": "CRPS",
+    "log_loss": "Log loss",
+    "functions": "Functions",
+    "held_out_rows": "Rows scored",
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,51 @@ def coefficient_table(found: Coefficients) -> TextTable:
     return TextTable(
         ["Input", *["Class"] * several, "Coefficient", f"{level_text(found.level)} interval", "Per"], rows
     )
+
+
+def term_table(content: FitContent) -> TextTable | None:
+    """The kept terms, the clearest first. Past two classes, each row names its class."""
+    if content.terms is None or content.terms.empty:
+        return None
+    several = len(getattr(content.model, "classes_", ())) > 2
+    rows = [
+        [
+            one["term"],
+            *[str(one.get("class"))] * several,
+            one["kind"],
+            number(one["coef"]),
+            number(one["std"]),
+        ]
+        for one in content.terms.to_dict("records")
+    ]
+    return TextTable(["Term", *["Class"] * several, "Kind", "Coefficient", "Deviation"], rows)
+
+
+def choice_table(content: FitContent) -> TextTable | None:
+    """What an automatic model tried, in order."""
+    if content.choices is None or content.choices.empty:
+        return None
+    scores = {name: heading for name, heading in _SEARCH_SCORES.items() if name in content.choices}
+    rows = []
+    for one in content.choices.to_dict("records"):
+        kernel = f"{one['widths']} widths, γ × {number(one['multiple'])}" * (one["widths"] != "no kernel")
+        noise = [
+            one.get("transform"),
+            one.get("likelihood"),
+            one.get("noise") == "varying" and "varying noise",
+        ]
+        parts = [
+            kernel,
+            one["terms"],
+            f"charge {one['sparsity']:g}",
+            one.get("min_alpha") and f"α ≥ {one['min_alpha']:g}",
+            *noise,
+        ]
+        name = "; ".join(
+            part.replace("_", " ") for part in parts if part and part not in ("none", "gaussian")
+        )
+        rows.append(["Chosen: " * one["chosen"] + name, *(number(one[name]) for name in scores)])
+    return TextTable(["Setting", *scores.values()], rows)
 
 
 def interval_table(held_out: HeldOutValues) -> TextTable | None:
@@ -137,7 +188,7 @@ def comparison_table(content: ComparisonContent) -> TextTable:
         [
             sentence(contender.name),
             *(one.value for one in figures(contender.held_out)),
-            "–" if contender.vectors is None else number(contender.vectors),
+            "–" if contender.functions is None else number(contender.functions),
             duration(contender.seconds),
         ]
         for contender in ranked
@@ -146,7 +197,7 @@ def comparison_table(content: ComparisonContent) -> TextTable:
     rows.append(
         [f"Baseline: {baseline_name(best)}", *(one.baseline or "–" for one in figures(best)), "–", "–"]
     )
-    return TextTable(["Model", *(one.name for one in figures(best)), "Vectors", "Time per fit"], rows)
+    return TextTable(["Model", *(one.name for one in figures(best)), "Functions", "Time per fit"], rows)
 
 
 def versions(*, checked: bool) -> str:

@@ -139,14 +139,22 @@ def _sparsity(content: FitContent) -> Finding:
             "plain", "Keeps none of the rows", "The model is a formula: only its coefficients are stored."
         )
     kept, rows = len(content.vectors), len(content.X)
+    if terms := 0 if content.terms is None else len(content.terms):
+        kernels = f", and on kernels at {kept:,} of the {counted(rows, 'row')}" * (kept > 0)
+        detail = f"Its predictions rest on {counted(terms, 'term')} of one or two inputs{kernels}."
+        return _size(kept + terms, "function", rows, detail)
     if kept == 0:
         return Finding(
             "plain", "Keeps no vectors", "No row was worth keeping, so it predicts the same for every input."
         )
     detail = f"Its predictions rest on {kept:,} of the {counted(rows, 'row')} ({percent(kept / rows)})."
+    return _size(kept, "vector", rows, detail)
+
+
+def _size(kept: int, noun: str, rows: int, detail: str) -> Finding:
     if kept <= _SPARSE_SHARE * rows:
-        return Finding("good", f"Sparse: {counted(kept, 'vector')}", detail)
-    return Finding("plain", f"Not sparse: {counted(kept, 'vector')}", detail)
+        return Finding("good", f"Sparse: {counted(kept, noun)}", detail)
+    return Finding("plain", f"Not sparse: {counted(kept, noun)}", detail)
 
 
 def _check(content: FitContent) -> Finding:

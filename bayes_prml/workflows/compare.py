@@ -1,4 +1,4 @@
-"""`compare`: the polynomial, the RVM and the SVM on the same folds, each with its own search inside every fold."""
+"""`compare`: the polynomial, the RVMs and the SVM on the same folds, each with its own search inside every fold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from bayes_prml.workflows.recipes import NAMES, Kind, Recipe, obstacle
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fold
 
-_COMPARED: tuple[Kind, ...] = ("polynomial", "rvm", "svm")
+_COMPARED: tuple[Kind, ...] = ("polynomial", "rvm", "svm", "auto")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Comparison:
 
 
 def compare(request: Request, out: Path | None = None, rvm: Recipe | None = None) -> Comparison:
-    """Score the models, the RVM with the options of `rvm`. Given a folder or an .html file, write their page."""
+    """Score the models, both RVMs with the options of `rvm`. Given a folder or an .html file, write their page."""
     page = out if out is None or out.suffix.lower() in (".html", ".htm") else out / "comparison.html"
     if page is not None:
         check_outputs([page], inputs=request.files)
@@ -49,7 +49,9 @@ def compare(request: Request, out: Path | None = None, rvm: Recipe | None = None
 
 def _cross_validate(study: Study, rvm: Recipe) -> Comparison:
     data, run, splits = study.data, study.run, study.plan.splits
-    recipes = {kind: rvm if kind == "rvm" else Recipe(kind) for kind in _COMPARED}
+    recipes = {
+        kind: replace(rvm, kind=kind) if kind in ("rvm", "auto") else Recipe(kind) for kind in _COMPARED
+    }
     left_out = {kind: f"{reason}." for kind in _COMPARED if (reason := obstacle(recipes[kind], study))}
     kinds = [kind for kind in _COMPARED if kind not in left_out]
     results = run_all([partial(_try_fold, recipes[kind], data, s) for kind in kinds for s in splits], "Fit")
@@ -73,7 +75,7 @@ def _cross_validate(study: Study, rvm: Recipe) -> Comparison:
 
 
 def _try_fold(recipe: Recipe, data: Dataset, split: Split) -> Fold | str:
-    """One model's refusal of the table should not cost the user the other two."""
+    """One model's refusal of the table should not cost the user the others."""
     try:
         return score_fold(recipe, data, split)
     except InputError as error:
@@ -86,6 +88,7 @@ def _contender(name: str, folds: Sequence[Fold], study: Study) -> Contender:
         name=name,
         held_out=pool(folds, study),
         vectors=float(np.mean(counts)) if counts else None,
+        terms=float(np.mean([fold.terms for fold in folds])),
         # The median, as a process's first fit also loads or compiles the solver.
         seconds=float(np.median([fold.seconds for fold in folds])),
     )

@@ -40,7 +40,7 @@ def demo(out: Path | None = None) -> Demo:
     known, new = out / "diabetes.csv", out / "new-patients.csv"
     _write_tables({known: patients.iloc[:-_KEPT_BACK], new: patients.iloc[-_KEPT_BACK:]})
     command = shlex.join(["bayes-prml", "fit", str(known), "--target", TARGET, "--out", str(out), "--check"])
-    fitted = fit(Request(source=str(known), target=TARGET, command=command), Recipe("rvm"), out, check=True)
+    fitted = fit(Request(source=str(known), target=TARGET, command=command), Recipe("auto"), out, check=True)
     model = fitted.files["model"]
     return Demo(
         fitted, predict(model, str(new)).frame, shlex.join(["bayes-prml", "predict", str(model), str(new)])

@@ -18,10 +18,12 @@ from bayes_prml.persistence.atomic import Content, check_outputs, write_files
 from bayes_prml.persistence.model_file import model_bytes
 from bayes_prml.report.content import FitContent
 from bayes_prml.report.pages import render_fit
+from bayes_prml.tables.table_model import TableModel
 from bayes_prml.workflows.parallel import run_all, stage
-from bayes_prml.workflows.recipes import Recipe, fit_arguments, fit_rows, noise_in_words, obstacle, settings
+from bayes_prml.workflows.recipes import Recipe, fit_arguments, fit_rows, obstacle
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import fold_warnings, pool, score_fold
+from bayes_prml.workflows.settings import choice_in_words, noise_in_words, settings
 
 _FILE_NAMES = {"model": "model.npz", "report": "report.html", "draws": "check.nc"}
 _SETTING_LABELS = {
@@ -30,8 +32,9 @@ _SETTING_LABELS = {
     "gamma": "Kernel γ",
     "C": "C",
     "epsilon": "Tube ε",
-    "sparsity": "Charge per input, in nats",
+    "sparsity": "Charge per function, in nats",
     "noise_std": "Noise deviation",
+    "error_scale": "Factor on the error bars",
     "degrees_of_freedom": "Degrees of freedom",
     "dispersion": "Dispersion",
     "log_evidence": "Log evidence",
@@ -56,7 +59,7 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     check_outputs(paths.values(), inputs=request.files)
     study = open_study(request)
     if reason := obstacle(recipe, study):
-        raise InputError(f"{study.run.source}: {reason}. Use --model rvm.")
+        raise InputError(f"{study.run.source}: {reason}. Use --model auto.")
     content = _fit_and_score(study, recipe, request.seed)
     # Draws or a report from an earlier fit would seem to belong to the new model.
     files: dict[Path, Content | None] = dict.fromkeys(paths.values())
@@ -118,7 +121,9 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
         held_out=held_out,
         seconds=fitted.seconds,
         vectors=fitted.vectors,
-        settings=_for_the_page(settings(model)),
+        settings=_for_the_page(model),
+        terms=model.terms_ if recipe.kind == "auto" else None,
+        choices=getattr(model, "choices_", None),
         importance=pool_importance([fold.shuffles for fold in folds if fold.shuffles], data),
         coefficients=coefficients(model, study.level),
         untried=recipe.untried(data.y) if data.task == "regression" else (),
@@ -126,13 +131,16 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     )
 
 
-def _for_the_page(found: dict[str, Any]) -> dict[str, str | float]:
+def _for_the_page(model: TableModel) -> dict[str, str | float]:
+    found, choice = settings(model), choice_in_words(model)
     if isinstance(widths := found.get("gamma"), dict):
         found["gamma"] = f"one per input, {min(widths.values()):.3g} to {max(widths.values()):.3g}"
+    elif found.get("kernel") == "none":
+        del found["gamma"]
     words = noise_in_words(found)
     labels = _SETTING_LABELS | ({"noise_std": "Typical scale of the noise"} if words else {})
-    named = {labels[name]: value for name, value in found.items() if name in labels}
-    return ({"Noise model": words} if words else {}) | named
+    named = {labels[name]: value for name, value in found.items() if name in labels and value is not None}
+    return ({"Chosen": choice} if choice else {"Noise model": words} if words else {}) | named
 
 
 def _evidence_by_degree(estimator: Any) -> dict[int, float]:

@@ -2,15 +2,17 @@
 
 import time
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayes_prml.automatic import AutoRVC, AutoRVR
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.errors import InputError, in_shell_terms, listed, quoted
-from bayes_prml.estimators.amounts import COUNTS
+from bayes_prml.estimators.amounts import COUNTS, PLAIN, look_like_counts
 from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor, SparseLinearModel
 from bayes_prml.estimators.platt import PlattScaling
@@ -25,34 +27,27 @@ from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.roles import RowFacts
 from bayes_prml.tables.table_model import TableModel
 from bayes_prml.workflows.request import Study
+from bayes_prml.workflows.settings import machine_of
 
-Kind = Literal["rvm", "svm", "polynomial", "linear"]
+Kind = Literal["auto", "rvm", "svm", "polynomial", "linear"]
 NAMES: dict[Kind, str] = {
+    "auto": "automatic relevance vector machine",
     "polynomial": "Bayesian polynomial",
     "rvm": "relevance vector machine",
     "svm": "support vector machine",
     "linear": "sparse linear model",
 }
-_DEPARTURES = {
-    "log": "on a log scale",
-    "sqrt": "on a square-root scale",
-    "student": "Student-t",
-    "poisson": "Poisson counts",
-    "negative_binomial": "negative binomial counts",
-    "varying": "noise that varies",
-}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A kind of model and its options: the polynomial's `degree`, and the others for the RVM."""
+    """A kind of model and its options: the polynomial's `degree`, the plain RVM's `gamma`, and what is `fixed` of
+    any RVM's likelihood, noise and transform."""
 
     kind: Kind
     gamma: float | str | None = None
     degree: int | None = None
-    likelihood: str = "gaussian"
-    noise: str = "constant"
-    transform: str | None = None
+    fixed: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -61,37 +56,29 @@ class Recipe:
 
     def untried(self, y: Floats) -> tuple[str, ...]:
         """The flags that could still mend the error bars for these amounts."""
-        if self.likelihood in COUNTS:
-            return ("--likelihood negative_binomial",) * (self.likelihood == "poisson")
-        plain = self.likelihood == "gaussian" and self.transform is None
+        likelihood, noise, transform = ((PLAIN | dict(self.fixed))[name] for name in PLAIN)
+        if self.kind == "auto" or likelihood in COUNTS:
+            return ("--likelihood negative_binomial",) if likelihood == "poisson" else ()
+        plain = likelihood == "gaussian" and transform is None
         offers = {
-            "--likelihood negative_binomial": plain and self.noise == "constant" and _are_counts(y),
+            "--likelihood negative_binomial": plain and noise == "constant" and look_like_counts(y),
             "--transform log": plain and y.min() > 0,
             "--transform sqrt": plain and y.min() == 0,
-            "--noise varying": self.noise == "constant",
+            "--noise varying": noise == "constant",
             "--likelihood student": plain,
         }
         return tuple("--model rvm " * (self.kind != "rvm") + flag for flag, apt in offers.items() if apt)
 
     def offer_of_counts(self, data: Dataset) -> tuple[str, ...]:
         """A notice, if the target looks like counts and is not modelled as such."""
-        if (
-            data.task != "regression"
-            or self.likelihood != "gaussian"
-            or self.transform
-            or not _are_counts(data.y)
-        ):
+        plain = self.fixed.get("likelihood", "gaussian") == "gaussian" and not self.fixed.get("transform")
+        if self.kind == "auto" or data.task != "regression" or not (plain and look_like_counts(data.y)):
             return ()
         return (
             f"{quoted(data.target)} holds small whole numbers. If they are counts, pass "
             f"{'--model rvm ' * (self.kind != 'rvm')}--likelihood negative_binomial, whose intervals are whole "
             "numbers and never negative.",
         )
-
-
-def _are_counts(y: Floats) -> bool:
-    """Large counts are as well served by a transform, and most large whole numbers are rounded amounts."""
-    return bool(np.all(y == np.round(y)) and 0 <= y.min() <= 5 and np.median(y) <= 50 and np.ptp(y) > 1)
 
 
 @dataclass(frozen=True)
@@ -105,7 +92,7 @@ class Fitted:
     @property
     def vectors(self) -> Ints | None:
         """Positions of the relevance or support vectors among the rows fitted; None for a model without any."""
-        machine = _machine(self.model)
+        machine = machine_of(self.model)
         if isinstance(machine, SparseLinearModel):  # Its `support_` names columns.
             return None
         return getattr(machine, "relevance_", getattr(machine, "support_", None))
@@ -116,7 +103,7 @@ def obstacle(recipe: Recipe, study: Study) -> str | None:
     data = study.data
     if data.facts.y_std is not None and recipe.kind == "svm":
         return "an SVM has no model of the noise for --y-std to add to"
-    if data.task == "regression" or recipe.kind in ("rvm", "linear"):
+    if data.task == "regression" or recipe.kind in ("auto", "rvm", "linear"):
         return None
     if recipe.kind == "polynomial":
         return f"a polynomial predicts amounts, and {quoted(data.target)} holds classes"
@@ -139,7 +126,7 @@ def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
-            encoder = ColumnEncoder(columns=data.columns).fit(X)
+            encoder = ColumnEncoder(columns=data.columns, mark_gaps=recipe.kind == "auto").fit(X)
             encoded = encoder.transform(X)
             estimator = _estimator(recipe, data.task, encoded, y, facts)
             model = data.model(estimator)._fit_encoded(encoder, encoded, y, **fit_arguments(recipe, facts))
@@ -147,7 +134,7 @@ def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
             raise InputError(
                 f"Cannot fit a {recipe.name} to {quoted(data.target)}: {in_shell_terms(error)}"
             ) from error
-    if recipe.kind == "rvm":  # Folds of these rows would swell the file, and suit no other rows.
+    if recipe.kind in ("auto", "rvm"):  # Folds of these rows would swell the file, and suit no other rows.
         estimator.cv = model.estimator_.cv = None
     messages = dict.fromkeys(in_shell_terms(warning.message) for warning in caught)
     return Fitted(model, time.perf_counter() - start, tuple(messages))
@@ -155,7 +142,7 @@ def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
 
 def fit_arguments(recipe: Recipe, facts: RowFacts) -> dict[str, Any]:
     """What `fit`, and then `cross_check`, is given besides X and y."""
-    groups = facts.groups if recipe.kind == "rvm" else None  # The SVM is handed its folds.
+    groups = facts.groups if recipe.kind in ("auto", "rvm") else None  # The SVM is handed its folds.
     given = {"sample_weight": facts.weights, "y_std": facts.y_std, "groups": groups}
     return {name: values for name, values in given.items() if values is not None}
 
@@ -166,60 +153,15 @@ def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any], facts: Ro
         return BayesianPolynomialRegressor("evidence" if recipe.degree is None else recipe.degree)
     if recipe.kind == "linear":
         return SparseBayesClassifier() if classifying else SparseBayesRegressor()
-    if recipe.kind == "rvm":  # Groups go to its `fit`, so only times need folds.
-        search: dict[str, Any] = {
-            "gamma": recipe.gamma or "learn_per_input",
-            "cv": None if facts.times is None else inner_folds(y, facts, stratify=classifying),
-        }
-        noise: dict[str, Any] = {
-            "likelihood": recipe.likelihood,
-            "noise": recipe.noise,
-            "transform": recipe.transform,
-        }
-        return RVC(**search) if classifying else RVR(**search, **noise, variance="augmented")
+    if recipe.kind in ("auto", "rvm"):  # Groups go to its `fit`, so only times need folds.
+        cv = None if facts.times is None else inner_folds(y, facts, stratify=classifying)
+        if recipe.kind == "auto":
+            return AutoRVC(cv=cv) if classifying else AutoRVR(cv=cv, fixed=dict(recipe.fixed) or None)
+        search: dict[str, Any] = {"gamma": recipe.gamma or "learn_per_input", "cv": cv}
+        return RVC(**search) if classifying else RVR(**search, **recipe.fixed, variance="augmented")
     folds = inner_folds(y, facts, stratify=classifying)
     tuned = search_svm(SVC() if classifying else SVR(), X, y, sample_weight=facts.weights, cv=folds)
     if not classifying:
         return tuned
     rarest = np.unique(y, return_counts=True)[1].min()
     return PlattScaling(tuned, cv=min(int(rarest), 5) if folds is None else folds)
-
-
-def settings(model: TableModel) -> dict[str, Any]:
-    """What the fit chose or learned. Kernel widths refer to the standardised inputs."""
-    machine = _machine(model)
-    found: dict[str, Any] = {}
-    if hasattr(machine, "degree_"):
-        found["degree"] = int(machine.degree_)
-    elif isinstance(machine, SparseLinearModel):
-        found["sparsity"] = machine.sparsity_
-    else:
-        found["kernel"] = machine.kernel
-        names = model.encoder_.get_feature_names_out()
-        widths = np.ravel(machine.gamma_).tolist()
-        found["gamma"] = widths[0] if len(set(widths)) == 1 else dict(zip(names, widths, strict=True))
-    found |= {name: float(getattr(machine, name)) for name in ("C", "epsilon") if hasattr(machine, name)}
-    if hasattr(machine, "likelihood_"):
-        found |= {"likelihood": machine.likelihood_, "noise": machine.noise, "transform": machine.transform_}
-    if getattr(machine, "noise_precision_", None) is not None:
-        found["noise_std"] = float(machine.noise_precision_**-0.5)
-    for name in ("degrees_of_freedom", "dispersion"):
-        if (value := getattr(machine, f"{name}_", None)) is not None:
-            found[name] = float(value)
-    if hasattr(machine, "log_evidence_"):
-        found["log_evidence"] = float(machine.log_evidence_)
-    return found
-
-
-def noise_in_words(found: dict[str, Any]) -> str:
-    """Say how a model with these `settings` departs from Gaussian noise of one size, if it does."""
-    return "; ".join(
-        _DEPARTURES[value]
-        for name in ("transform", "likelihood", "noise")
-        if (value := found.get(name)) in _DEPARTURES
-    )
-
-
-def _machine(model: TableModel) -> Any:
-    estimator = model.estimator_
-    return estimator.estimator_ if isinstance(estimator, PlattScaling) else estimator

@@ -34,6 +34,7 @@ class Fold:
     distribution: Distribution | None
     baseline: Floats
     vectors: int | None
+    terms: int
     seconds: float
     warnings: tuple[str, ...]
     shuffles: Shuffles | None
@@ -55,8 +56,17 @@ def score_fold(recipe: Recipe, data: Dataset, split: Split, *, shuffle_seed: int
     baseline = np.full(predicted.shape, np.average(seen, axis=0, weights=data.facts[split.train].weights))
     shuffles = None if shuffle_seed is None else shuffle_columns(model, data, split.test, shuffle_seed)
     vectors = None if fitted.vectors is None else len(fitted.vectors)
+    terms = len(model.terms_) if recipe.kind == "auto" else 0
     return Fold(
-        split.test, predicted, distribution, baseline, vectors, fitted.seconds, fitted.warnings, shuffles
+        split.test,
+        predicted,
+        distribution,
+        baseline,
+        vectors,
+        terms,
+        fitted.seconds,
+        fitted.warnings,
+        shuffles,
     )
 
 

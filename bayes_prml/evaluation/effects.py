@@ -1,0 +1,155 @@
+"""How a model's prediction moves with one input, while the others stay at a typical row."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
+from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.errors import listed, quoted
+from bayes_prml.estimators.sparse import SparseClassifier
+from bayes_prml.tables.columns import read_inputs
+from bayes_prml.tables.reading.source import as_table
+
+Kind = Literal["number", "category", "date"]
+#: More levels than this are not legible, so the commonest are shown.
+MOST_LEVELS = 15
+# A curve leaves out this share of the rows at each end, so that one far value does not squeeze all the others.
+_TAIL = 0.005
+_POINTS, _MOST_DATES = 100, 1500
+_RANKED_ROWS, _RANKED_AT_ONCE = 20, 50
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The prediction at each of an input's `values`: the target's mean, or the probability of each of `labels`.
+
+    `mean`, `lower` and `upper` have a row for each value and a column for each curve. The band is the posterior's,
+    and for an amount over dates it includes the noise. A model without a posterior has none.
+    """
+
+    name: Hashable
+    kind: Kind
+    values: pd.Series
+    seen: pd.Series  # the input in the rows given
+    labels: tuple[Any, ...]
+    mean: Floats
+    lower: Floats | None
+    upper: Floats | None
+
+
+class Effects:
+    """The effects of a fitted model's inputs. A typical row of X has each median and each commonest category."""
+
+    def __init__(self, model: Any, X: Any) -> None:
+        check_is_fitted(model)
+        self._model, encoder = model, getattr(model, "encoder_", None)
+        self._named = isinstance(X, pd.DataFrame)
+        if np.ndim(X) != 2 or not len(X):
+            raise ValueError(f"X must be a table with at least one row. Its shape is {np.shape(X)}.")
+        self.table = pd.DataFrame(X) if encoder is None else read_inputs(as_table(X), encoder.columns_).frame
+        self._typical = pd.DataFrame({name: _typical(column) for name, column in self.table.items()})
+
+    def leading(self, count: int) -> list[Hashable]:
+        """Return at most `count` inputs, those whose values move the prediction most."""
+        names, spreads = list(self.table), []
+        for start in range(0, len(names), _RANKED_AT_ONCE):
+            some = names[start : start + _RANKED_AT_ONCE]
+            rows = pd.concat([self._rows(name, _spread_over(self.table[name])) for name in some])
+            means = np.asarray(_predict(self._model, self._as_given(rows), None)[0])
+            spreads += np.reshape(means, (len(some), _RANKED_ROWS, -1)).std(axis=1).sum(axis=1).tolist()
+        order = np.argsort(-np.array(spreads), kind="stable")[:count]
+        return [names[k] for k in order if spreads[k] >= 0.02 * spreads[order[0]]]
+
+    def of(self, name: Hashable, level: float) -> Effect:
+        """Return one input's effect, with a band that holds this share of the posterior."""
+        if name not in self.table:
+            raise ValueError(
+                f"There is no input {quoted(str(name))}; there are {listed([*map(str, self.table)])}."
+            )
+        seen = self.table[name]
+        if not seen.count():
+            raise ValueError(f"The input {quoted(str(name))} has only gaps in these rows.")
+        kind, values = _kind_and_values(seen)
+        rows = self._as_given(self._rows(name, values))
+        curves = _predict(self._model, rows, level, noise=kind == "date")
+        labels = tuple(self._model.classes_.tolist()) if is_classifier(self._model) else ()
+        first = int(len(labels) == 2)  # The other of two classes has the same curve upside down.
+        mean, lower, upper = (None if each is None else each[:, first:] for each in curves)
+        assert mean is not None
+        return Effect(name, kind, values, seen, labels[first:], mean, lower, upper)
+
+    def _rows(self, name: Hashable, values: pd.Series) -> pd.DataFrame:
+        rows = self._typical.iloc[np.zeros(len(values), dtype=np.intp)].reset_index(drop=True)
+        rows[name] = values.reset_index(drop=True)
+        return rows
+
+    def _as_given(self, rows: pd.DataFrame) -> Any:
+        return rows.reset_index(drop=True) if self._named else rows.to_numpy()
+
+
+def _is_ordered(column: pd.Series) -> bool:
+    return bool(is_datetime64_any_dtype(column) or (is_numeric_dtype(column) and not is_bool_dtype(column)))
+
+
+def _typical(column: pd.Series) -> pd.Series:
+    """Return one value that the column holds, with the column's own type."""
+    filled = column.dropna() if column.count() else column
+    chosen = filled.sort_values().iloc[[len(filled) // 2]] if _is_ordered(column) else _commonest(column, 1)
+    return chosen.reset_index(drop=True)
+
+
+def _commonest(column: pd.Series, count: int) -> pd.Series:
+    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    first = np.unique(codes, return_index=True)[1]
+    return column.iloc[first[np.argsort(-np.bincount(codes), kind="stable")[:count]]]
+
+
+def _spread_over(column: pd.Series) -> pd.Series:
+    return column.sort_values().iloc[
+        ((np.arange(_RANKED_ROWS) + 0.5) * len(column) / _RANKED_ROWS).astype(np.intp)
+    ]
+
+
+def _kind_and_values(column: pd.Series) -> tuple[Kind, pd.Series]:
+    if not _is_ordered(column):
+        return "category", _commonest(column, MOST_LEVELS).sort_values()
+    distinct = column.dropna().drop_duplicates().sort_values()
+    if len(distinct) <= 2:
+        return "category", distinct
+    if is_datetime64_any_dtype(column):
+        return "date", _with_the_future(pd.DatetimeIndex(distinct.iloc[-_MOST_DATES:]))
+    low, high = np.quantile(distinct.to_numpy(float), [_TAIL, 1 - _TAIL], method="nearest")
+    return "number", pd.Series(np.linspace(low, high, _POINTS))
+
+
+def _with_the_future(past: pd.DatetimeIndex) -> pd.Series:
+    """Go on for a fifth as many dates again, at the same spacing."""
+    step = pd.infer_freq(past) or past.to_series().diff().median()
+    return pd.Series(past.append(pd.date_range(past[-1], periods=2 + len(past) // 5, freq=step)[1:]))
+
+
+def _predict(model: Any, rows: Any, level: float | None, *, noise: bool = False) -> Sequence[Floats | None]:
+    """Return the prediction and the ends of its band, each with a column for each curve."""
+    if isinstance(model, Pipeline):
+        return _predict(model[-1], model[:-1].transform(rows) if len(model) > 1 else rows, level, noise=noise)
+    if hasattr(model, "encoder_"):
+        inputs = rows if model.encoder_ is None else model.encoder_.transform(rows)
+        return _predict(model.estimator_, inputs, level, noise=noise)
+    if is_classifier(model):
+        if not hasattr(model, "predict_proba"):
+            raise ValueError(
+                "The effects on a classifier are drawn as probabilities; wrap an SVC in PlattScaling."
+            )
+        banded = level is not None and isinstance(model, SparseClassifier)
+        return model.predict_proba(rows), *(model._probability_band(rows, level) if banded else (None, None))
+    if level is None or not hasattr(model, "predict_distribution"):
+        return model.predict(rows)[:, None], None, None
+    curve = model.predict_distribution(rows, include_noise=noise)
+    return curve.mean()[:, None], *(end[:, None] for end in curve.interval(level))

@@ -1,0 +1,77 @@
+"""What a fit chose or learned, as values and in words."""
+
+from typing import Any
+
+import numpy as np
+
+from bayes_prml.errors import counted
+from bayes_prml.estimators.linear import SparseLinearModel
+from bayes_prml.estimators.platt import PlattScaling
+from bayes_prml.report.text import shorten
+from bayes_prml.tables.table_model import TableModel
+
+_DEPARTURES = {
+    "log": "on a log scale",
+    "sqrt": "on a square-root scale",
+    "student": "Student-t",
+    "poisson": "Poisson counts",
+    "negative_binomial": "negative binomial counts",
+    "varying": "noise that varies",
+}
+_SCALES = {"log": "ln {}", "sqrt": "square root of {}", None: "{} as it is"}
+
+
+def machine_of(model: TableModel) -> Any:
+    """The fitted estimator, without any Platt scaling around it."""
+    estimator = model.estimator_
+    return estimator.estimator_ if isinstance(estimator, PlattScaling) else estimator
+
+
+def settings(model: TableModel) -> dict[str, Any]:
+    """What the fit chose or learned. Kernel widths refer to the standardised inputs."""
+    machine = machine_of(model)
+    found: dict[str, Any] = {}
+    if hasattr(machine, "degree_"):
+        found["degree"] = int(machine.degree_)
+    elif isinstance(machine, SparseLinearModel):
+        found["sparsity"] = machine.sparsity_
+    elif machine.kernel is None:
+        found |= {"kernel": "none", "gamma": 0.0}
+    else:
+        found["kernel"] = machine.kernel
+        names = model.encoder_.get_feature_names_out()
+        widths = np.ravel(machine.gamma_).tolist()
+        found["gamma"] = widths[0] if len(set(widths)) == 1 else dict(zip(names, widths, strict=True))
+    found |= {name: float(getattr(machine, name)) for name in ("C", "epsilon") if hasattr(machine, name)}
+    if hasattr(machine, "likelihood_"):
+        found |= {"likelihood": machine.likelihood_, "noise": machine.noise, "transform": machine.transform_}
+    if hasattr(machine, "noise_precision_"):
+        found["noise_std"] = machine.noise_precision_ and float(machine.noise_precision_**-0.5)
+    for name in ("degrees_of_freedom", "dispersion"):
+        if (value := getattr(machine, f"{name}_", None)) is not None:
+            found[name] = float(value)
+    if hasattr(model, "choices_"):
+        searched = ("terms", "sparsity", "min_alpha", "error_scale", "nonnegative")
+        found |= {name: getattr(machine, name) for name in searched if hasattr(machine, name)}
+    if hasattr(machine, "log_evidence_"):
+        found["log_evidence"] = float(machine.log_evidence_)
+    return found
+
+
+def noise_in_words(
+    found: dict[str, Any], names: tuple[str, ...] = ("transform", "likelihood", "noise")
+) -> str:
+    """Say how a model with these `settings` departs from Gaussian noise of one size, if it does."""
+    return "; ".join(_DEPARTURES[value] for name in names if (value := found.get(name)) in _DEPARTURES)
+
+
+def choice_in_words(model: TableModel) -> str | None:
+    """Say in a line what an automatic model chose. Other models have nothing to say."""
+    if not hasattr(model, "choices_"):
+        return None
+    found, parts = settings(model), []
+    if found.get("likelihood") == "gaussian":
+        parts.append(_SCALES[found["transform"]].format(shorten(str(model.target))))
+    kept = {"kernel": len(model.estimator_.relevance_), "term": len(model.terms_)}
+    size = " and ".join(counted(count, noun) for noun, count in kept.items() if count) or "a constant"
+    return "; ".join(filter(None, [*parts, noise_in_words(found, ("likelihood", "noise")), size]))
