@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-widths test-oldest lint bench clean
+.PHONY: demo test test-widths test-oldest lint bench bench-quality clean
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-prml demo
@@ -33,6 +33,10 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/speed.py
+
+bench-quality: $(VENV)/.installed-peers
+	$(BIN)/python benchmarks/real_tables.py
+	$(BIN)/python benchmarks/quality.py
 
 clean:
 	rm -rf .venv .venv-* .mypy_cache .pytest_cache .ruff_cache .import_linter_cache .hypothesis

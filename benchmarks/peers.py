@@ -1,0 +1,89 @@
+"""Default CatBoost and a linear model on a raw table, and cross-conformal intervals around them."""
+
+import time
+import warnings
+
+import numpy as np
+from catboost import CatBoostClassifier, CatBoostRegressor
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegressionCV, RidgeCV
+from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from tables import rms
+
+
+def text_columns(X):
+    return list(X.select_dtypes(exclude="number"))
+
+
+def with_named_gaps(X):
+    return X.assign(
+        **{name: X[name].astype(object).fillna("(missing)").astype(str) for name in text_columns(X)}
+    )
+
+
+def catboost(X, *, classes):
+    kind = CatBoostClassifier if classes else CatBoostRegressor
+    return kind(cat_features=text_columns(X), verbose=False, allow_writing_files=False, thread_count=1)
+
+
+def linear(X, *, classes):
+    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    labels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    return make_pipeline(
+        make_column_transformer((labels, text_columns(X)), remainder=numbers),
+        LogisticRegressionCV(scoring="neg_log_loss", max_iter=1000)
+        if classes
+        else RidgeCV(np.logspace(-6, 4, 41)),
+    )
+
+
+def interval_score(low, high, y):
+    """Winkler's score of 95% intervals: their width, and 40 times the distance by which they miss."""
+    return float(np.mean(high - low + 40 * (np.maximum(low - y, 0) + np.maximum(y - high, 0))))
+
+
+def cross_conformal(peer, X, z, X_test):
+    """Return the peer's predictions, the 95% quantile of its errors in five folds, and the seconds of one fit."""
+    errors = np.concatenate(
+        [
+            np.abs(peer(X, classes=False).fit(X.iloc[train], z[train]).predict(X.iloc[test]) - z[test])
+            for train, test in KFold(5, shuffle=True, random_state=0).split(X)
+        ]
+    )
+    start = time.perf_counter()
+    model = peer(X, classes=False).fit(X, z)
+    seconds = time.perf_counter() - start
+    return model.predict(X_test), np.sort(errors)[int(np.ceil(0.95 * (len(z) + 1))) - 1], seconds
+
+
+def on_amounts(X, X_test, y, y_test):
+    """Return each peer's RMS error and seconds, and the best interval score of either, on y or on ln y."""
+    X, X_test, found, scores = with_named_gaps(X), with_named_gaps(X_test), {}, {}
+    for peer in (catboost, linear):
+        name = peer.__name__
+        mean, reach, found[f"{name} seconds"] = cross_conformal(peer, X, y, X_test)
+        found[name] = rms(mean - y_test)
+        scores[f"interval: {name}"] = interval_score(mean - reach, mean + reach, y_test)
+        if y.min() > 0:
+            mean, reach, _ = cross_conformal(peer, X, np.log(y), X_test)
+            scores[f"interval: {name} on ln y"] = interval_score(
+                np.exp(mean - reach), np.exp(mean + reach), y_test
+            )
+    return found | scores
+
+
+def on_classes(X, X_test, y, y_test):
+    """Return each peer's log loss and seconds."""
+    X, X_test, found = with_named_gaps(X), with_named_gaps(X_test), {}
+    for peer in (catboost, linear):
+        start = time.perf_counter()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)  # LogisticRegressionCV is changing its attributes.
+            model = peer(X, classes=True).fit(X, y)
+        found[f"{peer.__name__} seconds"] = time.perf_counter() - start
+        found[peer.__name__] = log_loss(y_test, model.predict_proba(X_test))
+    return found
