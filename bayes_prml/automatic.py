@@ -1,7 +1,6 @@
 """Relevance vector machines that choose their own settings on held-out rows."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +22,7 @@ from bayes_prml.estimators.search.samples import SearchRows
 from bayes_prml.estimators.search.trials import Setting, Trials
 from bayes_prml.estimators.sparse import distinct_rows
 from bayes_prml.estimators.terms import read_dates
-from bayes_prml.estimators.validation import frequencies, known_errors
+from bayes_prml.estimators.validation import known_errors
 from bayes_prml.tables.encoder import ColumnEncoder
 
 # The loosest tolerance that the cross-check accepts. Smaller gains of evidence make no difference to predictions.
@@ -59,18 +58,14 @@ class AutomaticModel(BaseEstimator):
         encoder = ColumnEncoder(mark_gaps=True).fit(X) if _is_raw(X) else None
         inputs = X if encoder is None else encoder.transform(X)
         reader = clone(model)
+        reader._judged = True  # so that it counts the copies of a row once, as the last fit will
         numbers, targets, counts = reader._training_data(inputs, y, weights)
         dates = read_dates(self.dates, numbers.shape[1]) if encoder is None else encoder.dates
         first, row = distinct_rows(numbers, counts)
         with quietly():  # The last fit gives any warning again.
             observed = reader._observe(row, targets, counts, known_errors(errors.get("y_std"), len(targets)))
         classes = is_classifier(self)
-        # Copies of a row would make any fit look free of noise.
-        copies, fixed = (
-            1.0 if classes else observed.copies(),
-            self._fixed(observed.y, observed.known is not None),
-        )
-        observed = replace(observed, weights=observed.weights / copies)
+        fixed = self._fixed(observed.y, observed.known is not None)
         rows = SearchRows(
             numbers[first], observed, len(reader.classes_) if classes else 0, reader._likelihood
         )
@@ -80,11 +75,7 @@ class AutomaticModel(BaseEstimator):
 
         chosen = self._finish(trials, setting)
         chosen._judged = bool(trials.folds)
-        chosen.fit(
-            inputs, y, weights if copies == 1 else frequencies(weights, len(targets)) / copies, **errors
-        )
-        if not classes:
-            chosen.copies_ = copies
+        chosen.fit(inputs, y, weights, **errors)
         self.estimator_, self.encoder_, self.choices_ = chosen, encoder, choices_table(trials, setting)
         self.n_features_in_ = numbers.shape[1] if encoder is None else X.shape[1]
         self.__dict__.pop("feature_names_in_", None)

@@ -13,6 +13,7 @@ from scipy.linalg import cholesky, solve_triangular
 
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints, covariance_root
+from bayes_prml.core.drift import Drift
 from bayes_prml.core.outliers import tame_moments
 from bayes_prml.core.workers import Workers
 
@@ -31,21 +32,25 @@ class Coverage:
     usual: float  # the unexplained share that the training rows stay under, and new rows like them
     far_variance: float  # that of the targets
     power: float = 1.0  # of the rise. Above 1, a row just past `usual` gains next to nothing.
+    drifts: tuple[Drift, ...] = ()  # one for each date
 
     def variance(self, X: Floats, workers: Workers) -> Floats:
-        """Return 0 among the data, rising to `far_variance` far from them."""
+        """Return 0 among the data, rising to `far_variance` far from them, and also with the length of a forecast."""
+        return self._rise(X, workers) + sum(drift.variance(X) for drift in self.drifts)
+
+    def _rise(self, X: Floats, workers: Workers) -> Floats:
         novelty = np.clip((self.unexplained(X, workers) - self.usual) / (1 - self.usual), 0.0, 1.0)
         return self.far_variance * novelty**self.power
 
     def root(self, X: Floats, workers: Workers) -> Floats:
         """Return R with RRᵀ the added covariance between the rows. Near rows err alike, as under the kernel."""
-        deviations = np.sqrt(self.variance(X, workers))
+        deviations = np.sqrt(self._rise(X, workers))
         far, kernel = np.flatnonzero(deviations), kernels.Gaussian(self.gamma, self.centres[0])
         root = np.zeros((len(X), len(far)))
         if len(far):
             points = kernel.prepare(X[far])
             root[far] = deviations[far, None] * covariance_root(kernel.block(points, points))
-        return root
+        return np.hstack([root, *(drift.root(X) for drift in self.drifts)])
 
     def unexplained(self, X: Floats, workers: Workers) -> Floats:
         """Return 1 − kᵀK⁻¹k, the variance (6.67) of a unit process observed at the centres."""

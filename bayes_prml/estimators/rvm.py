@@ -54,8 +54,12 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         """The kept terms by name, with each one's kind, coefficient and posterior deviation."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
-        dates = read_dates(self.dates, len(names))
+        dates = self._dated
         return self._term_table([InputName(name, days_per_unit=dates.get(k)) for k, name in enumerate(names)])
+
+    @property
+    def _dated(self) -> dict[int, float]:
+        return read_dates(self.dates, self.n_features_in_)
 
     def _term_table(self, inputs: list[InputName]) -> pd.DataFrame:
         return term_table(self._record(), inputs, getattr(self, "classes_", None))
@@ -121,7 +125,7 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         return parts, observed
 
     def _offered_terms(self, X: Floats, observed: Observations) -> TermCandidates:
-        kinds, dates = read_kinds(self.terms), read_dates(self.dates, X.shape[1])
+        kinds, dates = read_kinds(self.terms), self._dated
         offered = single_input_terms(X, kinds, dates, exponential=self._exponential)
         with working(self.memory_mb) as workers:
             if "products" in kinds:

@@ -23,8 +23,11 @@ from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.rvm import RelevanceVectorMachine
 from bayes_prml.estimators.sparse_regressor import SparseRegressor
+from bayes_prml.estimators.terms import drifts
 from bayes_prml.estimators.validation import require_choice, require_flag, require_number
 
+# Under an exponential the variance raises the mean too. This much raises it by two thirds.
+_MOST_FAR_LOG_VARIANCE = 1.0
 _VARIANCES = ("book", "augmented")
 
 
@@ -233,7 +236,11 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         if self.variance == "augmented":
             with working(self.memory_mb) as workers:
                 gamma = self.gamma_ if self.kernel == "rbf" else 0.0
-                self._coverage = cover(candidates.inputs, gamma, variance, workers)
+                far = min(variance, _MOST_FAR_LOG_VARIANCE) if self._exponential else variance
+                self._coverage = replace(
+                    cover(candidates.inputs, gamma, far, workers),
+                    drifts=drifts(self._record(), candidates.inputs, observed, self._dated, workers),
+                )
         return self
 
     def predict(
@@ -258,6 +265,10 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     @property
     def _transform(self) -> str | None:
         return vars(self).get("transform")
+
+    @property
+    def _chooses(self) -> bool:
+        return self._learns_width or self._judged
 
     @property
     def _exponential(self) -> bool:
@@ -295,11 +306,11 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
 
     def _copies(self, observed: Observations) -> float:
         """A model that chooses for itself counts copies of a row once, since they make any fit look free of noise."""
-        self.copies_ = observed.copies() if self._learns_width and self.noise_precision is None else 1.0
+        self.copies_ = observed.copies() if self._chooses and self.noise_precision is None else 1.0
         return self.copies_
 
     def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
-        if not (self._learns_width or self._judged):
+        if not self._chooses:
             super()._warn_of_memorising(model, observed)
 
     def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml.core.fitted.sparse import SparseModel
-from bayes_prml.core.fitted.terms import LINE, ONE, STEP, WAVE, Factor, TermFunctions
+from bayes_prml.core.fitted.terms import LINE, LOG, ONE, STEP, WAVE, Factor, TermFunctions
 from bayes_prml.core.rvm.terms import PERIODS
 
 _CYCLES = {"day": "daily", "week": "weekly", "year": "yearly"}
@@ -68,6 +68,9 @@ def _named(factor: Factor, input: InputName, *, alone: bool) -> tuple[str, str, 
         return _wave(factor, input), "season", 1.0
     if factor.shape == STEP:
         return f"{name} {'>' if factor.scale > 0 else '<'} {place}", "step", 1.0
+    if factor.shape == LOG:
+        zero = f"{input.origin + input.unit * factor.location:.4g}"
+        return f"ln({name} − {zero})".replace("− -", "+ "), "logarithm", 1.0
     assert factor.shape == LINE
     if input.days_per_unit:
         return f"years of {name} after {place}", "trend", factor.scale * input.days_per_unit / PERIODS["year"]

@@ -6,7 +6,9 @@ from numbers import Integral
 from typing import Any
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.fitted.terms import Term
+from bayes_prml.core.drift import Drift, drift_rate
+from bayes_prml.core.fitted.sparse import SparseModel
+from bayes_prml.core.fitted.terms import WAVE, Term, TermFunctions
 from bayes_prml.core.rvm import interactions, likelihoods
 from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.learning import learn
@@ -46,6 +48,21 @@ def read_dates(dates: Any, n_inputs: int) -> dict[int, float]:
     for days in dates.values():
         require_number("each value of dates", days, above=0)
     return {int(column): float(days) for column, days in dates.items()}
+
+
+def drifts(
+    model: SparseModel, X: Floats, observed: Observations, dates: Mapping[int, float], workers: Workers
+) -> tuple[Drift, ...]:
+    """Measure how the level has wandered with each date, once the seasons and the other inputs are taken off it."""
+    found, rough = [], likelihoods.named(model.likelihood).rough_outputs(observed)
+    for column in dates:
+        levels, terms = observed.means(rough) - model.output(X, workers), model.functions[-1]
+        if isinstance(terms, TermFunctions):
+            own = (terms.first.columns == column) & (terms.first.shapes != WAVE)
+            levels += terms.combine(own * model.weights[0, model.weights.shape[1] - len(own) :], X, workers)
+        rate = drift_rate(X[:, column], levels, observed.totals)
+        found.append(Drift(column, float(X[:, column].max()), rate))
+    return tuple(found)
 
 
 def screened_products(

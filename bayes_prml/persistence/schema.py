@@ -9,6 +9,7 @@ from inspect import signature
 from typing import Any
 
 from bayes_prml.automatic import AutoRVC, AutoRVR
+from bayes_prml.core.drift import Drift
 from bayes_prml.core.fitted.functions import ColumnFunctions, KernelFunctions, StepFunctions
 from bayes_prml.core.fitted.polynomial import PolynomialModel
 from bayes_prml.core.fitted.sparse import SparseModel
@@ -113,6 +114,7 @@ RECORDS: dict[str, type[Any]] = {
         TermFunctions,
         Factors,
         Coverage,
+        Drift,
         OrthonormalBasis,
         Column,
         Scaling,

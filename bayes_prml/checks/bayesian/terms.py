@@ -5,11 +5,11 @@ from scipy.special import expit
 
 from bayes_prml.checks.data import OtherData, Training
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.fitted.terms import LINE, ONE, STEP, WAVE, Factor, Term
+from bayes_prml.core.fitted.terms import LINE, LOG, ONE, STEP, WAVE, Factor, Term
 from bayes_prml.core.rvm.terms import single_input_terms
 from bayes_prml.estimators.terms import read_dates, read_kinds
 
-_SHAPES = {ONE: np.ones_like, LINE: np.asarray, STEP: lambda u: expit(2 * u), WAVE: np.sin}
+_SHAPES = {ONE: np.ones_like, LINE: np.asarray, STEP: lambda u: expit(2 * u), WAVE: np.sin, LOG: np.log}
 
 
 class Terms:

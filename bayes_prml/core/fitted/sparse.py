@@ -56,7 +56,7 @@ class SparseModel:
             and self.transform is None
             and not self.nonnegative
         ):
-            return self._output(X, workers)
+            return self.output(X, workers)
         return np.asarray(self.predictive(X, workers).mean())
 
     def predictive(
@@ -65,7 +65,7 @@ class SparseModel:
         """Return the distribution of each row's target, averaged over the posterior of the weights."""
         likelihood = likelihoods.named(self.likelihood)
         # Computed as for `mean`, so that the two agree to the last digit.
-        output = self._output(X, workers) if likelihood.identity_link else None
+        output = self.output(X, workers) if likelihood.identity_link else None
         added = np.zeros(len(X)) if self.coverage is None else self.coverage.variance(X, workers)
         noise = self.noise_variance(X, workers) * self.error_scale**2
 
@@ -133,7 +133,7 @@ class SparseModel:
         means = np.concatenate([each.means for each in self.functions])
         return np.column_stack([self.intercept + self.weights @ means, self.weights])
 
-    def _output(self, X: Floats, workers: Workers) -> Floats:
+    def output(self, X: Floats, workers: Workers) -> Floats:
         parts = consecutive_slices(np.array([len(each.means) for each in self.functions]))
         sums = [
             each.combine(self.weights[0, part], X, workers)

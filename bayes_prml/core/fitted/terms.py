@@ -9,8 +9,8 @@ import numpy as np
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.workers import Workers
 
-# The shapes that a factor gives to u: the constant 1, u itself, the logistic step (1 + tanh u) / 2, and sin u.
-ONE, LINE, STEP, WAVE = range(4)
+# The shapes that a factor gives to u: the constant 1, u itself, the logistic step (1 + tanh u) / 2, sin u, and ln u.
+ONE, LINE, STEP, WAVE, LOG = range(5)
 
 
 class Factor(NamedTuple):
@@ -51,7 +51,8 @@ class Factors:
         u = np.clip(X.T[self.columns], self.lows[:, None], self.highs[:, None], order="C")
         u -= self.locations[:, None]
         u /= self.scales[:, None]
-        steps, waves = self.shapes == STEP, self.shapes == WAVE
+        steps, waves, logs = self.shapes == STEP, self.shapes == WAVE, self.shapes == LOG
+        u[logs] = np.log(u[logs])
         u[steps], u[waves], u[self.shapes == ONE] = (1 + np.tanh(u[steps])) / 2, np.sin(u[waves]), 1.0
         return np.asarray(u)
 

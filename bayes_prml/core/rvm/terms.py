@@ -7,24 +7,30 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.fitted.functions import Functions
-from bayes_prml.core.fitted.terms import LINE, NO_FACTOR, STEP, WAVE, Factor, Term, TermFunctions
+from bayes_prml.core.fitted.terms import LINE, LOG, NO_FACTOR, STEP, WAVE, Factor, Term, TermFunctions
 from bayes_prml.core.outliers import wild
 from bayes_prml.core.rvm.candidates import Probes
 from bayes_prml.core.workers import Workers
 
 KINDS = ("linear", "additive", "products", "seasons")
 PERIODS = {"day": 1.0, "week": 7.0, "year": 365.25}
-# A line goes on beyond the training range by this share of that range, and then levels off.
-_REACH = 0.25
+# A line goes on beyond the training range by this share of that range, and then levels off. Few rows do not show the
+# whole range, so it also goes on for this many times the mean gap between them.
+_REACH, _REACH_IN_GAPS = 0.25, 3
 # Where the output's exponential is taken, a line's range leaves out this share of the rows at each end. Otherwise a
 # row that is in the long tails of several inputs would be predicted to be many times the largest target.
 _TAIL = 0.01
 # Each input's rows are cut into this many equal parts, at each of three fineness levels, with a step at every cut.
 _PARTS = (2, 4, 8)
 _STEP_WIDTH = 0.75  # of the distance between the middles of two parts
+_LONG_TAIL = (
+    2.0  # how much farther the 95th percentile lies above the median than the least value lies below it
+)
 _BENDS = (0.25, 0.5, 0.75)
-# A trend may bend at these shares of the training period. A later bend would rest on too few rows to forecast by.
-_TREND_BENDS = (0.2, 0.4, 0.6, 0.8)
+# A trend may bend at these shares of the training period. With a later bend, a forecast would follow a passing swing.
+_TREND_BENDS = (0.25, 0.5)
+# Its level may also shift at each tenth of the period, over about this share of it.
+_SHIFTS, _SHIFT_WIDTH = 10, 0.025
 _HARMONICS = {"day": 8, "week": 6, "year": 10}
 
 
@@ -47,7 +53,11 @@ def single_input_terms(
             straight = line(column, values, exponential=exponential)
             factors += [straight] if "linear" in kinds else []
             factors += (
-                [*steps(column, values, _PARTS, _STEP_WIDTH), *_bends(straight, values)]
+                [
+                    *steps(column, values, _PARTS, _STEP_WIDTH),
+                    *_bends(straight, values),
+                    *_logarithm(column, values),
+                ]
                 if "additive" in kinds
                 else []
             )
@@ -69,7 +79,8 @@ def line(column: int, ascending: Floats, *, exponential: bool) -> Factor:
     low, high = ascending[~wild(ascending)][[0, -1]].tolist()
     if exponential and np.ptp(bulk := np.clip(_at(ascending, np.array([_TAIL, 1 - _TAIL])), low, high)):
         low, high = bulk.tolist()
-    middle, reach = float(np.clip(_at(ascending, 0.5), low, high)), _REACH * (high - low)
+    middle = float(np.clip(_at(ascending, 0.5), low, high))
+    reach = (_REACH + _REACH_IN_GAPS / len(ascending)) * (high - low)
     return Factor(column, LINE, middle, high - low, low - reach, high + reach)
 
 
@@ -94,12 +105,27 @@ def _bends(straight: Factor, ascending: Floats) -> list[Factor]:
     return above + [straight._replace(location=knot, high=knot, scale=-straight.scale) for knot in knots]
 
 
+def _logarithm(column: int, ascending: Floats) -> list[Factor]:
+    """Return the logarithm of an input with a long upper tail. Its zero is put a little below the least value."""
+    low, middle, upper = _at(ascending, np.array([0.0, 0.5, 0.95])).tolist()
+    if not upper - middle > _LONG_TAIL * (middle - low) > 0:
+        return []
+    offset = float(_at(ascending[ascending > low], 0.05)) - low
+    return [Factor(column, LOG, low - offset, middle - low + offset, low, low + 2 * float(np.ptp(ascending)))]
+
+
 def _trend(column: int, ascending: Floats, *, bends: bool) -> list[Factor]:
     """Unlike other lines, a trend goes on for ever. That is what a forecast is."""
     first, last = ascending[~wild(ascending)][[0, -1]].tolist()
-    knots = [first + share * (last - first) for share in _TREND_BENDS if bends]
-    trend = Factor(column, LINE, first, last - first, low=first - (last - first))
-    return [trend, *(trend._replace(location=knot, low=knot) for knot in knots)]
+    span = last - first
+    trend = Factor(column, LINE, first, span, low=first - span)
+    if not bends:
+        return [trend]
+    knots = [first + share * span for share in _TREND_BENDS]
+    shifts = [
+        Factor(column, STEP, first + span * k / _SHIFTS, _SHIFT_WIDTH * span) for k in range(1, _SHIFTS)
+    ]
+    return [trend, *(trend._replace(location=knot, low=knot) for knot in knots), *shifts]
 
 
 def _harmonics(column: int, ascending: Floats, days: float) -> list[Factor]:

@@ -19,9 +19,10 @@ _MIN_ALPHA = 0.4
 _KERNEL_MIN_ALPHA = 0.05
 _WIDTH_STEP, _MOST_STEPS = 2.5, 6
 # Among so many settings some do better by luck. So one takes the lead only if it wins by this many standard errors,
-_MARGINS = {"amounts": 0.3, "classes": 1.0}
+_MARGINS = {"amounts": 0.3, "classes": 1.0, "noise": 0.5}
 # unless it is the leader with something left out. Then it need only come within this share of the leader's loss.
 _TIED = 0.002
+_MEMORISING = 0.25  # functions for each row
 # Gaussian errors have a fourth moment of 3. Past this, Student's t is worth the time that it takes.
 _HEAVY_TAILS = 8.0
 
@@ -109,7 +110,7 @@ class _Search:
         offers: list[dict[str, Any]] = [{"likelihood": "student", "transform": None}] * bool(heavy)
         for changes in [*offers, {"noise": "varying"}]:
             if self._is_sound(setting := replace(self.leader, **changes | dict(self.fixed))):
-                self._challenge(setting)
+                self.leader = self._winner(self.leader, setting, _MARGINS["noise"], least_gain=_TIED)
 
     def _scales(self, start: Setting) -> list[Setting]:
         """Return the scales on which these targets could be modelled."""
@@ -130,35 +131,36 @@ class _Search:
     def _challenge(self, setting: Setting) -> None:
         self.leader = self._winner(self.leader, setting, self.margin)
 
-    def _winner(self, old: Setting, new: Setting, margin: float) -> Setting:
+    def _winner(self, old: Setting, new: Setting, margin: float, least_gain: float = 0.0) -> Setting:
         held = self.trials.score(old, None)
         trial = self.trials.score(new, held)
         if not trial.complete:
             return old
         # A handful of rows cannot tell models apart, and then the simpler is the safer.
         tied = trial.loss <= held.loss * (1 + _TIED + 2 / len(held.losses) ** 1.2) and trial.excess(held) < 1
-        return new if trial.excess(held) < -margin or (tied and _is_simpler(new, old)) else old
+        wins = trial.excess(held) < -margin and trial.loss <= held.loss * (1 - least_gain)
+        return new if wins or (tied and _is_simpler(new, old)) else old
 
     def _walk_the_widths(
         self, start: Setting, margin: float, steps: Sequence[float] = (_WIDTH_STEP, 1 / _WIDTH_STEP)
     ) -> Setting:
+        """Step one way for as long as each step wins, or failing that the other way."""
+        best = start
         for step in steps:
-            changes = [{"multiple": _rounded(start.multiple * step**k)} for k in range(1, _MOST_STEPS)]
-            if (found := self._walk(start, changes, margin)) != start:
-                return found
-        return start
+            for count in range(1, _MOST_STEPS):
+                new = replace(start, multiple=_rounded(start.multiple * step**count))
+                if (best := self._winner(best, new, margin)) != new:
+                    break
+            if best != start:
+                break
+        return best
 
     def _raise_the_charge(self) -> None:
-        changes = [{"sparsity": charge} for charge in _CHARGES[1:] if charge > self.leader.sparsity]
-        self.leader = self._walk(self.leader, changes, self.margin)
-
-    def _walk(self, setting: Setting, changes: Sequence[dict[str, Any]], margin: float) -> Setting:
-        """Make one change after another, for as long as each wins."""
-        for change in changes:
-            if self._winner(setting, new := replace(setting, **change), margin) == setting:
+        for charge in [charge for charge in _CHARGES[1:] if charge > self.leader.sparsity]:
+            self._challenge(new := replace(self.leader, sparsity=charge))
+            # While a model memorises, one charge is as bad as the next, and only a much higher one may help.
+            if self.leader != new and self.trials.done[new].functions < _MEMORISING * len(self.trials.rows.X):
                 break
-            setting = new
-        return setting
 
 
 def _rounded(multiple: float) -> float:

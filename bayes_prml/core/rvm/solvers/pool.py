@@ -48,12 +48,17 @@ class Pool:
 
         A classifier's moves trust a quadratic that knows nothing of the rows it already fits well, and may
         delete the very weights that fit them. So each step is judged by the true evidence.
+
+        The quadratic may also value a function far above its charge, and the true evidence far below. Refusing it would
+        repeat the same round for ever, so a fit that is circling lets it in, and `removals` then judges it.
         """
+        circling = damping is not None and damping.level > 0
         for variances, mean in self._ever_shorter_steps(posterior, tolerance, max_moves, damping):
             if np.isfinite(variances.sum() + mean.sum()):
                 kept = np.flatnonzero(variances)
                 trial = self.posterior(kept, 1 / variances[kept], mean[kept])
-                if self.objective(trial) > self.objective(posterior) - _SETBACK:
+                gain = self.objective(trial) - self.objective(posterior)
+                if gain > -_SETBACK or (circling and trial.log_evidence > posterior.log_evidence - _SETBACK):
                     return trial
         return posterior
 
