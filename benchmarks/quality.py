@@ -1,4 +1,4 @@
-"""The untuned RVM against a Gaussian process and a grid-searched SVM on real data. Prints Markdown tables."""
+"""The untuned RVMs against a Gaussian process and a grid-searched SVM on numeric data. Prints Markdown tables."""
 
 import warnings
 
@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from bayes_prml import RVC, RVR
+from bayes_prml import RVC, RVR, AutoRVC, AutoRVR
 
 SEEDS = (10, 11, 12)  # not those on which the width search was designed
 OIL = "bishop/oil_train bishop/oil_test"
@@ -50,25 +50,31 @@ def classification_sets():
 
 def split(X, y, seed, *, classes):
     """Train on 70% of the rows, and at most 700 for classes or 500 for the Gaussian process's sake."""
-    size = min(int(0.7 * len(y)), 700 if classes else 500)
+    rows = min(int(0.7 * len(y)), 700 if classes else 500)
     X, X_test, y, y_test = train_test_split(
-        X, y, train_size=size, random_state=seed, stratify=y if classes else None
+        X, y, train_size=rows, random_state=seed, stratify=y if classes else None
     )
     scaler = StandardScaler().fit(X)
     return scaler.transform(X), y, scaler.transform(X_test), y_test
 
 
-def our_regressor(X, y, X_test, y_test):
-    model = RVR(gamma="learn_per_input", variance="augmented").fit(X, y)
-    mean, std = model.predict(X_test, return_std=True)
-    directions = np.random.default_rng(0).choice([-1, 1], size=(50, X.shape[1]))
-    return {
-        "RVR": np.sqrt(np.mean((mean - y_test) ** 2)),
-        "rows kept, %": 100 * len(model.relevance_) / len(X),
-        "coverage, %": 100 * np.mean(np.abs(mean - y_test) <= 1.96 * std),
-        "far std / y's": model.predict(10 * directions, return_std=True)[1].min() / y.std(),
-        "test rows": len(y_test),
-    }
+def size(model):
+    """Count the kernels and the terms that a model keeps."""
+    machine = getattr(model, "estimator_", model)
+    return len(machine.relevance_) + machine.term_coef_.shape[-1]
+
+
+def our_regressors(X, y, X_test, y_test):
+    found = {"test rows": len(y_test)}
+    for name, model in {"RVR": RVR(gamma="learn_per_input", variance="augmented"), "Auto": AutoRVR()}.items():
+        stated = model.fit(X, y).predict_distribution(X_test)
+        low, high = stated.interval(0.95)
+        found |= {
+            name: np.sqrt(np.mean((stated.mean() - y_test) ** 2)),
+            f"{name} functions": size(model),
+            f"{name} coverage, %": 100 * np.mean((low <= y_test) & (y_test <= high)),
+        }
+    return found
 
 
 def gaussian_process(X, y, X_test, y_test):
@@ -79,13 +85,15 @@ def gaussian_process(X, y, X_test, y_test):
     return {"GP": np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2))}
 
 
-def our_classifier(X, y, X_test, y_test):
-    model = RVC(gamma="learn_per_input").fit(X, y)
-    return {
-        "RVC error, %": 100 * (1 - model.score(X_test, y_test)),
-        "RVC vectors": len(model.relevance_),
-        "RVC log loss": log_loss(y_test, model.predict_proba(X_test)),
-    }
+def our_classifiers(X, y, X_test, y_test):
+    found = {}
+    for name, model in {"RVC": RVC(gamma="learn_per_input"), "Auto": AutoRVC()}.items():
+        found |= {
+            f"{name} error, %": 100 * (1 - model.fit(X, y).score(X_test, y_test)),
+            f"{name} functions": size(model),
+            f"{name} log loss": log_loss(y_test, model.predict_proba(X_test)),
+        }
+    return found
 
 
 def searched_svm(X, y, X_test, y_test):
@@ -94,7 +102,7 @@ def searched_svm(X, y, X_test, y_test):
     platt = CalibratedClassifierCV(model, ensemble=False).fit(X, y)
     return {
         "SVC error, %": 100 * (1 - model.score(X_test, y_test)),
-        "SVC vectors": len(model.support_),
+        "SVC functions": len(model.support_),
         "SVC log loss": log_loss(y_test, platt.predict_proba(X_test)),
     }
 
@@ -120,19 +128,20 @@ def show(table):
     print()
 
 
-def main():
-    table = measure(regression_sets(), [gaussian_process, our_regressor], classes=False)
-    table.insert(2, "RVR / GP", table["RVR"] / table["GP"])
-    pooled = np.average(table["coverage, %"], weights=table.pop("test rows"))
-    show(table)
-    print(table.iloc[:, 2:].mean().round(3).to_string(), f"\npooled coverage, %: {pooled:.1f}\n")
+def columns_like(table, *words):
+    return pd.concat([table.filter(like=word) for word in words], axis=1)
 
-    table = measure(classification_sets(), [searched_svm, our_classifier], classes=True).iloc[
-        :, [0, 3, 1, 4, 2, 5]
-    ]
-    show(table)
-    print(table.mean().round(3).to_string())
-    print(f"mean ratio of vectors: {(table['RVC vectors'] / table['SVC vectors']).mean():.3f}\n")
+
+def main():
+    table = measure(regression_sets(), [gaussian_process, our_regressors], classes=False)
+    ratios = table[["RVR", "Auto"]].div(table["GP"], axis=0).add_suffix(" / GP")
+    show(pd.concat([table["GP"], ratios, columns_like(table, "functions", "coverage")], axis=1))
+    pooled = table.filter(like="coverage").apply(np.average, weights=table["test rows"])
+    print(pd.concat([ratios.mean(), pooled.add_prefix("pooled ")]).round(3).to_string(), "\n")
+
+    table = measure(classification_sets(), [searched_svm, our_classifiers], classes=True)
+    show(table := columns_like(table, "error", "log loss", "functions"))
+    print(table.mean().round(3).to_string(), "\n")
 
     for gamma in ("learn", "learn_per_input"):
         error, vectors = np.mean(Parallel(-1)(delayed(friedman)(gamma, seed) for seed in range(10)), axis=0)

@@ -1,5 +1,8 @@
 """`AutoRVR` and `AutoRVC` beside default CatBoost and a linear model, on real tables. Prints Markdown tables."""
 
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 
@@ -7,21 +10,18 @@ import numpy as np
 import pandas as pd
 import peers
 from joblib import Parallel, delayed
-from quality import SEEDS, show
+from quality import SEEDS, show, size
 from scipy.stats import gmean
 from sklearn.metrics import log_loss
-from tables import AMOUNTS, CLASSES, rms, split
+from tables import AMOUNTS, CLASSES, air_passengers, rms, split
 
 from bayes_prml import AutoRVC, AutoRVR
 
 
 def timed_fit(model, X, y):
     start = time.perf_counter()
-    chosen = model.fit(X, y).estimator_
-    return {
-        "seconds": time.perf_counter() - start,
-        "functions": len(chosen.relevance_) + chosen.term_coef_.shape[-1],
-    }
+    model.fit(X, y)
+    return {"seconds": time.perf_counter() - start, "functions": size(model)}
 
 
 def ours_on_amounts(X, X_test, y, y_test):
@@ -89,6 +89,25 @@ def report_classes(found):
     summarise(table, found)
 
 
+def report_forecast():
+    """Forecast the last two years of a series from the command line, with no flag but the target."""
+    series = air_passengers()
+    with tempfile.TemporaryDirectory() as folder:
+        series[:-24].to_csv(f"{folder}/past.csv", index=False)
+        series[-24:].to_csv(f"{folder}/future.csv", index=False)
+        for words in (
+            "fit past.csv --target passengers --out fit",
+            "predict fit future.csv --out forecast.csv",
+        ):
+            command = [sys.executable, "-m", "bayes_prml", *words.split()]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        forecast = pd.read_csv(f"{folder}/forecast.csv")
+    inside = forecast["passengers"].between(forecast["lower"], forecast["upper"]).sum()
+    error = rms(forecast["prediction"] - forecast["passengers"])
+    print(f"AirPassengers: RMS error {error:.1f}, with {inside} of 24 months inside their intervals\n")
+
+
 if __name__ == "__main__":
     report_amounts(measure(AMOUNTS, ours_on_amounts, peers.on_amounts))
     report_classes(measure(CLASSES, ours_on_classes, peers.on_classes))
+    report_forecast()

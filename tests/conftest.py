@@ -1,5 +1,6 @@
 import os
 import runpy
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +10,11 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """ArviZ 0 writes a file on its first import of each day, and fails if two test processes do so at once."""
+    import_module("bayes_prml.checks.stack")
 
 
 @pytest.fixture(scope="session")

@@ -73,8 +73,8 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         return isinstance(self.gamma, str) and self.gamma in ("learn", "learn_per_input")
 
     @property
-    def _exponential(self) -> bool:
-        """Whether a prediction is the exponential of the functions' sum."""
+    def _magnified(self) -> bool:
+        """Whether a prediction is the exponential or the square of the functions' sum."""
         return False
 
     def _check_arguments(self) -> None:
@@ -126,13 +126,13 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
 
     def _offered_terms(self, X: Floats, observed: Observations) -> TermCandidates:
         kinds, dates = read_kinds(self.terms), self._dated
-        offered = single_input_terms(X, kinds, dates, exponential=self._exponential)
+        offered = single_input_terms(X, kinds, dates, magnified=self._magnified)
         with working(self.memory_mb) as workers:
             if "products" in kinds:
                 products = self._given_products
                 if products is None:
                     products = screened_products(
-                        X, observed, self._likelihood, dates, workers, exponential=self._exponential
+                        X, observed, self._likelihood, dates, workers, magnified=self._magnified
                     )
                 self.screened_products_, offered = TermFunctions.of(products), offered + products
             return TermCandidates(offered, X, observed.totals if self.fit_intercept else None, workers)

@@ -271,6 +271,10 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         return self._learns_width or self._judged
 
     @property
+    def _magnified(self) -> bool:
+        return self._exponential or self._transform == "sqrt"
+
+    @property
     def _exponential(self) -> bool:
         return self._transform == "log" or self.likelihood in COUNTS
 

@@ -25,13 +25,12 @@ class InputName:
     on_calendar: bool = False  # whether its column counts the days from 1970
     opposite: str | None = None  # for the level of a category, the name of the rows that lack it
 
-    def at(self, value: float) -> str:
-        """Write a value of the input as its column would."""
+    def at(self, value: float, scale: float) -> str:
+        """Write a value of the input as its column would, to about a thousandth of `scale`."""
         own = self.origin + self.unit * value
         if self.on_calendar:
             return str(np.datetime64(round(own * 1440), "m").astype("M8[D]" if self.unit > 5 else "M8[m]"))
-        # Enough digits to place the value within the input's own spread, and no rounding error in place of a zero.
-        return f"{round(own, 3 - int(np.floor(np.log10(self.unit)))) + 0.0:.6g}"
+        return f"{round(own, 3 - int(np.floor(np.log10(abs(scale) * self.unit)))) + 0.0:.10g}"
 
 
 def term_table(model: SparseModel, inputs: Sequence[InputName], classes: Any = None) -> pd.DataFrame:
@@ -63,13 +62,14 @@ def term_table(model: SparseModel, inputs: Sequence[InputName], classes: Any = N
 
 def _named(factor: Factor, input: InputName, *, alone: bool) -> tuple[str, str, float]:
     """Return a factor's name and kind, and the value of what is so named where the factor is 1."""
-    name, place, size = input.name, input.at(factor.location), abs(factor.scale) * input.unit
+    name, place, size = input.name, input.at(factor.location, factor.scale), abs(factor.scale) * input.unit
     if factor.shape == WAVE:
         return _wave(factor, input), "season", 1.0
     if factor.shape == STEP:
+        place = input.at(factor.location, 10 * factor.scale)  # A smooth step is not at any one exact value.
         return f"{name} {'>' if factor.scale > 0 else '<'} {place}", "step", 1.0
     if factor.shape == LOG:
-        zero = f"{input.origin + input.unit * factor.location:.4g}"
+        zero = input.at(factor.location, factor.low - factor.location)
         return f"ln({name} − {zero})".replace("− -", "+ "), "logarithm", 1.0
     assert factor.shape == LINE
     if input.days_per_unit:
@@ -77,7 +77,7 @@ def _named(factor: Factor, input: InputName, *, alone: bool) -> tuple[str, str, 
     if factor.location in (factor.low, factor.high) and abs(factor.scale) == factor.high - factor.low:
         if input.opposite is not None:
             return name if factor.scale > 0 else input.opposite, "indicator", 1.0
-        return f"{name}={input.at(factor.high if factor.scale > 0 else factor.low)}", "indicator", 1.0
+        return f"{name}={input.at(factor.location + factor.scale, factor.scale)}", "indicator", 1.0
     if factor.location in (factor.low, factor.high):
         return f"amount of {name} {'above' if factor.scale > 0 else 'below'} {place}", "bend", size
     return name if alone else f"({name} − {place})".replace("− -", "+ "), "linear", size
@@ -88,7 +88,7 @@ def _wave(factor: Factor, input: InputName) -> str:
     cycle = next(name for name, period in PERIODS.items() if _is_whole(period / days))
     order = round(PERIODS[cycle] / days)
     harmonic = f", harmonic {order}" * (order > 1)
-    peak = input.at(factor.location + np.pi / 2 * factor.scale)
+    peak = input.at(factor.location + np.pi / 2 * factor.scale, factor.scale)
     return f"{_CYCLES[cycle]} wave in {input.name}{harmonic}, peak at {peak}"
 
 

@@ -72,17 +72,15 @@ def screened_products(
     dates: Mapping[int, float],
     workers: Workers,
     *,
-    exponential: bool,
+    magnified: bool,
 ) -> list[Term]:
     """Return the products that a rough fit of single inputs to the distinct rows X leaves a need for."""
-    singles, found = single_input_terms(X, KINDS, dates, exponential=exponential), list[Term]()
+    singles, found = single_input_terms(X, KINDS, dates, magnified=magnified), list[Term]()
     for _ in range(_ROUNDS if singles else 0):
         residuals, curvatures = _left_over(singles + found, X, observed, likelihood, workers)
         new = [
             term
-            for term in interactions.promising_products(
-                X, residuals, curvatures, dates, exponential=exponential
-            )
+            for term in interactions.promising_products(X, residuals, curvatures, dates, magnified=magnified)
             if term not in found
         ]
         if not new:

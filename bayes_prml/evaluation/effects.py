@@ -130,9 +130,12 @@ def _kind_and_values(column: pd.Series) -> tuple[Kind, pd.Series]:
 
 
 def _with_the_future(past: pd.DatetimeIndex) -> pd.Series:
-    """Go on for a fifth as many dates again, at the same spacing."""
-    step = pd.infer_freq(past) or past.to_series().diff().median()
-    return pd.Series(past.append(pd.date_range(past[-1], periods=2 + len(past) // 5, freq=step)[1:]))
+    """Go on for a fifth as many dates again, at the same spacing. Months are uneven, so they are counted."""
+    step = past.to_series().diff().median()
+    months = step / pd.Timedelta(days=365.25 / 12)
+    if round(months) and abs(months - round(months)) < 0.1:
+        step = pd.DateOffset(months=round(months))
+    return pd.Series([*past, *(past[-1] + count * step for count in range(1, 2 + len(past) // 5))])
 
 
 def _predict(model: Any, rows: Any, level: float | None, *, noise: bool = False) -> Sequence[Floats | None]:

@@ -8,7 +8,15 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
 
 from bayes_prml import RVR, BayesianPolynomialRegressor, SparseBayesRegressor
-from bayes_prml.core.distributions import LogNormal, NegativeBinomial, Normal, SquaredNormal, Student
+from bayes_prml.core.distributions import (
+    ClippedNormal,
+    LogNormal,
+    NegativeBinomial,
+    Normal,
+    SquaredNormal,
+    Student,
+    concatenate,
+)
 
 A, B = np.array([0.3, 2.0, 9.0]), np.array([0.2, 1.0, 0.5])
 
@@ -51,15 +59,30 @@ def test_vast_counts_have_the_quantiles_of_their_limits(rate):
     assert_allclose(geometric / rate, -np.log1p(-shares), rtol=1e-8)
 
 
-def test_a_square_near_zero_is_never_negative():
+@pytest.mark.parametrize(("kind", "power"), [(ClippedNormal, 1), (SquaredNormal, 2)])
+def test_an_amount_that_is_cut_off_at_zero_is_never_negative(kind, power):
     roots = np.random.default_rng(0).normal([-0.5, 0.0, 1.0], 1.0, (400_000, 3))
-    draws, ours = (
-        np.maximum(roots, 0) ** 2,
-        SquaredNormal(np.array([-0.5, 0.0, 1.0]), np.ones(3), np.zeros(3)),
-    )
+    draws, ours = np.maximum(roots, 0) ** power, kind(np.array([-0.5, 0.0, 1.0]), np.ones(3), np.zeros(3))
+    assert_allclose(ours.cdf(0.7), np.mean(draws <= 0.7, axis=0), atol=0.003)
     assert_allclose([ours.mean(), ours.std()], [draws.mean(axis=0), draws.std(axis=0)], rtol=0.02)
     assert_allclose(np.exp(ours.logpdf(0.0)), np.mean(draws == 0, axis=0), atol=0.003)
     assert ours.interval(0.95)[0].tolist() == [0, 0, 0]
+
+
+def test_rows_of_different_kinds_can_be_joined():
+    joined, theirs = (
+        concatenate([Normal(A, B), LogNormal(A, B)]),
+        [stats.norm(A, B), stats.lognorm(B, 0, np.exp(A))],
+    )
+    for method, arguments in {
+        "mean": (),
+        "std": (),
+        "interval": (0.9,),
+        "cdf": (2.0,),
+        "logpdf": (2.0,),
+    }.items():
+        expected = np.hstack([getattr(each, method)(*arguments) for each in theirs])
+        assert_allclose(getattr(joined, method)(*arguments), expected)
 
 
 def test_the_covariance_is_that_of_the_equivalent_gaussian_process():
@@ -83,6 +106,7 @@ def test_the_covariance_is_that_of_the_equivalent_gaussian_process():
     "model",
     [
         RVR(variance="augmented"),
+        RVR(variance="augmented", terms="linear", dates={0: 1.0}, error_scale=1.5),
         RVR(transform="log"),
         RVR(transform="sqrt", noise="varying"),
         RVR(likelihood="negative_binomial"),

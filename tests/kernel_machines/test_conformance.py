@@ -26,6 +26,7 @@ VARIANTS = [
     RVR(variance="augmented"),
     RVR(noise="varying"),
     RVR(likelihood="student"),
+    RVR(terms=("linear", "additive", "products"), sparsity=1),
     RVC(multi_class="ovr"),
     SVC(kernel="precomputed"),
     RVR(kernel="precomputed"),

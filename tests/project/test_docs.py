@@ -56,6 +56,8 @@ def test_the_reference_names_every_public_name_and_argument():
     text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     names = set(bayes_prml.__all__)
     for name in (
+        "AutoRVR",
+        "AutoRVC",
         "RVR",
         "RVC",
         "SparseBayesRegressor",

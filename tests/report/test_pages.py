@@ -12,6 +12,7 @@ import pytest
 import xarray
 from playwright.sync_api import sync_playwright
 
+from bayes_prml import AutoRVR
 from bayes_prml.checks import CheckResult
 from bayes_prml.checks.stack import container
 from bayes_prml.report.content import ComparisonContent, Contender
@@ -63,7 +64,8 @@ def show(browser, tmp_path):
 
 
 def titles(page):
-    return page.locator("figure h3").all_inner_texts()
+    """The titles of the pictures, but for those of the inputs' effects."""
+    return page.locator("section:not(#effects) figure h3").all_inner_texts()
 
 
 def picture_text(page, title):
@@ -113,6 +115,29 @@ def test_a_failed_check_beside_a_classifier_without_probabilities(show, labels, 
     assert "The check failed" in page.inner_text("#verdict")
     assert check.notes[0] in page.inner_text("#check")
     assert page.locator("tr.failed td").all_inner_texts() == ["failed", "-123,457", "-1.23457e-12", "1e-06"]
+
+
+@pytest.mark.parametrize("verdict", ["passed", "failed"])
+def test_the_checks_table_is_folded_away_unless_it_failed(values, fit_content, verdict):
+    check = CheckResult(pd.DataFrame([("mean", 1.0, 1.0, 0.1, verdict)], columns=CHECK_COLUMNS))
+    html = render_fit(fit_content(values(30, std=None), importance=None, check=check))
+    opening = html[html.index(f"The check: {verdict}") :].split("<details")[1].split(">")[0]
+    assert opening.endswith(" open") == (verdict == "failed")
+
+
+def test_effects_and_terms_are_in_the_tables_own_words(show, values, fit_content):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({MARKUP: rng.uniform(30, 150, 200), "district": rng.choice(["hill", ODD[1]], 200)})
+    X["day"] = pd.date_range("2024-01-01", periods=200)
+    y = X[MARKUP] + 40 * (X["district"] == "hill") + 0.3 * np.arange(200) + rng.normal(0, 5, 200)
+    model = AutoRVR().fit(X, y)
+    fitted = {"model": model, "X": X, "y": y.to_numpy(), "terms": model.terms_, "choices": model.choices_}
+    page = show(render_fit(fit_content(values(200), importance=None, **fitted)))
+    assert page.locator("#effects h3").all_inner_texts() == list(X)
+    assert {"hill", ODD[1]} <= set(picture_text(page, "district"))
+    assert "last date seen" in picture_text(page, "day")
+    assert page.locator("#terms tbody th").all_inner_texts() == model.terms_["term"].tolist()
+    assert page.locator("#odd").count() == 0
 
 
 def test_the_checks_draws_are_plotted_under_their_names(show, values, fit_content):
@@ -202,4 +227,4 @@ def test_the_page_is_drawn_without_pyplot(labels, fit_content, monkeypatch):
     for name in ("figure", "switch_backend"):
         monkeypatch.setattr(f"matplotlib.pyplot.{name}", lambda *_, **__: pytest.fail("pyplot was used"))
     content = fit_content(replace(labels(100), proba=None), inputs=["u", "v"], importance=None)
-    assert render_fit(content).count("<img") == 2
+    assert render_fit(content).count("<img") == 4

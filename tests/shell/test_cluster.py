@@ -62,7 +62,7 @@ def test_results_are_the_serial_ones_also_when_a_worker_is_killed(run, tables, f
     remotely = (*arguments, "--scheduler", cluster.scheduler_address)
     serial = pytest.approx(figures(run(*arguments).json), rel=1e-9)
     assert figures(run(*remotely).json) == serial
-    assert witness.finished == 6
+    assert witness.finished == 8
 
     with Client(cluster) as client:
         witness.finished, witness.pids = 0, client.run(os.getpid)

@@ -10,7 +10,7 @@ from bayes_prml.workflows import recipes
 def test_scores_are_those_of_fit_on_the_same_folds(run, tables, no_page):
     common = (tables / "values.csv", "--target", "y", "--folds", 2, "--json")
     compared = run("compare", *common).json
-    assert [one["model"] for one in compared["models"]] == ["polynomial", "rvm", "svm"]
+    assert [one["model"] for one in compared["models"]] == ["polynomial", "rvm", "svm", "auto"]
     assert list(Path().iterdir()) == []
     for one in compared["models"]:
         assert (
@@ -32,7 +32,7 @@ def test_one_models_refusal_leaves_the_others(run, tables, monkeypatch):
     polynomial = recipes.BayesianPolynomialRegressor
     monkeypatch.setattr(recipes, "BayesianPolynomialRegressor", lambda _: polynomial(50))
     result = run("compare", tables / "values.csv", "--target", "y", "--folds", 2, "--json").json
-    assert [one["model"] for one in result["models"]] == ["rvm", "svm"]
+    assert [one["model"] for one in result["models"]] == ["rvm", "svm", "auto"]
     assert "terms" in result["left_out"]["polynomial"]
 
 

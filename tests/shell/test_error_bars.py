@@ -86,7 +86,7 @@ def test_costs_lead_the_summary_and_the_comparison(run, no_page):
         (("--likelihood", "poisson", "--noise", "varying"), "cannot be combined with --noise varying"),
         (("--likelihood", "poisson"), "is for counts"),
         (("--transform", "log"), "needs a positive target"),
-        (("--transform", "log", "--model", "svm"), "--model rvm only"),
+        (("--transform", "log", "--model", "svm"), "--model auto or rvm only"),
         (("--transform", "log", "--task", "classification"), "for amounts"),
         (("--degree", "2"), "--model polynomial only"),
         (("--level", "95"), "write 90% as 0.9"),

@@ -16,11 +16,14 @@ pytestmark = pytest.mark.usefixtures("no_page")
 QUICK = ("--out", "out", "--gamma", "scale")
 
 
-def test_default_model_learns_its_widths_and_has_error_bars_that_grow(models):
-    model = load(models / "values" / "model.npz")
+def test_the_plain_model_learns_its_widths_and_has_error_bars_that_grow(run, tables):
+    plain = ("--model", "rvm", "--folds", 2, "--out", "out")
+    run("fit", tables / "classes.csv", "--target", "kind", *plain)
+    assert load("out/model.npz").estimator_.gamma == "learn_per_input"
+    assert run("fit", tables / "values.csv", "--target", "y", *plain, "--json").json["chosen"] is None
+    model = load("out/model.npz")
     assert isinstance(model.estimator_, RVR)
     assert (model.estimator_.gamma, model.estimator_.variance) == ("learn_per_input", "augmented")
-    assert load(models / "classes" / "model.npz").estimator_.gamma == "learn_per_input"
     x = np.linspace(-2.5, 2.5, 50)
     rows = pd.DataFrame({"x": x, "junk": 0.0, "colour": "red"})
     assert root_mean_squared_error(2 * np.sin(x) + 1.5, model.predict(rows)) < 0.3
@@ -202,7 +205,7 @@ def test_a_class_of_one_row_is_fitted_but_not_scored(run):
     assert (result["classes"], result["held_out"]["rows"]) == (["a", "b", "odd"], 5)
     assert "'odd'" in result["warnings"][0]
     run("fit", "d.csv", "--target", "y", "--out", "out", "--model", "svm").refused(
-        "'b', 'odd'", "--model rvm"
+        "'b', 'odd'", "--model auto"
     )
 
 

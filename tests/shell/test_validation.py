@@ -167,4 +167,4 @@ def test_compare_takes_the_flags_and_says_why_a_model_cannot(run, panel):
     flags = ("--columns", "x", "--group", "who", "--y-std", "sd", "--folds", "2", "--level", "0.8", "--json")
     found = run("compare", "t.csv", "--target", "y", *flags).json
     assert ("'who'" in found["method"], "--y-std" in found["left_out"]["svm"]) == (True, True)
-    assert [one["held_out"]["coverage"] for one in found["models"]] == pytest.approx([0.8, 0.8], abs=0.12)
+    assert [one["held_out"]["coverage"] for one in found["models"]] == pytest.approx([0.8] * 3, abs=0.12)

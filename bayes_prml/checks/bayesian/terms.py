@@ -22,7 +22,7 @@ class Terms:
         self.offered: list[Term] = []
         if kinds:
             self.offered += single_input_terms(
-                np.unique(self._X, axis=0), kinds, dates, exponential=model._exponential
+                np.unique(self._X, axis=0), kinds, dates, magnified=model._magnified
             )
         if hasattr(model, "screened_products_"):
             self.offered += model.screened_products_.listed()

@@ -22,7 +22,7 @@ _FEWEST_TESTS = 8
 
 
 def promising_products(
-    X: Floats, residuals: Floats, curvatures: Floats, leave_out: Collection[int], *, exponential: bool
+    X: Floats, residuals: Floats, curvatures: Floats, leave_out: Collection[int], *, magnified: bool
 ) -> list[Term]:
     """Return products for the distinct rows X, by a score test on each pair of factors.
 
@@ -31,8 +31,8 @@ def promising_products(
     """
     rows = np.random.default_rng(0).permutation(len(X))[:_MOST_ROWS]
     X, residuals, curvatures = X[rows], residuals[:, rows], curvatures[:, rows]
-    factors = _factors(X, leave_out, exponential)
-    values = Factors.of(factors).values(X)
+    factors = _factors(X, leave_out, magnified)
+    values, lines = Factors.of(factors).values(X), {one.column: one for one in factors if one.shape == LINE}
     if len(factors) > _MOST_FACTORS:
         kept = _most_telling(values, residuals)
         factors, values = [factors[k] for k in kept], values[kept]
@@ -55,6 +55,9 @@ def promising_products(
             break
         if len(own := pairs.setdefault(pair, [])) < _PER_PAIR:
             own.append((factors[i], factors[j]))
+    for (first, second), own in pairs.items():
+        # A strong product of two lines shows best in their steps, whose score has no long tail to be divided by.
+        own += [(lines[first], lines[second])] * ((lines[first], lines[second]) not in own)
     offered = [corner for own in pairs.values() for a, b in own for corner in product(_sides(a), _sides(b))]
     sizes = np.abs(TermFunctions.of(offered).centred(X))
     supported = sizes.sum(axis=1) >= _FEWEST_ROWS * sizes.max(axis=1)
@@ -62,7 +65,7 @@ def promising_products(
     return [term for term, enough in zip(offered, supported, strict=True) if enough]
 
 
-def _factors(X: Floats, leave_out: Collection[int], exponential: bool) -> list[Factor]:
+def _factors(X: Floats, leave_out: Collection[int], magnified: bool) -> list[Factor]:
     found: list[Factor] = []
     for column, values in enumerate(np.sort(X.T, axis=1)):
         if column in leave_out or values[0] == values[-1]:
@@ -71,7 +74,7 @@ def _factors(X: Floats, leave_out: Collection[int], exponential: bool) -> list[F
             found += [terms.indicator(column, values)]
         else:
             found += [
-                terms.line(column, values, exponential=exponential),
+                terms.line(column, values, magnified=magnified),
                 *terms.steps(column, values, _PARTS, _STEP_WIDTH),
             ]
     return found

@@ -17,8 +17,8 @@ PERIODS = {"day": 1.0, "week": 7.0, "year": 365.25}
 # A line goes on beyond the training range by this share of that range, and then levels off. Few rows do not show the
 # whole range, so it also goes on for this many times the mean gap between them.
 _REACH, _REACH_IN_GAPS = 0.25, 3
-# Where the output's exponential is taken, a line's range leaves out this share of the rows at each end. Otherwise a
-# row that is in the long tails of several inputs would be predicted to be many times the largest target.
+# Where the output is magnified by an exponential or a square, a line's range leaves out this share of the rows at
+# each end. Otherwise a row in the long tails of several inputs would be predicted far above the largest target.
 _TAIL = 0.01
 # Each input's rows are cut into this many equal parts, at each of three fineness levels, with a step at every cut.
 _PARTS = (2, 4, 8)
@@ -35,7 +35,7 @@ _HARMONICS = {"day": 8, "week": 6, "year": 10}
 
 
 def single_input_terms(
-    X: Floats, kinds: Collection[str], dates: Mapping[int, float], *, exponential: bool
+    X: Floats, kinds: Collection[str], dates: Mapping[int, float], *, magnified: bool
 ) -> list[Term]:
     """Return the terms of these `kinds` for the distinct rows X. `dates` has the days in a unit of each date."""
     factors: list[Factor] = []
@@ -50,7 +50,7 @@ def single_input_terms(
         elif is_two_valued(values):
             factors += [indicator(column, values)] if {"linear", "additive"} & {*kinds} else []
         else:
-            straight = line(column, values, exponential=exponential)
+            straight = line(column, values, magnified=magnified)
             factors += [straight] if "linear" in kinds else []
             factors += (
                 [
@@ -74,10 +74,10 @@ def indicator(column: int, ascending: Floats) -> Factor:
     return Factor(column, LINE, low, high - low, low, high)
 
 
-def line(column: int, ascending: Floats, *, exponential: bool) -> Factor:
+def line(column: int, ascending: Floats, *, magnified: bool) -> Factor:
     """Return the input itself, less its median. It is bounded, so that no far value can carry a prediction away."""
     low, high = ascending[~wild(ascending)][[0, -1]].tolist()
-    if exponential and np.ptp(bulk := np.clip(_at(ascending, np.array([_TAIL, 1 - _TAIL])), low, high)):
+    if magnified and np.ptp(bulk := np.clip(_at(ascending, np.array([_TAIL, 1 - _TAIL])), low, high)):
         low, high = bulk.tolist()
     middle = float(np.clip(_at(ascending, 0.5), low, high))
     reach = (_REACH + _REACH_IN_GAPS / len(ascending)) * (high - low)

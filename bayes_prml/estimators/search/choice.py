@@ -36,13 +36,16 @@ def choose(trials: Trials, fixed: Mapping[str, Any], *, seasons: bool) -> Settin
 
 
 def _is_simpler(new: Setting, old: Setting) -> bool:
-    """Say whether `new` is `old` less its kernel, some terms or its transform, or under a higher charge."""
-    kernel = replace(new, widths=old.widths, multiple=old.multiple) if new.widths is None else new
-    alike = (
-        replace(kernel, terms=old.terms, sparsity=old.sparsity, transform=new.transform or old.transform)
-        == old
-    )
-    return alike and {*new.terms} <= {*old.terms} and new.sparsity >= old.sparsity
+    """Say whether `new` is `old` less its kernel, some terms or its transform, or under a higher charge.
+
+    Straight lines are simpler than kernels, so they may take the kernels' place.
+    """
+    terms = {*old.terms}
+    if new.widths is None and old.widths is not None:
+        new, terms = replace(new, widths=old.widths, multiple=old.multiple), {*terms, *_LINES}
+    same = replace(new, terms=old.terms, sparsity=old.sparsity, transform=new.transform or old.transform)
+    no_freer = {*new.terms} <= terms and new.sparsity >= old.sparsity and new.min_alpha >= old.min_alpha
+    return no_freer and replace(same, min_alpha=old.min_alpha) == old
 
 
 class _Search:

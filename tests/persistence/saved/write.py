@@ -21,6 +21,11 @@ RAW_ROWS = {
     "colour": ["rot", "grün", None],
     "day": ["31/01/2024", "15/02/2024", None],
 }
+DATED_ROWS = {
+    "a": [0.5, None, 4.0],
+    "colour": ["rot", "grün", "rot"],
+    "day": ["2023-09-01", "2024-01-15", "2024-03-01"],
+}
 
 
 def plain_models(rng):
@@ -73,6 +78,28 @@ def table_models(rng):
     }
 
 
+def automatic_models(rng):
+    """Between them these keep every shape of term, and the drift of a series."""
+    n = 5 * N
+    days, colour = pd.date_range("2023-08-01", periods=n), rng.choice(["rot", "grün"], n)
+    a, t = rng.lognormal(0, 1.5, n), np.arange(n)
+    y = (
+        np.log(a)
+        + (a > 1) * (colour == "rot")
+        + 2 * np.sin(2 * np.pi * t / 7)
+        + np.cumsum(rng.normal(0, 0.2, n))
+    )
+    frame = pd.DataFrame(
+        {"a": np.where(t % 20, a, np.nan), "colour": colour, "day": days.strftime("%Y-%m-%d")}
+    )
+    data = prepare(as_table(frame.assign(y=y)), "y")
+    return {
+        "auto_rvr": bp.AutoRVR().fit(frame, np.maximum(y + 2, 0)),
+        "auto_rvc": bp.AutoRVC().fit(frame, np.where(y > np.median(y), "yes", "no")),
+        "table_auto": data.model(bp.AutoRVR()).fit(data.X, data.y),
+    }
+
+
 def answers(name, model, rows):
     """Record each call that the model supports, with its result."""
     calls = [(method, {}) for method in ("predict", "predict_proba", "decision_function")]
@@ -93,7 +120,8 @@ def main():
     folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
     folder.mkdir(exist_ok=True)
     rng, expected = np.random.default_rng(0), {}
-    for rows, models in ((ROWS, plain_models(rng)), (RAW_ROWS, table_models(rng))):
+    groups = (ROWS, plain_models(rng)), (RAW_ROWS, table_models(rng)), (DATED_ROWS, automatic_models(rng))
+    for rows, models in groups:
         for name, model in models.items():
             bp.save(model, folder / f"{name}.npz")
             expected[name] = {"rows": rows, "calls": answers(name, model, rows)}
