@@ -125,7 +125,9 @@ def _kind_and_values(column: pd.Series) -> tuple[Kind, pd.Series]:
         return "category", distinct
     if is_datetime64_any_dtype(column):
         return "date", _with_the_future(pd.DatetimeIndex(distinct.iloc[-_MOST_DATES:]))
-    low, high = np.quantile(distinct.to_numpy(float), [_TAIL, 1 - _TAIL], method="nearest")
+    low, high = np.quantile(column.dropna().to_numpy(float), [_TAIL, 1 - _TAIL], method="nearest")
+    if low == high:
+        low, high = distinct.iloc[[0, -1]]
     return "number", pd.Series(np.linspace(low, high, _POINTS))
 
 

@@ -41,7 +41,7 @@ def test_kernels_and_terms_agree_with_nuts(table):
     [
         (with_terms(RVR, kernel=None, variance="augmented", error_scale=1.3), np.asarray),
         (with_terms(RVR, fit_intercept=False), np.asarray),
-        (with_terms(RVR, transform="log", noise="varying"), np.exp),
+        (with_terms(RVR, transform="sqrt", noise="varying", tol=0.01), np.exp),
         (with_terms(RVR, nonnegative=True), lambda y: np.maximum(y + 2, 0)),
         (with_terms(RVR, likelihood="poisson"), lambda y: np.round(np.exp(1 + y / 2))),
         (with_terms(RVC, min_alpha=0.4), lambda y: y > 0),

@@ -13,9 +13,9 @@ from bayes_prml.core.rvm.solvers.removals import Removals
 from bayes_prml.core.rvm.solvers.scores import score
 
 _MOST_TURNS, _MOST_REFITS = 100, 200
-# Refits at fixed precisions go on until they gain less than tol³ nats, held within these bounds. At the usual tol
-# that leaves no trace, and the rough fits of a width search still save most of their refits.
-_SETTLED = (1e-9, 1e-3)
+# Refits at fixed precisions go on until they gain less than this many nats, which leaves no trace. The rough fits of a
+# search, whose tol is too loose for a check, stop at tol³ and so save most of their refits.
+_SETTLED, _ROUGHLY_SETTLED, _ROUGH_TOL = 1e-9, 1e-3, 0.01
 # A turn that gains this many nats for each row has changed the noise by a seventh. Functions that are useful only
 # in groups may then be worth having, so in the first turns the solver also starts afresh.
 _UPHEAVAL, _FRESH_STARTS = 0.02, 5
@@ -75,7 +75,7 @@ def _refitted(
     total = 0.0
     for _ in range(_MOST_REFITS):
         better, gain = likelihood.refitted(posterior)
-        if not gain > np.clip(tol**3, *_SETTLED):
+        if not gain > (min(tol**3, _ROUGHLY_SETTLED) if tol > _ROUGH_TOL else _SETTLED):
             break
         likelihood, posterior, total = better, better.carried_over(posterior), total + gain
     return likelihood, posterior, total
