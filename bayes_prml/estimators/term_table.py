@@ -42,13 +42,19 @@ def term_table(model: SparseModel, inputs: Sequence[InputName], classes: Any = N
     rows = []
     for output, number in np.argwhere(model.weights[:, first:]).tolist():
         factors = [factor for factor in terms[number] if factor.shape != ONE]
+        weight = model.weights[output, first + number]
+        if factors[0].shape == WAVE and weight < 0:  # It is named by its peak, half a period later.
+            factors, weight = (
+                [factors[0]._replace(location=factors[0].location + np.pi * factors[0].scale)],
+                -weight,
+            )
         named = [_named(factor, inputs[factor.column], alone=len(factors) == 1) for factor in factors]
         size = float(np.prod([size for _, _, size in named]))
         rows.append(
             (
                 " × ".join(name for name, _, _ in named),
                 named[0][1] if len(factors) == 1 else "product",
-                model.weights[output, first + number] / size,
+                weight / size,
                 deviations[output, first + number] / size,
                 output,
             )
@@ -67,7 +73,8 @@ def _named(factor: Factor, input: InputName, *, alone: bool) -> tuple[str, str, 
         return _wave(factor, input), "season", 1.0
     if factor.shape == STEP:
         place = input.at(factor.location, 10 * factor.scale)  # A smooth step is not at any one exact value.
-        return f"{name} {'>' if factor.scale > 0 else '<'} {place}", "step", 1.0
+        condition = f"{name} {'>' if factor.scale > 0 else '<'} {place}"
+        return condition if alone else f"({condition})", "step", 1.0
     if factor.shape == LOG:
         zero = input.at(factor.location, factor.low - factor.location)
         return f"ln({name} − {zero})".replace("− -", "+ "), "logarithm", 1.0

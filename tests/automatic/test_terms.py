@@ -122,7 +122,7 @@ def test_a_trend_and_a_season_are_forecast(cycle, period, spacing):
     found = model.terms_.set_index("kind")
     assert found.loc["trend", "coef"] == pytest.approx(10 / days[-1] * 365.25, rel=0.05)
     assert all(found.loc["season", "term"].str.startswith(cycle))
-    assert sorted(found.loc["season", "coef"].abs()) == pytest.approx([1, 3], abs=0.1)
+    assert sorted(found.loc["season", "coef"]) == pytest.approx([1, 3], abs=0.1)
 
 
 def test_the_rate_of_a_random_walk_is_found_under_a_trend_and_noise():
