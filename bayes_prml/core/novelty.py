@@ -34,17 +34,18 @@ class Coverage:
     power: float = 1.0  # of the rise. Above 1, a row just past `usual` gains next to nothing.
     drifts: tuple[Drift, ...] = ()  # one for each date
 
-    def variance(self, X: Floats, workers: Workers) -> Floats:
-        """Return 0 among the data, rising to `far_variance` far from them, and also with the length of a forecast."""
-        return self._rise(X, workers) + sum(drift.variance(X) for drift in self.drifts)
+    def drift(self, X: Floats) -> Floats:
+        """Return the variance that grows with the length of a forecast."""
+        return sum((drift.variance(X) for drift in self.drifts), np.zeros(len(X)))
 
-    def _rise(self, X: Floats, workers: Workers) -> Floats:
+    def rise(self, X: Floats, workers: Workers) -> Floats:
+        """Return a variance that is 0 among the data, and rises to `far_variance` far from them."""
         novelty = np.clip((self.unexplained(X, workers) - self.usual) / (1 - self.usual), 0.0, 1.0)
         return self.far_variance * novelty**self.power
 
     def root(self, X: Floats, workers: Workers) -> Floats:
         """Return R with RRᵀ the added covariance between the rows. Near rows err alike, as under the kernel."""
-        deviations = np.sqrt(self._rise(X, workers))
+        deviations = np.sqrt(self.rise(X, workers))
         far, kernel = np.flatnonzero(deviations), kernels.Gaussian(self.gamma, self.centres[0])
         root = np.zeros((len(X), len(far)))
         if len(far):

@@ -66,7 +66,10 @@ class SparseModel:
         likelihood = likelihoods.named(self.likelihood)
         # Computed as for `mean`, so that the two agree to the last digit.
         output = self.output(X, workers) if likelihood.identity_link else None
-        added = np.zeros(len(X)) if self.coverage is None else self.coverage.variance(X, workers)
+        drift = rise = np.zeros(len(X))
+        if self.coverage is not None:
+            drift, rise = self.coverage.drift(X), self.coverage.rise(X, workers)
+        least, greatest, widest = self.bounds or (-np.inf, np.inf, np.inf)
         noise = self.noise_variance(X, workers) * self.error_scale**2
 
         def block(part: slice) -> Any:
@@ -74,12 +77,11 @@ class SparseModel:
             means = phi @ self._all_weights.T if output is None else output[part, None]
             covariances = self._output_covariances(phi[:, 0 if self.has_bias else 1 :])
             variances = np.einsum("nkk->nk", covariances)  # a view
-            variances[...] = np.maximum(variances, 0.0) * self.error_scale**2 + added[part, None]
-            if self.bounds is not None:
-                means, variances[...] = (
-                    np.clip(means, *self.bounds[:2]),
-                    np.minimum(variances, self.bounds[2]),
-                )
+            near = np.minimum(np.maximum(variances, 0.0) * self.error_scale**2 + drift[part, None], widest)
+            variances[...] = np.minimum(near + rise[part, None], widest)
+            means = np.clip(means, least, greatest)
+            if self.transform == "log":  # That a row is unlike the others is no reason to predict more for it.
+                means -= (variances - near) / 2
             known = 0.0 if y_std is None else TRANSFORMS[self.transform].variances(means[:, 0], y_std[part])
             return likelihood.predictive(
                 Outputs(means, covariances, noise[part] + known, include_noise), self
