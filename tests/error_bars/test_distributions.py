@@ -129,3 +129,13 @@ def test_samples_have_the_stated_mean_and_covariance(model):
     assert_allclose((np.cov(draws) - covariance) / np.outer(std, std), 0, atol=0.06)
     assert_allclose(model.predict_distribution(new, include_noise=False).mean(), mean)
     assert np.array_equal(model.sample_y(new, 3), model.sample_y(new, 3))
+
+
+@pytest.mark.parametrize("options", [{}, {"transform": "log"}, {"likelihood": "negative_binomial"}], ids=str)
+def test_an_unusual_row_gets_a_wider_interval_and_no_higher_prediction(options):
+    rng = np.random.default_rng(0)
+    X, far = rng.uniform(-1, 1, (80, 1)), np.array([[2.0], [3.0], [30.0]])
+    model = RVR(variance="augmented", terms="linear", **options).fit(X, rng.poisson(np.exp(5 + 2 * X[:, 0])))
+    (mean, std), (book_mean, book_std) = model.predict(far, True), model.predict(far, True, variance="book")
+    assert_allclose(mean, book_mean, rtol=1e-12)
+    assert np.all(std > book_std)
