@@ -75,6 +75,7 @@ def sizes(folder, n_rows, n_inputs):
         ("`fit --model polynomial`", usual, ("fit", "amounts.csv", *FIT, "--model", "polynomial")),
         ("`fit --model svm`, regression", usual, ("fit", "amounts.csv", *FIT, "--model", "svm")),
         ("`fit --model svm`, two classes", usual, ("fit", "classes.csv", *FIT, "--model", "svm")),
+        ("`fit --model rvm`, two classes", usual, ("fit", "classes.csv", *FIT, "--model", "rvm")),
         ("`fit`, two classes", usual, ("fit", "classes.csv", *FIT)),
         ("`fit`, regression", f"{n_rows // 10:,} × {10 * n_inputs + 2}", ("fit", "wide.csv", *FIT)),
         ("`fit`, regression", usual, ("fit", "amounts.csv", *FIT)),
