@@ -1,11 +1,11 @@
 """The threads and the memory that one fit or prediction may use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 from typing import Self, TypeVar
 
-Result = TypeVar("Result")
+Item, Result = TypeVar("Item"), TypeVar("Result")
 
 # Below these many multiply-adds, waking a thread or starting one costs more than it saves.
 _WORTH_A_THREAD = 2e7
@@ -45,13 +45,15 @@ class Workers:
         if cost >= _WORTH_A_THREAD and count >= 32:
             n_blocks += n_blocks % 2
         slices = [slice(count * i // n_blocks, count * (i + 1) // n_blocks) for i in range(n_blocks)]
-        if self.threads == 1 or n_blocks == 1 or cost < (_WORTH_A_THREAD if self._pool else _WORTH_A_POOL):
+        if cost < (_WORTH_A_THREAD if self._pool else _WORTH_A_POOL):
             return [task(part) for part in slices]
-        return self._share(task, slices)
+        return self.each(task, slices)
 
-    def _share(self, task: Callable[[slice], Result], slices: list[slice]) -> list[Result]:
-        """Let the calling thread work too, so that it notices Ctrl-C within one block."""
-        waiting, results = list(enumerate(slices))[::-1], {}
+    def each(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Call `task` on each item. The calling thread works too, so that it notices Ctrl-C within one item."""
+        if self.threads == 1 or len(items) == 1:
+            return [task(item) for item in items]
+        waiting, results = list(enumerate(items))[::-1], {}
 
         def work() -> None:
             try:
@@ -66,8 +68,8 @@ class Workers:
 
         if self._pool is None:
             self._pool = ThreadPoolExecutor(self.threads - 1)
-        others = [self._pool.submit(work) for _ in range(min(self.threads, len(slices)) - 1)]
+        others = [self._pool.submit(work) for _ in range(min(self.threads, len(items)) - 1)]
         work()
         for other in others:
             other.result()
-        return [results[position] for position in range(len(slices))]
+        return [results[position] for position in range(len(items))]

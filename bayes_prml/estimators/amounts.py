@@ -1,10 +1,13 @@
 """The likelihoods, noises and transforms of an amount: which go together, and which targets each takes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.errors import advised
 from bayes_prml.estimators.validation import require_choice
 
@@ -60,6 +63,18 @@ def _refuse(reason: str, *settings: tuple[str, str | None]) -> None:
         python="So {} cannot be combined with {}.".format(*python),
         shell="So {} cannot be combined with {}.".format(*shell),
     )
+
+
+def on_the_models_scale(
+    observed: Observations, likelihood: str, transform: str | None, least: float = np.inf
+) -> Observations:
+    """Transform the targets and their known errors. If they are part of a table, `least` is its least positive one."""
+    require_targets(observed.y, likelihood, transform)
+    way, y = TRANSFORMS[transform], observed.y
+    slopes = way.log_slopes(np.append(y, least) if np.isfinite(least) else y)[: len(y)]
+    z = way.forward(y)
+    known = None if observed.known is None else way.variances(z, np.sqrt(observed.known))
+    return replace(observed, y=z, known=known, log_jacobian=float(observed.weights @ slopes))
 
 
 def require_targets(y: Floats, likelihood: str, transform: str | None) -> None:

@@ -5,10 +5,14 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from bayes_prml.core.rvm.staged.expansion import Observer
+from bayes_prml.core.rvm.staged.rows import Rows
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
+from bayes_prml.estimators.large_tables import ClassReader, class_totals
+from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.rvm import RelevanceVectorMachine
 from bayes_prml.estimators.sparse import SparseClassifier
-from bayes_prml.estimators.validation import ClassWeight, require_choice, require_number
+from bayes_prml.estimators.validation import ClassWeight, encode_classes, require_choice, require_number
 
 
 class RVC(SparseClassifier, RelevanceVectorMachine):
@@ -42,7 +46,7 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         As in `RVR`, with the class whose logit each term is part of.
     log_evidence_ : float
         The Laplace evidence (7.114); for "ovr", its sum over the classes.
-    gamma_, sparsity_, n_iter_, converged_
+    gamma_, sparsity_, tried_, n_iter_, converged_
     """
 
     def __init__(
@@ -93,8 +97,16 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fit to X (n_rows, n_inputs) and labels y (n_rows,). Sample weights are frequencies; `groups` go to `cv`."""
-        self._learn(*self._pose(X, y, sample_weight, groups), min_alpha=self.min_alpha)
+        with working(self.memory_mb) as workers:
+            self._solve(self._pose(X, y, sample_weight, groups, None, workers), workers, self.min_alpha)
         return self
+
+    def _reader(self, rows: Rows) -> Observer:
+        """Balanced class weights follow from the whole table, and not from its sample."""
+        if self.class_weight is not None:
+            totals = class_totals(rows, self.classes_)
+            self.class_weight_ = encode_classes(self.classes_, totals, self.class_weight)[2]
+        return ClassReader(self.classes_, self.class_weight_)
 
     @property
     def _likelihood(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,23 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.fitted.functions import KernelFunctions
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.fitted.terms import Term, TermFunctions
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.rvm.alternation import Solver
 from bayes_prml.core.rvm.candidates import Candidates, KernelCandidates
+from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.solvers import reestimate
+from bayes_prml.core.rvm.staged.expansion import Observer
+from bayes_prml.core.rvm.staged.learning import LargeTable, Rules, learn_in_stages
+from bayes_prml.core.rvm.staged.rows import Rows
 from bayes_prml.core.rvm.terms import TermCandidates, single_input_terms
+from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.kernel_machine import KernelMachine
+from bayes_prml.estimators.large_tables import read_rows
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation
 from bayes_prml.estimators.search.widths import learn_gamma
@@ -32,6 +38,14 @@ from bayes_prml.estimators.validation import known_errors, require_choice
 _MOST_SWEEPS = 50_000
 
 
+class Posed(NamedTuple):
+    """The candidates, kernels first, and the observations. For a staged fit both are of the `table`'s sample."""
+
+    parts: list[Candidates]
+    observed: Observations
+    table: LargeTable | None = None
+
+
 class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     solver: str
     n_jobs: int | None
@@ -39,6 +53,7 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     terms: Any = ()
     dates: Mapping[int, float] | None = None
     term_functions_: TermFunctions | None
+    relevance_: Ints
     # A search that fits the same rows many times screens their products once.
     _given_products: list[Term] | None = None
 
@@ -79,7 +94,9 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
-        require_choice("solver", self.solver, ("sequential", "reestimate"))
+        require_choice("solver", self.solver, ("sequential", "staged", "reestimate"))
+        if self._precomputed and self.solver == "staged":
+            raise ValueError("solver='staged' needs the inputs, which kernel='precomputed' does not give.")
         kinds = read_kinds(self.terms)
         if self._precomputed and kinds:
             raise ValueError("Terms need the inputs, which kernel='precomputed' does not give.")
@@ -95,9 +112,13 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         return KernelSettings("rbf" if self.kernel is None else self.kernel, gamma, self.degree, self.coef0)
 
     def _solver(self) -> Solver:
-        if self.solver == "sequential":
+        if self.solver != "reestimate":
             return super()._solver()
         return partial(reestimate.maximise, tol=self.tol, max_sweeps=self.max_iter or _MOST_SWEEPS)
+
+    def _reader(self, rows: Rows) -> Observer:
+        """Return the way to read any block of these rows as `_observe` has read their sample."""
+        raise NotImplementedError
 
     def _pose(
         self,
@@ -105,24 +126,51 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
-        y_std: ArrayLike | None = None,
-    ) -> tuple[list[Candidates], Observations]:
-        """Check the arguments and the data, and settle the kernel's width and the terms. The kernels come first."""
+        y_std: ArrayLike | None,
+        workers: Workers,
+    ) -> Posed:
+        """Check the arguments and the data, and settle the kernel's width and the terms."""
         self._check_arguments()
-        X, y, weights = self._training_data(X, y, sample_weight)
+        for stale in ("screened_products_", "tried_"):
+            self.__dict__.pop(stale, None)
+        if self.solver != "staged":
+            X, y, weights = self._training_data(X, y, sample_weight)
+            searched = (self.cv, X, y, groups) if self._learns_width else (None, X, y, None)
+            validation = Validation.of(*searched, classes=is_classifier(self))
+            return Posed(*self._candidates(X, y, weights, known_errors(y_std, len(y)), validation))
+        rows, sample, validation = read_rows(self, X, y, sample_weight, groups, y_std, workers)
+        held = sample.rows
+        parts, observed = self._candidates(held.X, held.y, held.weights, held.y_std, validation)
+        return Posed(parts, observed, LargeTable(rows, sample, self._reader(rows)))
+
+    def _candidates(
+        self, X: Floats, y: Any, weights: Floats, y_std: Floats | None, validation: Validation
+    ) -> tuple[list[Candidates], Observations]:
         rows, row = distinct_rows(X, weights, precomputed=self._precomputed)
-        observed = self._observe(row, y, weights, known_errors(y_std, len(y)))
+        observed = self._observe(row, y, weights, y_std)
         if self._learns_width:
-            validation = Validation.of(self.cv, X, y, groups, classes=is_classifier(self))
             gamma = learn_gamma(self, X[rows], observed, validation[np.flatnonzero(weights)])
         else:
             gamma = self._fixed_gamma(X if self._precomputed else X[rows], observed.totals)
         centres = rows[:0] if self.kernel is None else rows
         parts: list[Candidates] = [KernelCandidates(self._kernel_settings(gamma), X, rows, centres)]
-        self.__dict__.pop("screened_products_", None)
         if self._has_terms:
             parts.append(self._offered_terms(X[rows], observed))
         return parts, observed
+
+    def _solve(self, posed: Posed, workers: Workers, min_alpha: float = 0.0, **options: Any) -> None:
+        """Maximise the evidence, and set the fitted attributes. A small table has no need of stages."""
+        parts, observed, table = posed
+        if table is None or not table.needs_stages(len(observed.totals)):
+            self._learn(parts, observed, min_alpha, **options)
+        else:
+            bias = bool(self.fit_intercept)
+            dictionary = Dictionary(parts, len(observed.totals), workers, bias=bias, scanned=False)
+            rules = Rules(self._likelihood, options, self._charge, min_alpha, self.tol, self._most_rounds)
+            learned, self.tried_ = learn_in_stages(table, dictionary, observed, rules)
+            self._keep(learned, observed)
+        if table is not None:
+            self.relevance_ = table.sample.rows.numbers[self.relevance_]
 
     def _offered_terms(self, X: Floats, observed: Observations) -> TermCandidates:
         kinds, dates = read_kinds(self.terms), self._dated

@@ -17,9 +17,11 @@ from bayes_prml.core.novelty import Coverage, cover
 from bayes_prml.core.rvm import likelihoods
 from bayes_prml.core.rvm.candidates import KernelCandidates
 from bayes_prml.core.rvm.observations import Observations
-from bayes_prml.core.transforms import TRANSFORMS
-from bayes_prml.estimators.amounts import COUNTS, require_sense, require_targets
+from bayes_prml.core.rvm.staged.expansion import Observer
+from bayes_prml.core.rvm.staged.rows import Rows
+from bayes_prml.estimators.amounts import COUNTS, on_the_models_scale, require_sense
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
+from bayes_prml.estimators.large_tables import AmountReader
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.rvm import RelevanceVectorMachine
 from bayes_prml.estimators.sparse_regressor import SparseRegressor
@@ -55,8 +57,9 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     variance : "book" or "augmented"
         "book" is (7.91), which shrinks to the noise far from the data. "augmented" grows there to the
         variance of y. The mean is the same.
-    solver : "sequential" or "reestimate"
-        The fast solver of section 7.2.2, or the loop of (7.87) and (7.88), which costs N³.
+    solver : "sequential", "staged" or "reestimate"
+        The fast solver of section 7.2.2, which costs N²; a solver for large tables and Dask arrays, which costs N but
+        tries only some rows as vectors; or the loop of (7.87) and (7.88), which costs N³.
     tol : float
         Stop when no single addition, deletion or re-estimate gains this many nats.
     max_iter : int or None
@@ -111,6 +114,8 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Student's ν; and the negative binomial's φ, in the variance μ + φμ².
     noise_model_ : record or None
         The model of a noise that varies.
+    tried_ : record
+        Only after a staged fit of a large table: the `rows` and the `terms` among which the model is an optimum.
     log_evidence_ : float
         For y in its own units, so that transforms can be compared.
     likelihood_, transform_, y_offset_, gamma_, sparsity_, n_iter_, converged_
@@ -214,13 +219,14 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Sample weights are frequencies, and `groups` go to `cv`. `y_std` is each row's known measurement error, in y's
         units, whose variance is added to that of the learned noise.
         """
-        parts, observed = self._pose(X, y, sample_weight, groups, y_std)
-        candidates = cast(KernelCandidates, parts[0])
-        options: dict[str, Any] = {"centre": bool(self.fit_intercept and self.center_y)}
-        if self.likelihood not in COUNTS:
-            options["noise_precision"] = self.noise_precision
-            options["noise_inputs"] = candidates.inputs if self.noise == "varying" else None
-        self._learn(parts, observed, **options)
+        with working(self.memory_mb) as workers:
+            posed = self._pose(X, y, sample_weight, groups, y_std, workers)
+            candidates, observed = cast(KernelCandidates, posed.parts[0]), posed.observed
+            options: dict[str, Any] = {"centre": bool(self.fit_intercept and self.center_y)}
+            if self.likelihood not in COUNTS:
+                options["noise_precision"] = self.noise_precision
+                options["noise_inputs"] = candidates.inputs if self.noise == "varying" else None
+            self._solve(posed, workers, **options)
         self.transform_, self.error_scale_ = self._transform, float(self.error_scale)
         self.nonnegative_ = (
             bool(self.nonnegative) and self.likelihood == "gaussian" and self._transform is None
@@ -301,12 +307,10 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         """Also take the targets, and their known errors, to the scale of the transform."""
         given = {"noise_precision": self.noise_precision is not None, "y_std": y_std is not None}
         require_sense(self.likelihood, self.noise, self._transform, **given)
-        observed, transform = super()._observe(row, y, weights, y_std), TRANSFORMS[self._transform]
-        require_targets(observed.y, self.likelihood, self._transform)
-        jacobian = float(observed.weights @ transform.log_slopes(observed.y))
-        z = transform.forward(observed.y)
-        known = None if observed.known is None else transform.variances(z, np.sqrt(observed.known))
-        return replace(observed, y=z, known=known, log_jacobian=jacobian)
+        return on_the_models_scale(super()._observe(row, y, weights, y_std), self.likelihood, self._transform)
+
+    def _reader(self, rows: Rows) -> Observer:
+        return AmountReader.of(rows, self.likelihood, self._transform, self.copies_)
 
     def _copies(self, observed: Observations) -> float:
         """A model that chooses for itself counts copies of a row once, since they make any fit look free of noise."""

@@ -15,7 +15,7 @@ from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.rvm.alternation import Solver
 from bayes_prml.core.rvm.candidates import Candidates
 from bayes_prml.core.rvm.dictionary import Dictionary
-from bayes_prml.core.rvm.learning import learn
+from bayes_prml.core.rvm.learning import Learned, learn
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.solvers import sequential
 from bayes_prml.estimators.base import IterativeEstimator
@@ -72,19 +72,36 @@ class SparseEstimator(IterativeEstimator):
         if self.max_iter is not None:
             require_number("max_iter", self.max_iter, at_least=1, whole=True)
 
+    @property
+    def _most_rounds(self) -> int:
+        return self.max_iter or _MOST_ROUNDS
+
+    @property
+    def _charge(self) -> float | None:
+        return None if isinstance(self.sparsity, str) else self.sparsity
+
     def _solver(self) -> Solver:
-        return partial(sequential.maximise, tol=self.tol, max_rounds=self.max_iter or _MOST_ROUNDS)
+        return partial(sequential.maximise, tol=self.tol, max_rounds=self._most_rounds)
 
     def _learn(
         self, parts: Sequence[Candidates], observed: Observations, min_alpha: float = 0.0, **options: Any
     ) -> None:
         """Maximise the evidence, and set the fitted attributes. The likelihood is handed `options`."""
-        charge = None if isinstance(self.sparsity, str) else self.sparsity
         with working(self.memory_mb) as workers:
             dictionary = Dictionary(parts, len(observed.totals), workers, bias=bool(self.fit_intercept))
             learned = learn(
-                dictionary, observed, self._likelihood, options, charge, self._solver(), self.tol, min_alpha
+                dictionary,
+                observed,
+                self._likelihood,
+                options,
+                self._charge,
+                self._solver(),
+                self.tol,
+                min_alpha,
             )
+        self._keep(learned, observed)
+
+    def _keep(self, learned: Learned, observed: Observations) -> None:
         self._restore(learned.model)
         self.sparsity_, self.log_evidence_ = learned.sparsity, learned.log_evidence
         self.n_iter_, self.converged_ = learned.n_iter, learned.converged
@@ -135,7 +152,8 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
         """Number the classes, and pair the labels of positive weight with their distinct rows."""
         warn_unless_frequencies(weights)
         self.classes_, labels, self.class_weight_ = encode_classes(y, weights, self.class_weight)
-        return Observations(row, labels[weights > 0], (weights * self.class_weight_[labels])[weights > 0])
+        used, weights = weights > 0, weights * self.class_weight_[labels]
+        return Observations(row, labels[used], weights[used], n_classes=len(self.classes_))
 
 
 def distinct_rows(X: Floats, weights: Floats, *, precomputed: bool = False) -> tuple[Ints, Ints]:

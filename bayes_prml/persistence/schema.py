@@ -15,6 +15,7 @@ from bayes_prml.core.fitted.polynomial import PolynomialModel
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.fitted.svm import SupportVectorModel
 from bayes_prml.core.fitted.terms import Factors, TermFunctions
+from bayes_prml.core.fitted.tried import Tried
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.novelty import Coverage
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
@@ -115,6 +116,7 @@ RECORDS: dict[str, type[Any]] = {
         Factors,
         Coverage,
         Drift,
+        Tried,
         OrthonormalBasis,
         Column,
         Scaling,

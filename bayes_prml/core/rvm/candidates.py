@@ -76,6 +76,11 @@ class KernelCandidates:
         """The distinct training rows."""
         return self._X[self._rows]
 
+    def at(self, some: Ints) -> "KernelCandidates":
+        """Return the candidates of some of the rows alone. There must be a centre on every row, or on none."""
+        rows = self._rows[some]
+        return KernelCandidates(self._settings, self._X, rows, rows if len(self.labels) else self.labels)
+
     def fill(self, numbers: Ints, out: Floats, workers: Workers) -> None:
         kernels.matrix(self._kernel, self._centres[numbers], self._points, workers, out)
 

@@ -1,6 +1,7 @@
 """The union of several kinds of candidate, and the bias: all that one fit may choose from."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,14 +15,21 @@ BIAS = 0
 class Dictionary:
     """Gives Φᵀ, one row per function, in pieces. The bias is all zeros if the model is to have none."""
 
-    def __init__(self, parts: Sequence[Candidates], n_rows: int, workers: Workers, *, bias: bool) -> None:
+    def __init__(
+        self, parts: Sequence[Candidates], n_rows: int, workers: Workers, *, bias: bool, scanned: bool = True
+    ) -> None:
+        """Values are worth storing only if all the candidates are to be `scanned`."""
         self.parts, self.n_rows, self.workers, self.has_bias = parts, n_rows, workers, bias
         # The number of each part's first function, and lastly the count of all.
         self.starts: Ints = np.cumsum([1, *(len(part.labels) for part in parts)])
         self.size = int(self.starts[-1])
         self._stored: Floats | None = None
-        if workers.fits(2 * self.size * n_rows) and any(part.worth_storing for part in parts):
+        if scanned and workers.fits(2 * self.size * n_rows) and any(part.worth_storing for part in parts):
             self._stored = self.values(np.arange(self.size))
+
+    def by_part(self, numbers: Ints) -> list[Ints]:
+        """Return each part's own numbers for those of these functions that are its."""
+        return [numbers[(low <= numbers) & (numbers < high)] - low for low, high in pairwise(self.starts)]
 
     def values(self, numbers: Ints) -> Floats:
         """Return these functions at every training row, shape (len(numbers), N)."""

@@ -16,8 +16,8 @@ from bayes_prml.core.rvm.products import weighted_gram
 
 MAX_NEWTON_STEPS = 100
 # Newton's decrement estimates twice the nats still to gain.
-_SETTLED = 1e-14
-_STEP_LENGTHS = [0.5**halvings for halvings in range(40)]
+SETTLED = 1e-14
+STEP_LENGTHS = [0.5**halvings for halvings in range(40)]
 
 
 class _AtRows(NamedTuple):
@@ -60,15 +60,15 @@ class LaplaceLikelihood(Likelihood):
             factor = cholesky(hessian, ridges)
             step = solve(factor, gradient)
             decrement = float(gradient @ step)
-            if decrement < _SETTLED or not steps_left:
+            if decrement < SETTLED or not steps_left:
                 break
-            for length in _STEP_LENGTHS:
+            for length in STEP_LENGTHS:
                 trial = self._log_posterior(design, ridges, mean + length * step)
                 if trial[0] > height or decrement < 1e-6:  # So small a rise is lost in rounding.
                     break
             mean, (height, fitted) = mean + length * step, trial
         evidence, at_rows = height + log_occam(factor, ridges), _AtRows(fitted, slopes)
-        # Rounding can hold the decrement of an ill-conditioned problem a little above `_SETTLED`.
+        # Rounding can hold the decrement of an ill-conditioned problem a little above `SETTLED`.
         return Posterior(design, ridges, mean, factor, 1.0, evidence, at_rows, at_mode=decrement < 1e-6)
 
     def gram(self, posterior: Posterior, design: RowDesign) -> Floats:
@@ -90,6 +90,5 @@ class LaplaceLikelihood(Likelihood):
         return np.concatenate(parts)
 
     def _log_posterior(self, design: RowDesign, ridges: Floats, mean: Floats) -> tuple[float, Any]:
-        outputs = np.array([mean[own] @ design.values[own] for own in design.by_output(self.n_outputs)])
-        log_density, fitted = self.log_density(outputs)
+        log_density, fitted = self.log_density(design.combine(mean, self.n_outputs))
         return float(log_density - ridges @ mean**2 / 2), fitted

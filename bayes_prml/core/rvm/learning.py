@@ -42,27 +42,41 @@ def learn(
     `min_alpha` bounds each precision but the bias's. It is for classes, whose solver works in the caller's units.
     """
     problems = likelihoods.named(likelihood).problems(dictionary, observed, **options)
-
-    def solve(charge: float) -> list[Solved]:
-        # The bias is not picked from among many, so there is no luck to pay for, or to guard against.
-        picked = np.tile(np.arange(dictionary.size) != BIAS, problems[0].n_outputs).astype(np.float64)
-        return [maximise_in_turn(each, charge * picked, min_alpha * picked, solver, tol) for each in problems]
-
-    sparsity, solved = (
-        solve_with_automatic_charge(problems, solve, observed.copies())
-        if sparsity is None
-        else (sparsity, solve(sparsity))
-    )
+    sparsity, solved = solve_all(problems, observed, sparsity, solver, tol, min_alpha)
     problems, optima = [each.likelihood for each in solved], [each.optimum for each in solved]
     posteriors = [optimum.posterior for optimum in optima]
     return Learned(
         record(dictionary, likelihood, problems, posteriors),
-        float(sparsity),
+        sparsity,
         sum(problem.log_evidence(each) for problem, each in zip(problems, posteriors, strict=True))
         + observed.log_jacobian,
         max(optimum.n_iter for optimum in optima),
         all(optimum.converged for optimum in optima),
     )
+
+
+def solve_all(
+    problems: list[Likelihood],
+    observed: Observations,
+    sparsity: float | None,
+    solver: Solver,
+    tol: float,
+    min_alpha: float,
+) -> tuple[float, list[Solved]]:
+    """Return the charge for each function, and the optima under it."""
+    picked = picked_weights(problems[0])
+
+    def solve(charge: float) -> list[Solved]:
+        return [maximise_in_turn(each, charge * picked, min_alpha * picked, solver, tol) for each in problems]
+
+    if sparsity is None:
+        return solve_with_automatic_charge(problems, solve, observed.copies())
+    return float(sparsity), solve(sparsity)
+
+
+def picked_weights(problem: Likelihood) -> Floats:
+    """Return 1 for each weight but a bias. That is not picked from among many, so it has no luck to pay for."""
+    return np.tile(np.arange(problem.dictionary.size) != BIAS, problem.n_outputs).astype(np.float64)
 
 
 def record(
@@ -96,10 +110,8 @@ def record(
 
 def _kept_in_callers_order(dictionary: Dictionary, functions: Ints) -> tuple[list[Ints], Ints]:
     """Return each part's kept functions, sorted by label, and the column of the record for every function."""
-    kept, used = [], np.unique(functions)
-    for part, start in zip(dictionary.parts, dictionary.starts, strict=False):
-        own = used[(used >= start) & (used < start + len(part.labels))] - start
-        kept.append(own[np.argsort(part.labels[own])])
+    used = dictionary.by_part(np.unique(functions))
+    kept = [own[np.argsort(part.labels[own])] for part, own in zip(dictionary.parts, used, strict=True)]
     order = np.concatenate([own + start for own, start in zip(kept, dictionary.starts, strict=False)])
     columns = np.zeros(dictionary.size, dtype=np.intp)
     columns[order] = np.arange(1, len(order) + 1)

@@ -1,6 +1,7 @@
 """What every likelihood shares. A likelihood owns the rows, and hands the solver sums over them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
@@ -14,6 +15,7 @@ from bayes_prml.core.rvm.posterior import NoiseRange, Posterior
 
 if TYPE_CHECKING:
     from bayes_prml.core.fitted.sparse import Outputs, SparseModel
+    from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class RowDesign:
         if n_outputs == 1:
             return [slice(None)]
         return consecutive_slices(np.bincount(self.outputs, minlength=n_outputs))
+
+    def combine(self, weights: Floats, n_outputs: int) -> Floats:
+        """Return the outputs at every row, shape (outputs, N)."""
+        return np.array([weights[own] @ self.values[own] for own in self.by_output(n_outputs)])
 
     def project(self, slopes: Floats) -> Floats:
         """Return φᵢᵀv for each weight, where v is the row of `slopes` (outputs, N) for its own output."""
@@ -57,6 +63,16 @@ class Likelihood(ABC):
     @abstractmethod
     def problems(cls, dictionary: Dictionary, observed: Observations) -> list["Likelihood"]:
         """Return the independent problems that these observations pose. Usually there is one."""
+
+    @classmethod
+    def given(
+        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
+    ) -> list["LaplaceLikelihood"]:
+        """Return the problems of a block of rows X in a staged fit, under parameters that were found elsewhere.
+
+        `own` holds the `offset`, the `scale` and whatever `learned` gave. A likelihood that has none need do nothing.
+        """
+        return cast(list["LaplaceLikelihood"], cls.problems(dictionary, observed))
 
     @staticmethod
     @abstractmethod

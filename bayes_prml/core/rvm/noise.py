@@ -4,6 +4,7 @@ Each part is fitted to the expected squared residuals r² + v, where v is the po
 Gaussian noise that is an EM step, and its fixed point is a stationary point of the evidence.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,7 @@ class Noise:
     freedom: float  # ν, which is infinite for Gaussian noise
     steps: Dictionary | None  # the candidates of the noise model
     model: Posterior | None = None  # over their weights
+    outputs: Floats | None = None  # of a noise model that was fitted to other rows
 
     @classmethod
     def at_first(
@@ -60,11 +62,18 @@ class Noise:
     ) -> "Noise":
         """Start with noise as large as the targets' own scatter, unless its `precision` is given."""
         scale = typical_distance(observed.y, observed.weights, offset)
-        known = None if observed.known is None else observed.known / scale**2
-        observed = replace(observed, y=(observed.y - offset) / scale, known=known)
-        level = 0.0 if precision is None else -float(np.log(precision * scale**2))
+        observed, level = _in_units(observed, offset, scale, precision)
         steps = None if inputs is None else _step_dictionary(inputs, observed, workers)
         return cls(observed, offset, scale, level, precision is None, freedom, steps)
+
+    @classmethod
+    def given(cls, observed: Observations, X: Floats, own: Mapping[str, Any]) -> "Noise":
+        """Return the noise at the rows X under what `learned` gave. Without a precision, its variance is 1."""
+        offset, scale, model = own["offset"], own["scale"], own.get("noise")
+        observed, level = _in_units(observed, offset, scale, own.get("noise_precision"))
+        outputs = None if model is None else model.output(X, Workers())
+        freedom = own.get("degrees_of_freedom", np.inf)
+        return cls(observed, offset, scale, level, False, freedom, steps=None, outputs=outputs)
 
     @cached_property
     def variances(self) -> Floats:
@@ -122,9 +131,8 @@ class Noise:
 
     @cached_property
     def _factors(self) -> Floats:
-        if self.model is None:
-            return np.ones(len(self.observed.y))
-        return np.exp(output_moments(self.model)[0])[self.observed.row]
+        outputs = self.outputs if self.model is None else output_moments(self.model)[0]
+        return np.ones(len(self.observed.y)) if outputs is None else np.exp(outputs)[self.observed.row]
 
     def _squares(self, curve: Posterior) -> Floats:
         means, variances = (values[self.observed.row] for values in output_moments(curve))
@@ -159,6 +167,15 @@ class Noise:
         best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
         gain = (loss(start)[0] - loss(best)[0]) * float(weights.sum())
         return replace(self, level=float(best[0]), freedom=float(np.exp(best[1])) if heavy else np.inf), gain
+
+
+def _in_units(
+    observed: Observations, offset: float, scale: float, precision: float | None
+) -> tuple[Observations, float]:
+    """Return the observations in the solver's units, and the level of a noise with this precision."""
+    known = None if observed.known is None else observed.known / scale**2
+    level = 0.0 if precision is None else -float(np.log(precision * scale**2))
+    return replace(observed, y=(observed.y - offset) / scale, known=known), level
 
 
 def _freedom_slopes(residuals: Residuals) -> Floats:

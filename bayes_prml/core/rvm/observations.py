@@ -19,13 +19,13 @@ class Observations:
     weights: Floats
     known: Floats | None = None  # the variance of each target's own measurement error
     log_jacobian: float = 0.0  # of the transform that made `y`; it is part of the evidence
+    n_classes: int = 0  # These observations need not show them all.
 
     def __getitem__(self, which: Ints) -> "Observations":
         """Take some of the observations, and number their rows afresh."""
         row = np.unique(self.row[which], return_inverse=True)[1]
-        return Observations(
-            row, self.y[which], self.weights[which], None if self.known is None else self.known[which]
-        )
+        known = None if self.known is None else self.known[which]
+        return Observations(row, self.y[which], self.weights[which], known, n_classes=self.n_classes)
 
     @cached_property
     def totals(self) -> Floats:
@@ -42,7 +42,7 @@ class Observations:
 
     def class_counts(self) -> Floats:
         """Return how often each class was seen at each distinct row, shape (classes, N)."""
-        return np.array([self.sums(self.y == k) for k in range(int(self.y.max()) + 1)])
+        return np.array([self.sums(self.y == k) for k in range(max(self.n_classes, int(self.y.max()) + 1))])
 
     def copies(self) -> float:
         """Return how often a row is repeated on average, if repeated rows always have the same target; else 1.

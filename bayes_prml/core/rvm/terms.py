@@ -1,6 +1,7 @@
 """The terms of single inputs that a sparse model is offered beside its kernels, and terms as candidates."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -171,6 +172,15 @@ class TermCandidates:
             self._terms = replace(self._terms, means=means)
             if self._values is not None:
                 self._values -= means[:, None]
+
+    def at(self, some: Ints) -> "TermCandidates":
+        """Return the same terms, with the same means taken off, at some of the rows alone."""
+        fewer = copy(self)
+        fewer._X, fewer._values = (
+            self._X[some],
+            None if self._values is None else self._values.take(some, axis=1),
+        )
+        return fewer
 
     def fill(self, numbers: Ints, out: Floats, workers: Workers) -> None:
         out[...] = self._at(numbers)

@@ -1,5 +1,6 @@
 """Gaussian noise, of one size as in section 7.2.1 or of each row's own. The posterior has a closed form."""
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,9 @@ from bayes_prml.core.rvm import wide
 from bayes_prml.core.rvm.candidates import Probes
 from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.factors import sparsity_and_quality
+from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 from bayes_prml.core.rvm.likelihood import Likelihood, RowDesign
+from bayes_prml.core.rvm.likelihoods.student import Student
 from bayes_prml.core.rvm.noise import Noise
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.posterior import NoiseRange, Posterior, cholesky, log_occam, solve
@@ -69,6 +72,13 @@ class Gaussian(Likelihood):
         offset = _standardisation(trusted, centre)[0]
         noise = Noise.at_first(observed, offset, noise_precision, noise_inputs, dictionary.workers)
         return [UnevenGaussian(dictionary, noise)]
+
+    @classmethod
+    def given(
+        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
+    ) -> list[LaplaceLikelihood]:
+        """A Student-t with infinite degrees of freedom is a Gaussian."""
+        return Student.given(dictionary, observed, X, own)
 
     def posterior(
         self, design: RowDesign, ridges: Floats, start: Floats, gram: Floats | None = None

@@ -1,7 +1,8 @@
 """Counts that scatter more than Poisson's: the variance is μ + φμ², and the dispersion φ is learned."""
 
+from collections.abc import Mapping
 from copy import copy
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -9,6 +10,7 @@ from scipy.special import betaln
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.rvm.dictionary import Dictionary
+from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 from bayes_prml.core.rvm.likelihood import Likelihood, output_moments
 from bayes_prml.core.rvm.likelihoods.poisson import Poisson
 from bayes_prml.core.rvm.observations import Observations
@@ -25,6 +27,14 @@ class NegativeBinomial(Poisson):
         values, which = np.unique(observed.y, return_inverse=True)
         self._values, self._frequencies = values[values > 0], np.bincount(which, observed.weights)[values > 0]
         self._take(1.0)
+
+    @classmethod
+    def given(
+        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
+    ) -> list[LaplaceLikelihood]:
+        (counts,) = super().given(dictionary, observed, X, own)
+        cast(NegativeBinomial, counts)._take(own["dispersion"])
+        return [counts]
 
     def _take(self, dispersion: float) -> None:
         """Set φ, and the terms of the log density that no output changes."""

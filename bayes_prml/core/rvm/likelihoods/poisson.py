@@ -1,5 +1,8 @@
 """Counts whose variance is their mean. The output is the logarithm of that mean."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -30,6 +33,14 @@ class Poisson(LaplaceLikelihood):
     ) -> list[Likelihood]:
         """With `centre` the model is of the log rate less the logarithm of the mean count."""
         return [cls(dictionary, observed, centre)]
+
+    @classmethod
+    def given(
+        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
+    ) -> list[LaplaceLikelihood]:
+        counts = cls(dictionary, observed, centre=False)
+        counts.offset = own["offset"]
+        return [counts]
 
     def _rates(self, output: Floats) -> Floats:
         return np.exp(np.clip(output + self.offset, -_REACH, _REACH))

@@ -1,5 +1,6 @@
 """Student-t noise, whose heavy tails let the curve pass outliers by."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,12 @@ class Student(LaplaceLikelihood):
         )
         return [cls(dictionary, noise)]
 
+    @classmethod
+    def given(
+        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
+    ) -> list[LaplaceLikelihood]:
+        return [cls(dictionary, Noise.given(observed, X, own))]
+
     def log_density(self, outputs: Floats) -> tuple[float, tuple[Floats, Floats]]:
         errors = self._observed.y - outputs[0][self._observed.row]
         residuals = self._own.residuals(errors**2)
@@ -57,7 +64,7 @@ class Student(LaplaceLikelihood):
     def curvature(self, fitted: tuple[Floats, Floats], k: int) -> Floats:
         """The true curvature is negative at an outlier. This is EM's weight, scaled to average Fisher's information."""
         nu = self._own.freedom
-        return (nu + 1) / (nu + 3) * self._observed.sums(fitted[1])[None]
+        return (1 + 1 / nu) / (1 + 3 / nu) * self._observed.sums(fitted[1])[None]
 
     def refitted(self, posterior: Posterior) -> tuple[Likelihood, float]:
         noise, gain = self._own.refitted(posterior)

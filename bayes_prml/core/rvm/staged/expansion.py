@@ -1,0 +1,79 @@
+"""One pass over the rows: the log likelihood to second order, around some values of a few weights."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.fitted.functions import Functions
+from bayes_prml.core.rvm import likelihoods
+from bayes_prml.core.rvm.dictionary import Dictionary
+from bayes_prml.core.rvm.likelihood import RowDesign
+from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.rvm.staged.rows import Block, Rows, Total
+from bayes_prml.core.workers import Workers
+
+Observer = Callable[[Block], Observations]
+
+
+@dataclass(frozen=True)
+class Expansion:
+    at: Floats
+    value: float
+    gradient: Floats
+    hessian: Floats  # H = ΦᵀBΦ, which is minus the second derivative
+    n_observations: float
+    log_jacobian: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a block needs to add its part to an expansion. It holds no rows but the kernels' centres."""
+
+    likelihood: str
+    number: int  # among the likelihood's independent problems
+    own: Mapping[str, Any]  # the likelihood's own parameters
+    observe: Observer
+    share: float  # of the rows, which are chosen by lot
+    functions: tuple[Functions, ...]
+    places: Ints  # each weight's function, counting from 1; the bias is 0
+    outputs: Ints  # the output that each weight feeds
+
+    def expand(self, rows: Rows, at: Floats, hessian: Floats | None = None) -> Expansion:
+        """Pass over the rows. If the `hessian` is known, the pass is far quicker."""
+        size = len(at)
+        sums = rows.reduce(partial(self._sums, at=at, curved=hessian is None), add).value
+        if hessian is None:
+            upper = lapack.dtpttr(size, sums[3 + size :])[0] if size else np.empty((0, 0))
+            hessian = np.ascontiguousarray(upper.T + np.triu(upper, 1))
+        return Expansion(at, float(sums[0]), sums[3 : 3 + size], hessian, float(sums[1]), float(sums[2]))
+
+    def _sums(self, block: Block, *, at: Floats, curved: bool) -> Total:
+        used = block.weights > 0
+        block, size = block[used & (block.lots() < self.share) if self.share < 1 else used], len(at)
+        if not len(block.numbers):
+            return Total(np.zeros(3 + size + curved * size * (size + 1) // 2))
+        observed, nothing = self.observe(block), Dictionary([], len(block.X), Workers(), bias=False)
+        likelihood = likelihoods.named(self.likelihood).given(nothing, observed, block.X, self.own)[
+            self.number
+        ]
+        design = RowDesign(np.arange(size), self.outputs, self._values(block.X))
+        value, fitted = likelihood.log_density(design.combine(at, likelihood.n_outputs))
+        sums = [
+            [value, observed.weights.sum(), observed.log_jacobian],
+            design.project(likelihood.slope(fitted)),
+        ]
+        if curved and size:
+            sums.append(lapack.dtrttp(likelihood.hessian(fitted, design).T)[0])
+        return Total(np.concatenate(sums))
+
+    def _values(self, X: Floats) -> Floats:
+        values = np.vstack(
+            [np.ones(len(X)), *(each.centred(X) for each in self.functions if len(each.means))]
+        )
+        return values if np.array_equal(self.places, np.arange(len(values))) else values[self.places]

@@ -1,0 +1,42 @@
+"""Chooses the candidates that a stage tries beside the functions that it inherits."""
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.rvm.laplace import LaplaceLikelihood
+from bayes_prml.core.rvm.likelihood import Likelihood
+from bayes_prml.core.rvm.posterior import Posterior
+
+# A pass costs the square of the candidates. A model that keeps many functions has use for many more.
+_FEWEST, _PER_KEPT, _MOST = 100, 3, 1500
+
+
+def fresh_candidates(likelihood: Likelihood, model: Posterior, seed: int) -> Ints:
+    """Return sorted weights of the sample's `likelihood`: the biases, some kernels, and the likeliest terms."""
+    dictionary, count = likelihood.dictionary, int(np.clip(_PER_KEPT * len(model.mean), _FEWEST, _MOST))
+    firsts = dictionary.size * np.arange(likelihood.n_outputs)[:, None]
+    kernels, terms = (
+        (firsts + np.arange(*ends)).ravel() for ends in [dictionary.starts[:2], dictionary.starts[[1, -1]]]
+    )
+    if len(kernels) > count:
+        # Each key is a waiting time, so the lowest are a draw without replacement.
+        waits = np.random.default_rng(seed).exponential(size=len(kernels))
+        kernels = kernels[np.argsort(waits / _appeal(likelihood, model))[:count]]
+    if len(terms) > max(count, _MOST // 3):
+        design = likelihood.design(model.design.numbers)
+        sparsity, quality, own, _ = likelihood.scan(
+            likelihood.posterior(design, model.ridges, model.mean), terms
+        ).T
+        terms = terms[
+            np.argsort(-(quality**2) / np.maximum(sparsity, 1e-8 * own + 1e-200))[: max(count, _MOST // 3)]
+        ]
+    return np.sort(np.concatenate([firsts[:, 0] if dictionary.has_bias else kernels[:0], kernels, terms]))
+
+
+def _appeal(likelihood: Likelihood, model: Posterior) -> Floats | float:
+    """A kernel is likelier to help on a row that the model misses. Most rows of a classifier are missed by nothing."""
+    if not isinstance(likelihood, LaplaceLikelihood):
+        return 1.0
+    outputs = likelihood.design(model.design.numbers).combine(model.mean, likelihood.n_outputs)
+    pulls = np.abs(likelihood.slope(likelihood.log_density(outputs)[1])).ravel()
+    return np.asarray(pulls + pulls.mean() / 2 + 1e-200)

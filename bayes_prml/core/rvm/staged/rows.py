@@ -1,0 +1,103 @@
+"""A table that is read a block at a time, wherever its rows are held."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.compiled import compiled
+from bayes_prml.core.workers import Workers
+
+Result = TypeVar("Result")
+
+# Blocks start at the multiples of this many rows, however the table is stored. So their sums do not depend on that.
+BLOCK = 2048
+# The blocks whose results are held at one time, for each thread.
+_WAVE = 4
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows, with their `numbers` in the whole table."""
+
+    numbers: Ints
+    X: Floats
+    y: NDArray[Any]
+    weights: Floats
+    y_std: Floats | None
+
+    def __getitem__(self, which: Ints | Mask | slice) -> "Block":
+        errors = None if self.y_std is None else self.y_std[which]
+        return Block(self.numbers[which], self.X[which], self.y[which], self.weights[which], errors)
+
+    def __add__(self, other: "Block") -> "Block":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        joined: list[Any] = [None if pair[0] is None else np.concatenate(pair) for pair in pairs]
+        return Block(*joined)
+
+    def lots(self) -> Floats:
+        """Return each row's fixed random number between 0 and 1. A sample is the rows with the lowest."""
+        return np.random.default_rng(self.numbers[0]).random(len(self.numbers))
+
+    def blocks(self) -> Iterator["Block"]:
+        return (self[start : start + BLOCK] for start in range(0, len(self.numbers), BLOCK))
+
+
+class Rows(Protocol):
+    def reduce(self, task: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """Call `task` on every block and merge the results, in any order. `merge` must not change its arguments."""
+
+
+@dataclass(frozen=True)
+class LocalRows:
+    """Rows in the memory of this process."""
+
+    table: Block
+    workers: Workers
+
+    def reduce(self, task: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return reduce(merge, self._results(task))
+
+    def _results(self, task: Callable[[Block], Result]) -> Iterator[Result]:
+        blocks, size = list(self.table.blocks()), _WAVE * self.workers.threads
+        for wave in (blocks[start : start + size] for start in range(0, len(blocks), size)):
+            yield from self.workers.each(task, wave)
+
+
+@dataclass(frozen=True)
+class Total:
+    """A sum of vectors that keeps what rounding took from it, so that the order of its terms does not show.
+
+    Otherwise a cluster would differ from one process in the last digit, and could then keep other functions.
+    """
+
+    rounded: Floats
+    lost: Floats | None = None
+
+    def __add__(self, other: "Total") -> "Total":
+        if self.rounded.shape != other.rounded.shape:
+            raise ValueError("The terms of a total differ in length.")
+        rounded, lost = _two_sum(self.rounded, other.rounded)
+        for earlier in (self.lost, other.lost):
+            if earlier is not None:
+                lost += earlier
+        return Total(rounded, lost)
+
+    @property
+    def value(self) -> Floats:
+        return self.rounded if self.lost is None else self.rounded + self.lost
+
+
+@compiled
+def _two_sum(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Return the rounded sums and their exact errors, by Knuth's method."""
+    rounded, lost = np.empty(len(first)), np.empty(len(first))
+    for i in range(len(first)):
+        rounded[i] = first[i] + second[i]
+        share = rounded[i] - first[i]
+        lost[i] = (first[i] - (rounded[i] - share)) + (second[i] - share)
+    return rounded, lost
