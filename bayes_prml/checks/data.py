@@ -13,6 +13,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.fitted.tried import Tried
 from bayes_prml.estimators.validation import frequencies, known_errors
 
 _BLOCK_CELLS = 4_000_000
@@ -45,6 +46,11 @@ class Training:
     def precomputed(self) -> bool:
         """Whether X is the kernel matrix."""
         return bool(getattr(self.model, "kernel", None) == "precomputed")
+
+    @property
+    def tried(self) -> Tried | None:
+        """The candidates of a staged fit, or None if the model was offered them all."""
+        return getattr(self.model, "tried_", None)
 
     def inputs(self, at: Ints | slice = slice(None)) -> Floats:
         """Return X at the given positions among the kept rows."""

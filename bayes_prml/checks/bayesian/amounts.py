@@ -87,8 +87,11 @@ class AmountLikelihood(Likelihood):
         statement = own_parameters.noise_given_curve(
             squares, self.factors, self.known, self.weights, student=self.freedom is not None
         )
-        check_scalars(comparisons, statement, fitted, tol)
-        if getattr(model, "noise", None) == "varying" or self.noise_model is not None:
+        staged = self.data.tried is not None
+        check_scalars(comparisons, statement, fitted, tol, sampled=staged)
+        if staged and self.noise_model is not None:
+            comparisons.note("The model of the noise was fitted to a sample, and was taken as given.")
+        elif getattr(model, "noise", None) == "varying" or self.noise_model is not None:
             check_noise_model(comparisons, self.data, squares, self.known, self.freedom, tol, rng)
 
     def compare_predictions(
@@ -103,7 +106,7 @@ class AmountLikelihood(Likelihood):
         mean, variance = curve_moments(posterior, reference, at)
         mean = mean + self.offset
         if self.transform == "log":
-            mean, variance = bounded(mean, variance, self.z, self.weights)
+            mean, variance = bounded(mean, variance, self.z, data)
         noise = noise_factors(self.noise_model, data.inputs(at), averaged=True) / data.model.noise_precision_
         distribution = predicted(comparisons, data, at)
         scale = np.sqrt(variance + noise)

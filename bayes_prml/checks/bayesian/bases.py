@@ -6,7 +6,8 @@ import numpy as np
 
 from bayes_prml.checks.bayesian.terms import Terms
 from bayes_prml.checks.data import OtherData, Training
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.fitted.tried import Tried
 from bayes_prml.estimators.linear import SparseLinearModel
 
 BIAS = -1
@@ -38,6 +39,10 @@ class Bases(ABC):
     @abstractmethod
     def candidates(self) -> tuple[Ints, Ints]:
         """Return one source for each distinct candidate, and the position among those of every source."""
+
+    def offered(self) -> Mask | bool:
+        """Return whether each output could choose each of the `candidates`."""
+        return True
 
     def columns(self, sources: Ints) -> Floats:
         """Return `values`, where the sources may include the bias."""
@@ -80,6 +85,25 @@ class _Kernels(Bases):
         return np.r_[centres, self._first_term + terms], np.r_[positions, len(centres) + terms]
 
 
+class _TriedKernels(_Kernels):
+    """The candidates of a staged fit's last stage."""
+
+    def __init__(self, data: Training, tried: Tried) -> None:
+        super().__init__(data)
+        self._tried = tried
+        if not (np.isin(tried.rows, data.rows).all() and np.isin(data.model.relevance_, tried.rows).all()):
+            raise OtherData("The rows that the model tried are not among these, or it keeps one that it did not try.")
+
+    def candidates(self) -> tuple[Ints, Ints]:
+        sources = np.r_[self._tried.rows, self._first_term + np.arange(len(self._terms.offered))]
+        positions = np.zeros(self._first_term + len(self._terms.offered), dtype=np.intp)
+        positions[sources] = np.arange(len(sources))
+        return sources, positions
+
+    def offered(self) -> Mask:
+        return self._tried.offered
+
+
 class _Columns(Bases):
     def __init__(self, data: Training) -> None:
         super().__init__(data)
@@ -106,4 +130,6 @@ class _Columns(Bases):
 
 def bases_of(data: Training) -> Bases:
     """Return the candidates of an RVM, or of a sparse linear model."""
-    return _Columns(data) if isinstance(data.model, SparseLinearModel) else _Kernels(data)
+    if isinstance(data.model, SparseLinearModel):
+        return _Columns(data)
+    return _Kernels(data) if data.tried is None else _TriedKernels(data, data.tried)

@@ -30,9 +30,13 @@ class Nominees:
     scanned: int
 
 
-def nominate(bases: Bases, posterior: FittedPosterior, peak: Peak, charge: float) -> Nominees:
-    """Score every pruned basis by its sparsity and quality, (7.98) and (7.99), a block at a time."""
-    sources, pruned = _pruned(bases, posterior)
+def nominate(
+    bases: Bases, posterior: FittedPosterior, peak: Peak, charge: float, others: Ints | None = None
+) -> Nominees:
+    """Score every pruned basis, or the `others` given, by its sparsity and quality: (7.98) and (7.99)."""
+    sources, pruned = (
+        _pruned(bases, posterior) if others is None else (others, np.ones((posterior.n_outputs, len(others)), bool))
+    )
     U, r = posterior.linearise(peak.mode)
     B, score = np.einsum("nij,nik->njk", U, U), np.einsum("nij,ni->nj", U, r)
     gain, alpha = np.zeros(pruned.shape), np.ones(pruned.shape)
@@ -72,7 +76,7 @@ def _pruned(bases: Bases, posterior: FittedPosterior) -> tuple[Ints, Mask]:
     """Return the sources of the candidates and of the bias, and for each output which of them it does not use."""
     sources, positions = bases.candidates()
     pruned = np.ones((posterior.n_outputs, len(sources) + 1), dtype=bool)
-    pruned[:, -1] = bases.has_bias
+    pruned[:, :-1], pruned[:, -1] = bases.offered(), bases.has_bias
     pruned[posterior.owner, np.r_[positions, len(sources)][posterior.source]] = False  # BIAS is −1
     return np.r_[sources, BIAS], pruned
 

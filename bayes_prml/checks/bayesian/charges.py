@@ -24,7 +24,9 @@ def stated_charge(comparisons: Comparisons, bases: Bases, posterior: FittedPoste
             comparisons.compare("sparsity_", model.sparsity_, model.sparsity, 0.0)
         return float(model.sparsity)
     copies = bases.data.weights.sum() / len(np.unique(bases.data.inputs(), axis=0))
-    cap = charge_for(len(bases.candidates()[0]) * posterior.n_outputs, copies)
+    # A staged fit sets its charge in its first stage, which may have more candidates than its last.
+    count = len(bases.candidates()[0]) + (0 if bases.data.tried is None else len(bases.data.rows))
+    cap = charge_for(count * posterior.n_outputs, copies)
     comparisons.compare("sparsity_", model.sparsity_, np.clip(model.sparsity_, 0, cap), ROUNDING * cap)
     return float(model.sparsity_)
 

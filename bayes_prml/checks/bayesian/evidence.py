@@ -61,7 +61,13 @@ class Evidence:
         value, gradient = self._density(point)
         return value, gradient[self._free]
 
-    def with_candidate(self, number: int, alpha: float) -> float:
+    def best_gain(self, nominees: Nominees) -> float:
+        """Return the most that adding one of the nominees gains, after its charge."""
+        value = self(self.fitted)[0]
+        gains = [self._with_candidate(number, alpha) - value for number, alpha in enumerate(nominees.alpha)]
+        return float(np.max(gains - nominees.charges, initial=0.0))
+
+    def _with_candidate(self, number: int, alpha: float) -> float:
         """Return the log evidence with one candidate switched on."""
         point = self._all.copy()
         point[self._first_extra + number] = np.log(alpha)
@@ -151,16 +157,11 @@ def check_pruned(
     """Put the most promising pruned bases to PyMC."""
     if not nominees.scanned:
         return
-    value = evidence(evidence.fitted)[0]
-    gains = [
-        evidence.with_candidate(number, alpha) - value - nominees.charges[number]
-        for number, alpha in enumerate(nominees.alpha)
-    ]
-    name, gain = "evidence gained by adding a pruned basis", np.max([0.0, *gains])
+    name, gain = "evidence gained by adding a pruned basis", evidence.best_gain(nominees)
     comparisons.vanishes(name, gain, 2 * tol + reference.evidence_tolerance, ceiling=2 * tol + CEILING)
     comparisons.note(
         f"All {nominees.scanned:,} pruned bases were scored on all rows; PyMC evaluated the evidence with "
-        f"those that promised most ({len(gains)})."
+        f"those that promised most ({len(nominees.alpha)})."
     )
 
 

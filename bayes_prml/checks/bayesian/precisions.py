@@ -9,7 +9,10 @@ from bayes_prml.checks.bayesian.evidence import Evidence, StoppingRule, check_op
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.reference import Reference
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
+from bayes_prml.checks.data import some
 from bayes_prml.core.progress import announce
+
+_UNTRIED = 500
 
 
 def check_precisions(
@@ -32,9 +35,32 @@ def check_precisions(
     rule = StoppingRule(tol, least, posterior.likelihood.greatest_beta)
     check_optimum(comparisons, posterior, reference, evidence, rule, rng)
     check_pruned(comparisons, reference, evidence, nominees, tol)
+    if bases.data.tried is not None:
+        _report_the_untried(comparisons, bases, posterior, reference, charge, rng)
     if charge:
         comparisons.note(
             f"Adding a basis other than the bias was charged {charge:.3g} nats, and deleting one refunded."
         )
         check_kept(comparisons, posterior, reference, charge, bases.min_alpha, tol)
     return evidence
+
+
+def _report_the_untried(
+    comparisons: Comparisons,
+    bases: Bases,
+    posterior: FittedPosterior,
+    reference: Reference,
+    charge: float,
+    rng: np.random.Generator,
+) -> None:
+    """Measure what a staged fit gave up, on a sample of the rows that its last stage did not try as vectors."""
+    data, tried = bases.data, bases.candidates()[0]
+    untried = np.setdiff1d(data.rows[:0] if data.model.kernel is None else data.rows, tried)
+    others = untried[some(len(untried), _UNTRIED, rng)]
+    note = f"The fit was staged, so it is judged as an optimum among the {len(tried):,} candidates that it tried last."
+    if len(others):
+        nominees = nominate(bases, posterior, reference.peak, charge, others)
+        gain = Evidence(posterior, reference, nominees).best_gain(nominees)
+        comparisons.report("evidence gained by adding a basis that was not tried", 0.0, gain)
+        note += f" Of {len(others):,} other rows, taken at random, the best would add {gain:.2g} nats."
+    comparisons.note(note)

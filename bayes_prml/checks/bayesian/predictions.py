@@ -35,15 +35,12 @@ def predicted(comparisons: Comparisons, data: Training, at: Ints) -> Any:
     return distribution
 
 
-def bounded(mean: Floats, variance: Floats, rough: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def bounded(mean: Floats, variance: Floats, rough: Floats, data: Training) -> tuple[Floats, Floats]:
     """Apply the bounds on an output whose exponential is taken. They follow from each row's `rough` value of it."""
-    reach, spread = (
-        max(np.ptp(rough), 4.0),
-        np.average((rough - np.average(rough, weights=weights)) ** 2, weights=weights),
-    )
-    return np.clip(mean, rough.min() - 4 * reach, rough.max() + reach / 4), np.minimum(
-        variance, max(spread, 1.0)
-    )
+    reach, spread = max(np.ptp(rough), 4.0), float(np.cov(rough, aweights=data.weights, ddof=0))
+    bounds = rough.min() - 4 * reach, rough.max() + reach / 4, max(spread, 1.0)
+    least, greatest, widest = bounds if data.tried is None else data.model._bounds  # which are its sample's
+    return np.clip(mean, least, greatest), np.minimum(variance, widest)
 
 
 def compare_distribution(

@@ -23,9 +23,12 @@ def curve_moments(
 
 
 def check_scalars(
-    comparisons: Comparisons, statement: Any, fitted: Mapping[str, tuple[float, float, float]], tol: float
+    comparisons: Comparisons, statement: Any, fitted: Mapping[str, tuple[float, float, float]], tol: float, *, sampled: bool
 ) -> None:
-    """`fitted` holds each parameter's value, least and greatest. The statement's variables are their logarithms."""
+    """`fitted` holds each parameter's value, least and greatest. The statement's variables are their logarithms.
+
+    Parameters that were fitted to a sample of the rows are not at their best, so their loss is only measured.
+    """
     density, (point, low, high) = Density(statement), np.log(list(fitted.values())).T
 
     def loss(x: Floats) -> tuple[float, Floats]:
@@ -46,4 +49,9 @@ def check_scalars(
     for name, ours, theirs in zip(fitted, np.exp(point), np.exp(best.x), strict=True):
         comparisons.report(name, ours, theirs)
     gain = -best.fun - density.value(point)
-    comparisons.compare(f"nats gained by PyMC's best {' and '.join(fitted)}", 0.0, gain, 2 * tol)
+    quantity = f"nats gained by PyMC's best {' and '.join(fitted)}"
+    if sampled:
+        comparisons.report(quantity, 0.0, gain)
+        comparisons.note(f"A staged fit takes its {' and '.join(fitted)} from a sample, so that was not judged.")
+    else:
+        comparisons.compare(quantity, 0.0, gain, 2 * tol)

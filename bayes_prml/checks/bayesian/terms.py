@@ -1,5 +1,7 @@
 """An RVM's terms, written out a second time. Which terms were on offer is taken from the solver."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import expit
 
@@ -12,20 +14,21 @@ from bayes_prml.estimators.terms import read_dates, read_kinds
 _SHAPES = {ONE: np.ones_like, LINE: np.asarray, STEP: lambda u: expit(2 * u), WAVE: np.sin, LOG: np.log}
 
 
+def _offered(model: Any, X: Floats) -> list[Term]:
+    if not (kinds := read_kinds(model.terms)):
+        return []
+    dates, products = read_dates(model.dates, X.shape[1]), getattr(model, "screened_products_", None)
+    singles = single_input_terms(np.unique(X, axis=0), kinds, dates, magnified=model._magnified)
+    return singles + ([] if products is None else products.listed())
+
+
 class Terms:
     """The terms on offer at the training rows, and which of them the model keeps."""
 
     def __init__(self, data: Training) -> None:
         model, self._X, self._weights = data.model, data.inputs(), data.weights
-        self._centred = bool(model.fit_intercept)
-        kinds, dates = read_kinds(model.terms), read_dates(model.dates, self._X.shape[1])
-        self.offered: list[Term] = []
-        if kinds:
-            self.offered += single_input_terms(
-                np.unique(self._X, axis=0), kinds, dates, magnified=model._magnified
-            )
-        if hasattr(model, "screened_products_"):
-            self.offered += model.screened_products_.listed()
+        self._centred, self._tried = bool(model.fit_intercept), data.tried
+        self.offered = _offered(model, self._X) if self._tried is None else self._tried.terms.listed()
         own = model.term_functions_
         self.kept = self._find([] if own is None else own.listed())
         self.means = np.empty(0) if own is None else own.means
@@ -35,6 +38,8 @@ class Terms:
         values = np.empty((len(self._X), len(numbers)))
         for place, (first, second) in enumerate(self.offered[number] for number in numbers):
             values[:, place] = self._factor(first) * self._factor(second)
+        if self._tried is not None:  # A staged fit takes off the means of its sample.
+            return values - self._tried.terms.means[numbers]
         return values - (self._weights @ values / self._weights.sum() if self._centred else 0.0)
 
     def _factor(self, factor: Factor) -> Floats:

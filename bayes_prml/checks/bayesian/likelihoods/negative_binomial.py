@@ -21,7 +21,7 @@ DISPERSIONS = (1e-6, 1e3)
 class NegativeBinomial(Poisson):
     def __init__(self, data: Training) -> None:
         super().__init__(data)
-        self.dispersion = data.model.dispersion_
+        self.dispersion, self._staged = data.model.dispersion_, data.tried is not None
         if not (self.dispersion or 0) > 0:
             raise OtherData("The model has no positive dispersion.", "Fit it again.")
 
@@ -50,7 +50,8 @@ class NegativeBinomial(Poisson):
         statement = own_parameters.dispersion_given_curve(
             self.t, means + self.offset, variances, self.weights
         )
-        check_scalars(comparisons, statement, {"dispersion": (self.dispersion, *DISPERSIONS)}, tol)
+        fitted = {"dispersion": (self.dispersion, *DISPERSIONS)}
+        check_scalars(comparisons, statement, fitted, tol, sampled=self._staged)
 
 
 LIKELIHOOD = NegativeBinomial

@@ -63,7 +63,7 @@ class Poisson(Likelihood):
     ) -> Floats:
         """The rate is log-normal, with the mode's rate as its mean. The variance is the law of total variance's."""
         mode, variance = curve_moments(posterior, reference, at)
-        mode, variance = bounded(mode + self.offset, variance, np.log(self.t + 0.5), self.weights)
+        mode, variance = bounded(mode + self.offset, variance, np.log(self.t + 0.5), data)
 
         def expected(shift: Floats) -> tuple[Floats, Floats]:
             rate = np.exp(mode + shift)
