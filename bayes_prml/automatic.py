@@ -27,6 +27,8 @@ from bayes_prml.tables.encoder import ColumnEncoder
 
 # The loosest tolerance that the cross-check accepts. Smaller gains of evidence make no difference to predictions.
 _TOL = 0.01
+# Up to this many distinct rows, trying every row as a vector is worth its time.
+_MOST_SEQUENTIAL_ROWS = 10_000
 
 
 class AutomaticModel(BaseEstimator):
@@ -74,6 +76,7 @@ class AutomaticModel(BaseEstimator):
         setting = choose(trials, fixed, seasons=bool(dates))
 
         chosen = self._finish(trials, setting)
+        chosen.set_params(solver="staged" if len(first) > _MOST_SEQUENTIAL_ROWS else "sequential")
         chosen._judged = bool(trials.folds)
         chosen.fit(inputs, y, weights, **errors)
         self.estimator_, self.encoder_, self.choices_ = chosen, encoder, choices_table(trials, setting)

@@ -1,11 +1,16 @@
+import logging
 import os
 import runpy
+import signal
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from dask import config
+from distributed import LocalCluster, SchedulerPlugin
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
@@ -43,3 +48,49 @@ def reference(data_dir):
 def kinds():
     """The benchmarks' generated tables, one for each kind of noise."""
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "kinds.py")))
+
+
+@pytest.fixture(scope="session")
+def local_cluster():
+    """Start a Dask cluster with so many worker processes, on loopback."""
+    return partial(
+        LocalCluster,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+class Witness(SchedulerPlugin):
+    """Counts finished tasks and, on request, kills a worker as it is handed another."""
+
+    def __init__(self, scheduler):
+        self.scheduler, self.pids, self.finished, self.killed = scheduler, {}, 0, None
+        self.patience = 1  # the tasks that finish before the kill
+        scheduler.add_plugin(self)
+
+    def transition(self, key, start, finish, *_, **__):
+        self.finished += (start, finish) == ("processing", "memory")
+        if self.pids and self.finished >= self.patience and finish == "processing" and self.killed is None:
+            self.killed = self.scheduler.tasks[key].processing_on.address
+            os.kill(self.pids[self.killed], signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, local_cluster):
+    with (
+        config.set(temporary_directory=str(tmp_path_factory.mktemp("dask"))),
+        local_cluster(n_workers=2) as cluster,
+    ):
+        yield cluster
+
+
+@pytest.fixture
+def witness(cluster):
+    witness = Witness(cluster.scheduler)
+    yield witness
+    witness.pids = {}

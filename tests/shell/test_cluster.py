@@ -1,60 +1,17 @@
 """Against a real Dask cluster of worker processes, on loopback."""
 
-import logging
 import os
-import signal
 import socket
 import threading
 import time
 from functools import partial
 
 import pytest
-from dask import config
-from distributed import Client, LocalCluster, SchedulerPlugin
+from distributed import Client, SchedulerPlugin
 
 from bayes_prml.errors import InputError
 from bayes_prml.workflows import cluster as connection
 from bayes_prml.workflows.parallel import run_all, workers
-
-
-def local_cluster(n_workers):
-    return LocalCluster(
-        n_workers=n_workers,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        scheduler_port=0,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-    )
-
-
-class Witness(SchedulerPlugin):
-    """Counts finished tasks and, on request, kills a worker as it is handed another."""
-
-    def __init__(self, scheduler):
-        self.scheduler, self.pids, self.finished, self.killed = scheduler, {}, 0, None
-        scheduler.add_plugin(self)
-
-    def transition(self, key, start, finish, *_, **__):
-        self.finished += (start, finish) == ("processing", "memory")
-        if self.pids and self.finished >= 1 and finish == "processing" and self.killed is None:
-            self.killed = self.scheduler.tasks[key].processing_on.address
-            os.kill(self.pids[self.killed], signal.SIGKILL)
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with config.set(temporary_directory=str(tmp_path_factory.mktemp("dask"))), local_cluster(2) as cluster:
-        yield cluster
-
-
-@pytest.fixture
-def witness(cluster):
-    witness = Witness(cluster.scheduler)
-    yield witness
-    witness.pids = {}
 
 
 def test_results_are_the_serial_ones_also_when_a_worker_is_killed(run, tables, figures, cluster, witness):
@@ -102,8 +59,8 @@ def test_a_task_that_kills_its_worker_ends_in_a_message(cluster, monkeypatch):
         run_all([int, partial(os._exit, 1)], "Fit")
 
 
-def test_the_loss_of_every_worker_ends_in_a_message(monkeypatch):
-    with local_cluster(1) as lone:
+def test_the_loss_of_every_worker_ends_in_a_message(local_cluster, monkeypatch):
+    with local_cluster(n_workers=1) as lone:
         stop = threading.Timer(1, lambda: lone.sync(next(iter(lone.workers.values())).close))
         with pytest.raises(InputError, match="Every worker"), workers(scheduler=lone.scheduler_address):  # noqa: PT012
             monkeypatch.setattr(connection, "PATIENCE_SECONDS", 2)
@@ -112,10 +69,10 @@ def test_the_loss_of_every_worker_ends_in_a_message(monkeypatch):
         stop.join()
 
 
-def test_a_scheduler_without_workers_or_out_of_reach_is_named(run, tables, monkeypatch):
+def test_a_scheduler_without_workers_or_out_of_reach_is_named(local_cluster, run, tables, monkeypatch):
     monkeypatch.setattr(connection, "PATIENCE_SECONDS", 2)
     arguments = ("compare", tables / "values.csv", "--target", "y", "--scheduler")
-    with local_cluster(0) as empty:
+    with local_cluster(n_workers=0) as empty:
         run(*arguments, empty.scheduler_address).refused("no workers")
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
@@ -124,14 +81,14 @@ def test_a_scheduler_without_workers_or_out_of_reach_is_named(run, tables, monke
     run(*arguments, "nonsense://").refused("Cannot reach")
 
 
-def test_a_scheduler_that_goes_away_ends_in_a_message(run, tables, monkeypatch):
+def test_a_scheduler_that_goes_away_ends_in_a_message(local_cluster, run, tables, monkeypatch):
     class Closer(SchedulerPlugin):
         def update_graph(self, *_, **__):
             submitted.set()
 
     monkeypatch.setattr(connection, "_require_workers", lambda *_: None)
     submitted = threading.Event()
-    with local_cluster(0) as doomed:
+    with local_cluster(n_workers=0) as doomed:
         doomed.scheduler.add_plugin(Closer())
         closing = threading.Thread(target=lambda: submitted.wait(60) and doomed.close())
         closing.start()

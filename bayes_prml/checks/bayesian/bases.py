@@ -92,7 +92,9 @@ class _TriedKernels(_Kernels):
         super().__init__(data)
         self._tried = tried
         if not (np.isin(tried.rows, data.rows).all() and np.isin(data.model.relevance_, tried.rows).all()):
-            raise OtherData("The rows that the model tried are not among these, or it keeps one that it did not try.")
+            raise OtherData(
+                "The rows that the model tried are not among these, or it keeps one that it did not try."
+            )
 
     def candidates(self) -> tuple[Ints, Ints]:
         sources = np.r_[self._tried.rows, self._first_term + np.arange(len(self._terms.offered))]

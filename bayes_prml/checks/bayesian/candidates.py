@@ -35,7 +35,9 @@ def nominate(
 ) -> Nominees:
     """Score every pruned basis, or the `others` given, by its sparsity and quality: (7.98) and (7.99)."""
     sources, pruned = (
-        _pruned(bases, posterior) if others is None else (others, np.ones((posterior.n_outputs, len(others)), bool))
+        _pruned(bases, posterior)
+        if others is None
+        else (others, np.ones((posterior.n_outputs, len(others)), bool))
     )
     U, r = posterior.linearise(peak.mode)
     B, score = np.einsum("nij,nik->njk", U, U), np.einsum("nij,ni->nj", U, r)

@@ -23,7 +23,12 @@ def curve_moments(
 
 
 def check_scalars(
-    comparisons: Comparisons, statement: Any, fitted: Mapping[str, tuple[float, float, float]], tol: float, *, sampled: bool
+    comparisons: Comparisons,
+    statement: Any,
+    fitted: Mapping[str, tuple[float, float, float]],
+    tol: float,
+    *,
+    sampled: bool,
 ) -> None:
     """`fitted` holds each parameter's value, least and greatest. The statement's variables are their logarithms.
 
@@ -52,6 +57,8 @@ def check_scalars(
     quantity = f"nats gained by PyMC's best {' and '.join(fitted)}"
     if sampled:
         comparisons.report(quantity, 0.0, gain)
-        comparisons.note(f"A staged fit takes its {' and '.join(fitted)} from a sample, so that was not judged.")
+        comparisons.note(
+            f"A staged fit takes its {' and '.join(fitted)} from a sample, so that was not judged."
+        )
     else:
         comparisons.compare(quantity, 0.0, gain, 2 * tol)

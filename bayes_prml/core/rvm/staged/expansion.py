@@ -1,7 +1,7 @@
 """One pass over the rows: the log likelihood to second order, around some values of a few weights."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 from typing import Any
@@ -13,12 +13,16 @@ from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.fitted.functions import Functions
 from bayes_prml.core.rvm import likelihoods
 from bayes_prml.core.rvm.dictionary import Dictionary
+from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 from bayes_prml.core.rvm.likelihood import RowDesign
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.staged.rows import Block, Rows, Total
 from bayes_prml.core.workers import Workers
 
 Observer = Callable[[Block], Observations]
+
+# A row whose class is given less than 90% is always summed, and no row has less than one chance in fifty.
+_TELLING, _LEAST_CHANCE = 0.1, 0.02
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class Expansion:
     hessian: Floats  # H = ΦᵀBΦ, which is minus the second derivative
     n_observations: float
     log_jacobian: float
+
+    def among(self, positions: Ints) -> Floats:
+        """Return H among some of the weights."""
+        return self.hessian.take(positions, axis=0).take(positions, axis=1)
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,9 @@ class Problem:
     functions: tuple[Functions, ...]
     places: Ints  # each weight's function, counting from 1; the bias is 0
     outputs: Ints  # the output that each weight feeds
+    thinning: Callable[[Block], Floats] | None = (
+        None  # each row's chance to be summed, with its weight raised to match
+    )
 
     def expand(self, rows: Rows, at: Floats, hessian: Floats | None = None) -> Expansion:
         """Pass over the rows. If the `hessian` is known, the pass is far quicker."""
@@ -53,16 +64,20 @@ class Problem:
             hessian = np.ascontiguousarray(upper.T + np.triu(upper, 1))
         return Expansion(at, float(sums[0]), sums[3 : 3 + size], hessian, float(sums[1]), float(sums[2]))
 
+    def chances(self, block: Block, *, at: Floats) -> Floats:
+        """Return a `thinning` for classes. A row that the weights `at` get right with confidence says little."""
+        observed = self.observe(block)
+        likelihood, design = self._on(block, observed)
+        fitted = likelihood.log_density(design.combine(at, likelihood.n_outputs))[1]
+        missed = np.abs(likelihood.slope(fitted)).max(axis=0) / observed.weights
+        return np.asarray(np.clip(missed / _TELLING, _LEAST_CHANCE, 1.0))
+
     def _sums(self, block: Block, *, at: Floats, curved: bool) -> Total:
-        used = block.weights > 0
-        block, size = block[used & (block.lots() < self.share) if self.share < 1 else used], len(at)
+        block, size = self._chosen(block), len(at)
         if not len(block.numbers):
             return Total(np.zeros(3 + size + curved * size * (size + 1) // 2))
-        observed, nothing = self.observe(block), Dictionary([], len(block.X), Workers(), bias=False)
-        likelihood = likelihoods.named(self.likelihood).given(nothing, observed, block.X, self.own)[
-            self.number
-        ]
-        design = RowDesign(np.arange(size), self.outputs, self._values(block.X))
+        observed = self.observe(block)
+        likelihood, design = self._on(block, observed)
         value, fitted = likelihood.log_density(design.combine(at, likelihood.n_outputs))
         sums = [
             [value, observed.weights.sum(), observed.log_jacobian],
@@ -71,6 +86,22 @@ class Problem:
         if curved and size:
             sums.append(lapack.dtrttp(likelihood.hessian(fitted, design).T)[0])
         return Total(np.concatenate(sums))
+
+    def _chosen(self, block: Block) -> Block:
+        lots = block.lots() / self.share
+        used = (block.weights > 0) & (lots < 1)
+        block = block[used]
+        if self.thinning is None or not used.any():
+            return block
+        chances = self.thinning(block)
+        return replace(block, weights=block.weights / chances)[lots[used] < chances]
+
+    def _on(self, block: Block, observed: Observations) -> tuple[LaplaceLikelihood, RowDesign]:
+        nothing = Dictionary([], len(block.X), Workers(), bias=False)
+        problems = likelihoods.named(self.likelihood).given(nothing, observed, block.X, self.own)
+        return problems[self.number], RowDesign(
+            np.arange(len(self.places)), self.outputs, self._values(block.X)
+        )
 
     def _values(self, X: Floats) -> Floats:
         values = np.vstack(

@@ -7,13 +7,17 @@ from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 from bayes_prml.core.rvm.likelihood import Likelihood
 from bayes_prml.core.rvm.posterior import Posterior
 
-# A pass costs the square of the candidates. A model that keeps many functions has use for many more.
-_FEWEST, _PER_KEPT, _MOST = 100, 3, 1500
+# A pass costs the square of the candidates, and a model that keeps many functions has use for many more. Wide kernels
+# help only in large groups, so choosing the kernels by their gain one by one does no better than drawing them by lot.
+_FEWEST, _MOST = 100, 1700
+_PER_KEPT, _MANY_PER_KEPT = 3, 8
+_MOST_TERMS = 500
 
 
-def fresh_candidates(likelihood: Likelihood, model: Posterior, seed: int) -> Ints:
+def fresh_candidates(likelihood: Likelihood, model: Posterior, seed: int, *, many: bool) -> Ints:
     """Return sorted weights of the sample's `likelihood`: the biases, some kernels, and the likeliest terms."""
-    dictionary, count = likelihood.dictionary, int(np.clip(_PER_KEPT * len(model.mean), _FEWEST, _MOST))
+    count = int(np.clip((_MANY_PER_KEPT if many else _PER_KEPT) * len(model.mean), _FEWEST, _MOST))
+    dictionary = likelihood.dictionary
     firsts = dictionary.size * np.arange(likelihood.n_outputs)[:, None]
     kernels, terms = (
         (firsts + np.arange(*ends)).ravel() for ends in [dictionary.starts[:2], dictionary.starts[[1, -1]]]
@@ -22,13 +26,13 @@ def fresh_candidates(likelihood: Likelihood, model: Posterior, seed: int) -> Int
         # Each key is a waiting time, so the lowest are a draw without replacement.
         waits = np.random.default_rng(seed).exponential(size=len(kernels))
         kernels = kernels[np.argsort(waits / _appeal(likelihood, model))[:count]]
-    if len(terms) > max(count, _MOST // 3):
+    if len(terms) > max(count, _MOST_TERMS):
         design = likelihood.design(model.design.numbers)
         sparsity, quality, own, _ = likelihood.scan(
             likelihood.posterior(design, model.ridges, model.mean), terms
         ).T
         terms = terms[
-            np.argsort(-(quality**2) / np.maximum(sparsity, 1e-8 * own + 1e-200))[: max(count, _MOST // 3)]
+            np.argsort(-(quality**2) / np.maximum(sparsity, 1e-8 * own + 1e-200))[: max(count, _MOST_TERMS)]
         ]
     return np.sort(np.concatenate([firsts[:, 0] if dictionary.has_bias else kernels[:0], kernels, terms]))
 

@@ -59,7 +59,9 @@ def learn_in_stages(
     picked, stages, models = picked_weights(problems[0]), _stages(table, dictionary.workers), []
     for number, (problem, start) in enumerate(zip(problems, starts, strict=True)):
         bounds = sparsity * picked, rules.min_alpha * picked, rules.tol, rules.max_rounds
-        solver = Stages(rules.likelihood, number, dictionary.size, table.observe, *bounds)
+        solver = Stages(
+            rules.likelihood, number, dictionary.size, observed.n_classes > 0, table.observe, *bounds
+        )
         model = Grown(problem, start, start.posterior.design.numbers)
         for stage in stages:
             model = solver.grow(model, stage, last=stage is stages[-1])
@@ -72,7 +74,7 @@ def learn_in_stages(
         record(dictionary, rules.likelihood, [model.likelihood for model in models], posteriors),
         sparsity,
         float(sum(each.log_evidence for each in posteriors) + change_of_units),
-        max(1, *(model.optimum.n_iter for model in models)),
+        max(model.optimum.n_iter for model in models),
         all(model.optimum.converged for model in models),
     )
     return learned, _tried(dictionary, models, table.sample)

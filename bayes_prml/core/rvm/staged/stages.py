@@ -1,8 +1,8 @@
 """Grows a sparse model on ever more rows. Each stage keeps its best functions, and tries fresh ones beside them.
 
 A stage makes one dear pass, for the products of all its candidates with each other. The sequential solver then chooses
-among those without the rows. Unless the noise is Gaussian that is only an approximation, so the solver runs once more on
-the few that were chosen, with a cheap pass for each of Newton's steps.
+among those without the rows. Unless the noise is Gaussian that is only an approximation, so in the end the solver runs
+once more on the few that were chosen, with a cheap pass for each of Newton's steps.
 """
 
 from dataclasses import dataclass, replace
@@ -13,7 +13,6 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
-from bayes_prml.core.rvm.alternation import is_optimal
 from bayes_prml.core.rvm.dictionary import BIAS
 from bayes_prml.core.rvm.likelihood import Likelihood
 from bayes_prml.core.rvm.posterior import Optimum, Posterior
@@ -27,6 +26,10 @@ from bayes_prml.core.rvm.staged.sums import ByPasses, ExpandedSums, Quadratic, W
 
 ROUGH_TOL, ROUGH_ROUNDS = 0.1, 30
 _MOST_REFITS = 30
+# The nats that an attempt may lose, since its evidence is only rough.
+_SETBACK = 2.0
+# A stage is attempted again while it lowers the loss by this share.
+_WORTH_AN_ATTEMPT, _MOST_ATTEMPTS = 0.02, 8
 
 
 class Stage(NamedTuple):
@@ -51,6 +54,7 @@ class Stages:
     name: str
     number: int
     n_functions: int
+    classes: bool
     observe: Observer
     charges: Floats
     floors: Floats
@@ -58,63 +62,87 @@ class Stages:
     max_rounds: int
 
     def grow(self, model: Grown, stage: Stage, *, last: bool) -> Grown:
-        """Return a better model, fitted to the rows of this stage."""
+        """Return a better model, fitted to the rows of this stage. Only the `last` stage's is an exact optimum."""
+        if _is_exact(model.likelihood):
+            model, sums = self._widen(model, stage, seed=stage.size, last=last)
+        else:
+            model, sums = self._widen_repeatedly(self._at_mode(model, stage), stage, last=last)
+        return self._polish(model, sums, stage) if last else model
+
+    def _widen_repeatedly(self, model: Grown, stage: Stage, *, last: bool) -> tuple[Grown, Quadratic]:
+        """Around an improved model the likelihood has another curvature, under which other functions pay."""
+        for attempt in range(_MOST_ATTEMPTS):
+            wider, sums = self._widen(model, stage, seed=stage.size + attempt, last=last)
+            before, found = self._height(model), self._at_mode(wider, stage)
+            # An expansion knows nothing of the rows that are fitted well, and may delete the weights that fit them.
+            if self._height(found) < before - _SETBACK:
+                found = self._at_mode(_joined(model, wider), stage)
+            if self._height(found) < before - _SETBACK:
+                return replace(model, tried=wider.tried), sums
+            model, totals = found, sums.expansion
+            # For classes the scale is the log loss, which is small where they are rare or well apart.
+            if self._height(found) < before + _WORTH_AN_ATTEMPT * min(
+                totals.n_observations, abs(totals.value)
+            ):
+                break
+        return model, sums
+
+    def _at_mode(self, model: Grown, stage: Stage) -> Grown:
+        """Refit any own parameters, and move the weights near to their mode under the true likelihood."""
         old = model.optimum.posterior
-        likelihood = _with_own_parameters(model.likelihood, old)
-        exact = likelihood.quadratic and not likelihood.has_own_parameters
-        if not exact:  # An expansion is only as good as the point that it is made around.
-            old = self._settle(likelihood, stage, old, old.design.numbers, last=False, climb=False).posterior
-        members = np.union1d(old.design.numbers, fresh_candidates(likelihood, old, stage.size))
+        likelihood, kept = _with_own_parameters(model.likelihood, old), old.design.numbers
+        near = _carried(self._by_passes(likelihood, old, stage, kept, None), kept, old)
+        return Grown(likelihood, renumbered(replace(model.optimum, posterior=near), kept), model.tried)
+
+    def _height(self, model: Grown) -> float:
+        posterior = model.optimum.posterior
+        return posterior.log_evidence - float(self.charges[posterior.design.numbers].sum())
+
+    def _widen(self, model: Grown, stage: Stage, *, seed: int, last: bool) -> tuple[Grown, Quadratic]:
+        """Choose roughly among the model's functions and fresh ones. Also return the sums over them all."""
+        likelihood, old = model.likelihood, model.optimum.posterior
+        members = np.union1d(old.design.numbers, fresh_candidates(likelihood, old, seed, many=last))
         announce(f"RVM stage of {stage.size:,} rows: {len(old.mean)} weights, {len(members)} candidates")
         problem, at = self._problem(likelihood, old, stage, members), np.zeros(len(members))
         at[members.searchsorted(old.design.numbers)] = old.mean
-        expansion, workers = problem.expand(stage.rows, at), likelihood.dictionary.workers
-        sums = Quadratic(expansion, likelihood.noise, workers)
-        found = self._maximise(sums, members, old, polish=last and exact)
-        if exact and last:  # The squared errors keep more digits if they are summed near the optimum.
-            expansion = problem.expand(stage.rows, found.posterior.at_rows.at, expansion.hessian)
-            sums = Quadratic(expansion, likelihood.noise, workers)
-            again = self._maximise(sums, members, renumbered(found, members).posterior, polish=True)
-            found = replace(again, n_iter=found.n_iter + again.n_iter)
-        if not exact:
-            chosen = renumbered(found, members).posterior
-            members = self._shortlist(sums, members, found.posterior)
-            likelihood = _with_own_parameters(likelihood, chosen) if last else likelihood
-            settled = self._settle(likelihood, stage, chosen, members, last=last, climb=last)
-            return Grown(likelihood, replace(settled, n_iter=settled.n_iter + found.n_iter), members)
-        return Grown(likelihood, renumbered(found, members), members)
+        if self.classes:
+            guide = self._problem(likelihood, old, stage, old.design.numbers)
+            problem = replace(problem, thinning=partial(guide.chances, at=old.mean))
+        sums = Quadratic(problem.expand(stage.rows, at), likelihood.noise, likelihood.dictionary.workers)
+        return self._climb(model, sums, members, max(self.tol, ROUGH_TOL), ROUGH_ROUNDS), sums
 
-    def _settle(
-        self,
-        likelihood: Likelihood,
-        stage: Stage,
-        start: Posterior,
-        members: Ints,
-        *,
-        last: bool,
-        climb: bool,
-    ) -> Optimum:
-        """Fit a few weights under the true likelihood. To `climb` is to move their precisions too."""
-        expand = partial(self._problem(likelihood, start, stage, members).expand, stage.rows)
-        sums = ByPasses(expand, len(members), likelihood.dictionary.workers, rough=not last)
-        if climb:
-            return renumbered(self._maximise(sums, members, start, polish=last), members)
-        return renumbered(Optimum(_carried(sums, members, start), 0, True), members)
+    def _climb(self, model: Grown, sums: ExpandedSums, members: Ints, tol: float, max_rounds: int) -> Grown:
+        objective, start = self._objective(sums, members), _carried(sums, members, model.optimum.posterior)
+        found = sequential.maximise(objective, tol=tol, max_rounds=max_rounds, start=start)
+        found = replace(found, n_iter=model.optimum.n_iter + found.n_iter)
+        return Grown(model.likelihood, renumbered(found, members), members)
 
-    def _maximise(self, sums: ExpandedSums, members: Ints, start: Posterior, *, polish: bool) -> Optimum:
-        objective, start = self._objective(sums, members), _carried(sums, members, start)
-        tol, rounds = (self.tol, self.max_rounds) if polish else (max(self.tol, ROUGH_TOL), ROUGH_ROUNDS)
-        if is_optimal(objective, start, tol):
-            return Optimum(start, 0, start.at_mode)
-        return sequential.maximise(objective, tol=tol, max_rounds=rounds, start=start)
+    def _polish(self, model: Grown, wide: Quadratic, stage: Stage) -> Grown:
+        """Climb to the optimum under the true likelihood."""
+        likelihood, rough, members = model.likelihood, model.optimum.posterior, model.tried
+        if _is_exact(likelihood):  # The squared errors keep more digits if they are summed near the optimum.
+            problem = self._problem(likelihood, rough, stage, members)
+            expansion = problem.expand(stage.rows, rough.at_rows.at, wide.expansion.hessian)
+            sums: ExpandedSums = Quadratic(expansion, likelihood.noise, likelihood.dictionary.workers)
+        else:
+            listed = self._shortlist(wide, members, _carried(wide, members, rough))
+            members = members[listed]
+            sums = self._by_passes(likelihood, rough, stage, members, wide.expansion.among(listed))
+        return self._climb(model, sums, members, self.tol, self.max_rounds)
+
+    def _by_passes(
+        self, likelihood: Likelihood, model: Posterior, stage: Stage, members: Ints, hessian: Floats | None
+    ) -> ByPasses:
+        expand = partial(self._problem(likelihood, model, stage, members).expand, stage.rows)
+        return ByPasses(expand, len(members), hessian, likelihood.dictionary.workers)
 
     def _shortlist(self, sums: ExpandedSums, members: Ints, posterior: Posterior) -> Ints:
-        """Return the kept weights, the biases, and the pruned weights that came nearest to being kept."""
+        """Return the positions of the kept weights, the biases, and the pruned ones that were nearest to being kept."""
         scores = score(self._objective(sums, members), posterior, np.arange(len(members)))
         nearest = np.argsort(-np.where(scores.active, -np.inf, scores.promise), kind="stable")
         listed = scores.active | (members % self.n_functions == BIAS)
         listed[nearest[: 5 + len(posterior.mean) // 8]] = True
-        return np.asarray(members[listed])
+        return np.flatnonzero(listed)
 
     def _objective(self, sums: ExpandedSums, members: Ints) -> Objective:
         return Objective(sums, self.charges[members], self.floors[members])
@@ -137,6 +165,23 @@ class Stages:
             used.searchsorted(functions),
             outputs,
         )
+
+
+def _is_exact(likelihood: Likelihood) -> bool:
+    """Say whether one expansion is the whole likelihood."""
+    return likelihood.quadratic and not likelihood.has_own_parameters
+
+
+def _joined(old: Grown, new: Grown) -> Grown:
+    """Return the old model with the new one's functions added at a weight of 0, each under its looser precision."""
+    first, second = old.optimum.posterior, new.optimum.posterior
+    numbers = np.union1d(first.design.numbers, second.design.numbers)
+    ridges, mean = np.full(len(numbers), np.inf), np.zeros(len(numbers))
+    for each in (first, second):
+        np.minimum.at(ridges, numbers.searchsorted(each.design.numbers), each.ridges)
+    mean[numbers.searchsorted(first.design.numbers)] = first.mean
+    start = replace(first, design=Weights(numbers), ridges=ridges, mean=mean)
+    return replace(new, optimum=replace(new.optimum, posterior=start))
 
 
 def _carried(sums: ExpandedSums, members: Ints, other: Posterior) -> Posterior:

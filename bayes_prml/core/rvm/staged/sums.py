@@ -19,6 +19,9 @@ from bayes_prml.core.rvm.posterior import NoiseRange, Posterior, cholesky, log_o
 from bayes_prml.core.rvm.staged.expansion import Expansion
 from bayes_prml.core.workers import Workers
 
+# A step that leaves more than this share of Newton's decrement shows that H is out of date.
+_SLOW = 0.05
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -46,7 +49,7 @@ class ExpandedSums(ABC):
         return Weights(numbers)
 
     def gram(self, posterior: Posterior, design: Weights) -> Floats:
-        return _among(posterior.at_rows, design.numbers)
+        return np.asarray(posterior.at_rows.among(design.numbers))
 
     def gradient(self, posterior: Posterior, design: Weights) -> Floats:
         return np.asarray(posterior.at_rows.gradient[design.numbers])
@@ -87,15 +90,15 @@ class Quadratic(ExpandedSums):
 
     def __init__(self, expansion: Expansion, noise: NoiseRange, workers: Workers) -> None:
         super().__init__(len(expansion.at), workers)
-        self._expansion, self.noise = expansion, noise._replace(n_observations=expansion.n_observations)
+        self.expansion, self.noise = expansion, noise._replace(n_observations=expansion.n_observations)
 
     def posterior(
         self, design: Weights, ridges: Floats, start: Floats, gram: Floats | None = None
     ) -> Posterior:
         numbers, count = design.numbers, self.noise.n_observations
-        gram = _among(self._expansion, numbers) if gram is None else gram
+        gram = self.expansion.among(numbers) if gram is None else gram
         ridges = np.maximum(ridges, LEAST_RIDGE / 2 * gram.diagonal())
-        factor, mean = cholesky(gram, ridges), self._expansion.at[numbers]
+        factor, mean = cholesky(gram, ridges), self.expansion.at[numbers]
         near = self._moved(self._spread(design, mean))
         for _ in range(2):  # The second step recovers the digits that the first lost.
             mean = mean + solve(factor, near.gradient[numbers] - ridges * mean)
@@ -107,7 +110,7 @@ class Quadratic(ExpandedSums):
         return Posterior(design, ridges, mean, factor, beta, float(evidence), near, misfit)
 
     def _moved(self, at: Floats) -> Expansion:
-        old = self._expansion
+        old = self.expansion
         moved = np.flatnonzero(at != old.at)
         step = at[moved] - old.at[moved]
         gradient = old.gradient - step @ old.hessian[moved]
@@ -116,39 +119,46 @@ class Quadratic(ExpandedSums):
 
 
 class ByPasses(ExpandedSums):
-    """Laplace's approximation, with a pass over the rows for each of Newton's steps."""
+    """Laplace's approximation, with a pass over the rows for each of Newton's steps.
+
+    Summing H takes most of a pass, and on many rows it hardly changes. So the steps reuse the last one for as long as
+    they converge quickly, and only the pass that is expected to be the last sums it afresh.
+    """
 
     quadratic = False
 
     def __init__(
-        self, expand: Callable[[Floats], Expansion], size: int, workers: Workers, *, rough: bool
+        self,
+        expand: Callable[[Floats, Floats | None], Expansion],
+        size: int,
+        guess: Floats | None,
+        workers: Workers,
     ) -> None:
+        """Without a `guess` at H, the posteriors are only rough."""
         super().__init__(size, workers)
-        self._expand, self._settled = expand, 0.1 if rough else SETTLED
+        self._expand, self._hessian, self._rough = expand, guess, guess is None
 
     def posterior(
         self, design: Weights, ridges: Floats, start: Floats, gram: Floats | None = None
     ) -> Posterior:
-        numbers, before = design.numbers, np.inf
-        near = self._expand(self._spread(design, start))
+        numbers, before, fresh = design.numbers, np.inf, False
+        near = self._expand(self._spread(design, start), self._hessian)
         for steps_left in range(MAX_NEWTON_STEPS, -1, -1):
-            hessian, mean = _among(near, numbers), near.at[numbers]
+            hessian, mean = near.among(numbers), near.at[numbers]
             ridges = np.maximum(ridges, LEAST_RIDGE / 2 * hessian.diagonal())
             factor, gradient = cholesky(hessian, ridges), near.gradient[numbers] - ridges * mean
             step, height = solve(factor, gradient), near.value - float(ridges @ mean**2) / 2
             decrement = float(gradient @ step)
+            rate, before = decrement / (before or 1.0), decrement
             # Passes are dear, so they also stop where only rounding keeps the decrement from falling.
-            if decrement < self._settled or before / 2 < decrement < 1e-6 or not steps_left:
+            done = decrement < SETTLED or (rate > 0.5 and decrement < 1e-6) or not steps_left
+            if (fresh and done) or (self._rough and decrement < 1):
                 break
+            fresh = rate > _SLOW or decrement * (rate or 1.0) < SETTLED or steps_left == 1
             for length in STEP_LENGTHS:
-                near = self._expand(self._spread(design, trial := mean + length * step))
-                if near.value - ridges @ trial**2 / 2 > height or decrement < 1e-3:
+                trial = mean + length * step
+                near = self._expand(self._spread(design, trial), None if fresh else near.hessian)
+                if near.value - ridges @ trial**2 / 2 > height or decrement < 1e-6:
                     break
-            before = decrement
-        evidence = height + decrement / 2 + log_occam(factor, ridges)
-        at_mode = decrement < max(self._settled, 1e-6)
-        return Posterior(design, ridges, mean, factor, 1.0, evidence, near, at_mode=at_mode)
-
-
-def _among(expansion: Expansion, numbers: Ints) -> Floats:
-    return expansion.hessian.take(numbers, axis=0).take(numbers, axis=1)
+        self._hessian, evidence = near.hessian, height + log_occam(factor, ridges)
+        return Posterior(design, ridges, mean, factor, 1.0, evidence, near, at_mode=decrement < 1e-6)

@@ -1,0 +1,137 @@
+"""Times the staged solver on large tables, beside the first release and beside Nystroem features. Prints Markdown.
+
+    python benchmarks/large.py [release] [nystroem] [million]
+
+Each fit runs once, on all cores, in a fresh process and after a warm-up that compiles. Needs Linux, and a git clone.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+
+RELEASE = "6fb1f72"
+TEST_ROWS = 50_000
+GAMMAS = {"flights": 0.02, "friedman1": 0.05, "clusters20": 0.02, "moons": 1.0}
+CLASSES = ("clusters20", "moons")
+
+
+def flights(_):
+    """The minutes in the air of the flights that left New York in 2013, from 135 encoded inputs."""
+    from tables import real
+
+    from bayes_prml.tables.encoder import ColumnEncoder
+
+    table = real("nycflights13/flights").dropna(subset="air_time")
+    inputs = table.drop(columns=["air_time", "arr_time", "arr_delay", "tailnum", "flight"])
+    return ColumnEncoder().fit(inputs).transform(inputs), table["air_time"].to_numpy(float)
+
+
+def write_table(name, n_rows, folder):
+    from speed_cases import DATA
+
+    X, y = (DATA | {"flights": flights})[name](n_rows + TEST_ROWS)
+    order = np.random.default_rng(0).permutation(len(y))
+    train, test = order[TEST_ROWS : TEST_ROWS + n_rows], order[:TEST_ROWS]
+    np.savez(folder / "table.npz", X=X[train], y=y[train], X_test=X[test], y_test=y[test])
+
+
+def build(method, name):
+    from bayes_prml import RVC, RVR
+
+    if method == "nystroem":
+        features = Nystroem(gamma=GAMMAS[name], n_components=2000, random_state=0)
+        return make_pipeline(
+            features, LogisticRegression(C=100, max_iter=300) if name in CLASSES else Ridge(1e-4)
+        )
+    solver = "staged" if method == "staged" else "sequential"
+    return (RVC if name in CLASSES else RVR)(gamma=GAMMAS[name], solver=solver)
+
+
+def fit_here(method, name, path):
+    """Fit in this process, and print the figures as JSON."""
+    warnings.simplefilter("ignore")
+    X, y, X_test, y_test = np.load(path).values()
+    build(method, name).fit(X[:2100], y[:2100])
+    start = time.perf_counter()
+    model = build(method, name).fit(X, y)
+    found = {
+        "seconds": time.perf_counter() - start,
+        "MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+    }
+    if name in CLASSES:
+        found |= {
+            "error": 1 - model.score(X_test, y_test),
+            "log loss": log_loss(y_test, model.predict_proba(X_test)),
+        }
+    else:
+        found["error"] = np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2))
+    print(json.dumps(found | {"vectors": 2000 if method == "nystroem" else len(model.relevance_)}))
+
+
+def compare(name, n_rows, methods, folder):
+    write_table(name, n_rows, folder)
+    ours = None
+    for method in ("staged", *methods):
+        path = {"PYTHONPATH": str(folder / "release")} if method == "release" else {}
+        command = [sys.executable, __file__, "fit", method, name, str(folder / "table.npz")]
+        found = json.loads(
+            subprocess.run(command, env=os.environ | path, check=True, stdout=subprocess.PIPE).stdout
+        )
+        ours = ours or found
+        cells = [
+            f"{name}, {n_rows:,}" if found is ours else "",
+            method,
+            f"{found['seconds']:.3g}",
+            "" if found is ours else f"{found['seconds'] / ours['seconds']:.1f}×",
+            f"{found['MB']:,.0f}",
+            f"{found['error']:.4g}",
+            f"{found['log loss']:.4f}" if name in CLASSES else "",
+            f"{found['vectors']:,}",
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def release(folder):
+    archive = subprocess.check_output(
+        ["git", "archive", RELEASE, "bayes_prml"], cwd=Path(__file__).parents[1]
+    )
+    (folder / "release").mkdir()
+    subprocess.run(["tar", "-x"], cwd=folder / "release", input=archive, check=True)
+    for name in GAMMAS:
+        compare(name, 50_000, ["release"], folder)
+
+
+def nystroem(folder):
+    for name in ("flights", "friedman1", "clusters20"):
+        compare(name, 200_000, ["nystroem"], folder)
+
+
+def million(folder):
+    for name in ("friedman1", "moons"):
+        for n_rows in (100_000, 1_000_000):
+            compare(name, n_rows, [], folder)
+
+
+def main(words):
+    print("| Table | Method | Seconds | Ours faster by | Peak MB | Test error | Log loss | Vectors |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for section in (release, nystroem, million):
+            if section.__name__ in words or not words:
+                section(Path(folder))
+
+
+if __name__ == "__main__":
+    fit_here(*sys.argv[2:]) if sys.argv[1:2] == ["fit"] else main(sys.argv[1:])
