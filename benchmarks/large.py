@@ -28,7 +28,7 @@ CLASSES = ("clusters20", "moons")
 
 
 def flights(_):
-    """The minutes in the air of the flights that left New York in 2013, from 135 encoded inputs."""
+    """The minutes in the air of the flights that left New York in 2013, from 133 encoded inputs."""
     from tables import real
 
     from bayes_prml.tables.encoder import ColumnEncoder

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 from typing import Self, TypeVar
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # Below these many multiply-adds, waking a thread or starting one costs more than it saves.
 _WORTH_A_THREAD = 2e7

@@ -82,7 +82,8 @@ class ClassReader:
 
 def class_totals(rows: Rows, classes: NDArray[Any]) -> Floats:
     """Return the weight of each class in the whole table."""
-    return rows.reduce(partial(_class_totals, classes=classes), add).value
+    total: Total = rows.reduce(partial(_class_totals, classes=classes), add)
+    return total.value
 
 
 def _class_totals(block: Block, *, classes: NDArray[Any]) -> Total:

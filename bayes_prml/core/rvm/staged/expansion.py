@@ -79,7 +79,7 @@ class Problem:
         observed = self.observe(block)
         likelihood, design = self._on(block, observed)
         value, fitted = likelihood.log_density(design.combine(at, likelihood.n_outputs))
-        sums = [
+        sums: list[Any] = [
             [value, observed.weights.sum(), observed.log_jacobian],
             design.project(likelihood.slope(fitted)),
         ]
