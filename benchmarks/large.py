@@ -1,6 +1,6 @@
 """Times the staged solver on large tables, beside the first release and beside Nystroem features. Prints Markdown.
 
-    python benchmarks/large.py [release] [nystroem] [million]
+    python benchmarks/large.py [release] [nystroem] [million] [cluster]
 
 Each fit runs once, on all cores, in a fresh process and after a warm-up that compiles. Needs Linux, and a git clone.
 """
@@ -14,8 +14,10 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+from sklearn.datasets import make_friedman1
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
@@ -23,7 +25,8 @@ from sklearn.pipeline import make_pipeline
 
 RELEASE = "6fb1f72"
 TEST_ROWS = 50_000
-GAMMAS = {"flights": 0.02, "friedman1": 0.05, "clusters20": 0.02, "moons": 1.0}
+# On the flights a narrower kernel is 2% more accurate, but the first release then takes over ten minutes.
+GAMMAS = {"flights": 0.005, "friedman1": 0.05, "clusters20": 0.02, "moons": 1.0}
 CLASSES = ("clusters20", "moons")
 
 
@@ -109,7 +112,7 @@ def release(folder):
     )
     (folder / "release").mkdir()
     subprocess.run(["tar", "-x"], cwd=folder / "release", input=archive, check=True)
-    for name in GAMMAS:
+    for name in ("moons", "friedman1", "flights", "clusters20"):
         compare(name, 50_000, ["release"], folder)
 
 
@@ -124,11 +127,43 @@ def million(folder):
             compare(name, n_rows, [], folder)
 
 
+def cluster(folder):
+    """Fit ten chunks of 100,000 rows on two workers, and count what the workers send in each pass."""
+    import dask.array as da
+    from distributed import Client
+
+    from bayes_prml.estimators.dask_rows import DaskRows
+
+    def chunk(block_id=None):
+        return np.column_stack(make_friedman1(100_000, noise=1.0, random_state=block_id[0]))
+
+    def sent():
+        return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
+
+    def counted(self, task, merge, reduce=DaskRows.reduce):
+        before, found = sent(), reduce(self, task, merge)
+        passes.append(f"{(sent() - before) / 1e6:.2f}")
+        return found
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(folder)}
+    with (
+        Client(n_workers=2, threads_per_worker=1, **options) as client,
+        patch.object(DaskRows, "reduce", counted),
+    ):
+        table, passes = da.map_blocks(chunk, chunks=((100_000,) * 10, (11,)), meta=np.empty((0, 0))), []
+        start = time.perf_counter()
+        model = build("staged", "friedman1").fit((table[:, :-1] - 0.5) * 12**0.5, table[:, -1])
+    print(
+        f"\nA million rows on two workers: {time.perf_counter() - start:.0f} s, {len(model.tried_.rows):,} tried"
+    )
+    print("MB sent in each pass:", ", ".join(passes))
+
+
 def main(words):
     print("| Table | Method | Seconds | Ours faster by | Peak MB | Test error | Log loss | Vectors |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        for section in (release, nystroem, million):
+        for section in (release, nystroem, million, cluster):
             if section.__name__ in words or not words:
                 section(Path(folder))
 

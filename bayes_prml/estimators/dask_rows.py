@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 
 from bayes_prml.core.rvm.staged.rows import BLOCK, Block, Result
 from bayes_prml.estimators.resources import working
+from bayes_prml.estimators.validation import require_labels
 
 _MERGED_AT_ONCE = 4
 
@@ -72,6 +73,8 @@ def _column(name: str, values: Any, sizes: tuple[int, ...]) -> Any:
 def _checked(start: int, X: Any, y: Any, weights: Any, y_std: Any = None, *, numeric: bool) -> Block:
     X = check_array(X, dtype=np.float64, order="C", input_name="X")
     y = check_array(y, dtype=np.float64 if numeric else None, ensure_2d=False, input_name="y")
+    if not numeric:
+        require_labels(y)
     weights, y_std = (
         None
         if values is None

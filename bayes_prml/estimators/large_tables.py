@@ -17,7 +17,7 @@ from bayes_prml.core.rvm.staged.sample import Sample, draw_sample
 from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.amounts import on_the_models_scale
 from bayes_prml.estimators.search.folds import Validation
-from bayes_prml.estimators.validation import known_errors
+from bayes_prml.estimators.validation import known_errors, require_labels
 
 
 def read_rows(
@@ -27,6 +27,8 @@ def read_rows(
     classes = is_classifier(model)
     if not hasattr(X, "__dask_graph__"):
         X, y, weights = model._training_data(X, y, sample_weight)
+        if classes:  # Amounts would each be a class of their own, and so fill the sample.
+            require_labels(y)
         local = LocalRows(Block(np.arange(len(X)), X, y, weights, known_errors(y_std, len(y))), workers)
         sample = draw_sample(local, classes=classes)
         searched = (model.cv, X, y, groups) if model._learns_width else (None, X, y, None)

@@ -91,8 +91,7 @@ def encode_classes(
 
     The number given to a row of weight 0 means nothing.
     """
-    if y.dtype.kind not in "biuU":
-        check_classification_targets(y)
+    require_labels(y)
     used = weights > 0
     classes, labels = np.unique(y[used]), np.zeros(len(y), dtype=np.intp)
     labels[used] = np.searchsorted(classes, y[used])
@@ -104,6 +103,12 @@ def encode_classes(
     if not (np.isfinite(factors).all() and factors.min() > 0):
         raise ValueError(f"Every class weight must be finite and above 0, not {class_weight!r}.")
     return classes, labels, factors
+
+
+def require_labels(y: NDArray[Any]) -> None:
+    """Raise if y holds amounts, and not classes."""
+    if y.dtype.kind not in "biuU":
+        check_classification_targets(y)
 
 
 def require_number(

@@ -149,11 +149,13 @@ def test_the_automatic_model_stages_a_large_table_and_is_saved_whole(wave, tmp_p
     assert np.std(loaded.predict(X) - np.sin(X[:, 0]) - X[:, 1] / 4) < 0.02
 
 
-def test_a_bad_target_outside_the_sample_is_refused(wave):
+def test_bad_targets_are_refused_also_outside_the_sample(wave):
     X, y = np.tile(wave[0], (10, 1)), np.exp(np.tile(wave[1], 10))
     y[-1] = -2
     with pytest.raises(ValueError, match="needs a positive target, but this one holds -2"):
         RVR(gamma=GAMMA, transform="log", solver="staged").fit(X, y)
+    with pytest.raises(ValueError, match="Unknown label type: continuous"):
+        RVC(solver="staged").fit(X, y)
     with pytest.raises(ValueError, match="solver='staged' needs the inputs"):
         RVR(kernel="precomputed", solver="staged").fit(np.eye(3), [1, 2, 3])
 
