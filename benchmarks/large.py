@@ -7,7 +7,7 @@ Each fit runs once, on all cores, in a fresh process and after a warm-up that co
 
 import json
 import os
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -62,6 +62,11 @@ def build(method, name):
     return (RVC if name in CLASSES else RVR)(gamma=GAMMAS[name], solver=solver)
 
 
+def peak_megabytes():
+    """`getrusage` would count the peak of the parent process too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
 def fit_here(method, name, path):
     """Fit in this process, and print the figures as JSON."""
     warnings.simplefilter("ignore")
@@ -71,7 +76,7 @@ def fit_here(method, name, path):
     model = build(method, name).fit(X, y)
     found = {
         "seconds": time.perf_counter() - start,
-        "MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        "MB": peak_megabytes(),
     }
     if name in CLASSES:
         found |= {
@@ -128,14 +133,14 @@ def million(folder):
 
 
 def cluster(folder):
-    """Fit ten chunks of 100,000 rows on two workers, and count what the workers send in each pass."""
+    """Fit four chunks of 25,000 rows on two workers, and count what the workers send in each pass."""
     import dask.array as da
     from distributed import Client
 
     from bayes_prml.estimators.dask_rows import DaskRows
 
     def chunk(block_id=None):
-        return np.column_stack(make_friedman1(100_000, noise=1.0, random_state=block_id[0]))
+        return np.column_stack(make_friedman1(25_000, noise=1.0, random_state=block_id[0]))
 
     def sent():
         return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
@@ -150,11 +155,11 @@ def cluster(folder):
         Client(n_workers=2, threads_per_worker=1, **options) as client,
         patch.object(DaskRows, "reduce", counted),
     ):
-        table, passes = da.map_blocks(chunk, chunks=((100_000,) * 10, (11,)), meta=np.empty((0, 0))), []
+        table, passes = da.map_blocks(chunk, chunks=((25_000,) * 4, (11,)), meta=np.empty((0, 0))), []
         start = time.perf_counter()
         model = build("staged", "friedman1").fit((table[:, :-1] - 0.5) * 12**0.5, table[:, -1])
     print(
-        f"\nA million rows on two workers: {time.perf_counter() - start:.0f} s, {len(model.tried_.rows):,} tried"
+        f"\n100,000 rows on two workers: {time.perf_counter() - start:.0f} s, {len(model.tried_.rows):,} tried"
     )
     print("MB sent in each pass:", ", ".join(passes))
 

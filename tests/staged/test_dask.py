@@ -6,9 +6,11 @@ import tracemalloc
 import dask.array as da
 import numpy as np
 import pytest
+from dask.sizeof import sizeof
 from distributed import Client
 
 from bayes_prml import RVC, RVR
+from bayes_prml.core.rvm.staged.rows import Block, Total
 
 
 def generated(n_rows, chunk):
@@ -45,6 +47,14 @@ def test_the_clients_memory_does_not_grow_with_the_rows(client):
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 3e6
     assert model.noise_precision_**-0.5 == pytest.approx(0.3, rel=0.005)
+
+
+def test_dask_knows_the_size_of_rows_and_of_sums():
+    column = np.zeros(1000)
+    assert sizeof(Block(np.arange(1000), np.zeros((1000, 7)), column, column, None)) == pytest.approx(
+        80_000, abs=100
+    )
+    assert sizeof(Total(column) + Total(column)) == pytest.approx(16_000, abs=100)
 
 
 def test_without_a_cluster_any_chunks_give_the_same_fit(kinds):

@@ -39,6 +39,9 @@ class Block:
         joined: list[Any] = [None if pair[0] is None else np.concatenate(pair) for pair in pairs]
         return Block(*joined)
 
+    def __sizeof__(self) -> int:
+        return _bytes_of(self)
+
     def lots(self) -> Floats:
         """Return each row's fixed random number between 0 and 1. A sample is the rows with the lowest."""
         return np.random.default_rng(self.numbers[0]).random(len(self.numbers))
@@ -87,9 +90,17 @@ class Total:
                 lost += earlier
         return Total(rounded, lost)
 
+    def __sizeof__(self) -> int:
+        return _bytes_of(self)
+
     @property
     def value(self) -> Floats:
         return self.rounded if self.lost is None else self.rounded + self.lost
+
+
+def _bytes_of(arrays: Block | Total) -> int:
+    """Dask goes by `sys.getsizeof` when it decides whether to move a task to its data, or the data to a task."""
+    return sum(array.nbytes for array in vars(arrays).values() if array is not None)
 
 
 @compiled
