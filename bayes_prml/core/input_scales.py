@@ -7,7 +7,7 @@ A Gaussian process with the same kernel has two free numbers besides the widths,
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
 from bayes_prml.core import kernels
@@ -24,9 +24,8 @@ _LOG_NOISE_RANGE = (-14.0, 7.0)
 class Effort:
     """How much work goes into a guess."""
 
-    block: (
-        int  # The rows are dealt into independent blocks of at most this many, each of which costs its cube.
-    )
+    # The rows are dealt into independent blocks of at most this many, each of which costs its cube.
+    block: int
     evaluations: int
     # The deviation of the prior that draws each ln γ towards their mean. It only keeps idle inputs from drifting.
     prior_std: float
@@ -49,14 +48,22 @@ class Guess:
     shared: Floats  # one width for all
     separate: Floats
     gain: float  # the nats of evidence that `separate` gains for each width it adds
+    start: _Scales | None = None  # where the climb to `separate` began
 
 
 def first_guess(
-    X: Floats, rows: Ints, targets: Floats, *, per_input: bool, effort: Effort = THOROUGH
+    X: Floats,
+    rows: Ints,
+    targets: Floats,
+    *,
+    per_input: bool,
+    effort: Effort = THOROUGH,
+    like: Guess | None = None,
 ) -> Guess:
     """Fit the process to the `targets` (len(rows), outputs) at some rows of X.
 
-    With `per_input`, the shared width is counted in each input's own deviation, and separate ones are found.
+    With `per_input`, the shared width is counted in each input's own deviation, and separate ones are found. A
+    guess from rows `like` these spares the search for the shared width.
     """
     varying = np.ptp(X, axis=0) > 0
     count = int(varying.sum())
@@ -72,7 +79,8 @@ def first_guess(
     if len(rows) >= 10 and np.ptp(targets, axis=0).any():
         inputs = (X[rows][:, varying] - means) / np.sqrt(variances)
         targets = targets - targets.mean(axis=0)
-        shared = separate = _shared(inputs, targets / targets.std(), effort)
+        known = like is not None and like.start is not None and len(like.start.gamma) == count
+        shared = separate = like.start if known else _shared(inputs, targets / targets.std(), effort)
         if per_input and count > 1:
             separate = _separate(inputs, targets / targets.std(), shared, effort)
             if few := _on_the_telling_inputs(inputs, targets / targets.std(), separate, effort):
@@ -81,7 +89,7 @@ def first_guess(
 
     gain = (separate.log_evidence - shared.log_evidence) / max(1, count - 1)
     one, each = (_in_units(scales, varying, variances, len(rows)) for scales in (shared, separate))
-    return Guess(one, each, gain)
+    return Guess(one, each, gain, shared)
 
 
 def in_units_of_range(gamma: Floats, X: Floats) -> Floats:
@@ -188,14 +196,18 @@ def _block_loss(X: Floats, targets: Floats, log_gamma: Floats, log_noise: float)
     kernel, (count, outputs) = kernels.Gaussian(np.exp(log_gamma)), targets.shape
     points = kernel.prepare(X)
     gram = kernel.block(points, points)
-    factor = lapack.dpotrf((gram + np.exp(log_noise) * np.eye(count)).T, lower=1, overwrite_a=1)[0]
+    covariance = gram.copy()
+    covariance.flat[:: count + 1] += np.exp(log_noise)
+    factor = lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)[0]
     solved = lapack.dpotrs(factor, targets, lower=1)[0]
     misfit = np.vdot(targets, solved)
     value = np.log(misfit / (count * outputs)) / 2 + np.log(factor.diagonal()).mean()
 
-    whitener = lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
-    pull = whitener.T @ whitener - (count / misfit * solved) @ solved.T  # twice the slope in each entry of C
+    # Twice the slope in each entry of C. It is symmetric, so only the lower triangle is formed.
+    inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
+    pull = blas.dsyrk(-count / misfit, solved, 1.0, inverse, lower=1, overwrite_c=1)
     noise_slope = np.exp(log_noise) * pull.trace() / 2
-    pull *= gram
-    slopes = np.exp(log_gamma) * (np.einsum("nk,nk->k", X, pull @ X) - pull.sum(axis=1) @ X**2)
+    pull *= gram.T
+    sums = pull.sum(axis=0) + pull.sum(axis=1)
+    slopes = np.exp(log_gamma) * (2 * np.einsum("nk,nk->k", X, pull @ X) - sums @ X**2)
     return float(value), np.append(slopes, noise_slope) / count

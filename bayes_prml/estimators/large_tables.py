@@ -31,8 +31,7 @@ def read_rows(
             require_labels(y)
         local = LocalRows(Block(np.arange(len(X)), X, y, weights, known_errors(y_std, len(y))), workers)
         sample = draw_sample(local, classes=classes)
-        searched = (model.cv, X, y, groups) if model._learns_width else (None, X, y, None)
-        return local, sample, Validation.of(*searched, classes=classes)[sample.rows.numbers]
+        return local, sample, model._validation(X, y, groups)[sample.rows.numbers]
 
     from bayes_prml.estimators.dask_rows import DaskRows
 
@@ -46,7 +45,7 @@ def read_rows(
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
     model._training_data(held.X, held.y, held.weights)
     groups = None if groups is None else np.asarray(groups[held.numbers])
-    return rows, sample, Validation.of(model.cv, held.X, held.y, groups, classes=classes)
+    return rows, sample, model._validation(held.X, held.y, groups)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.functions import ColumnFunctions
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.rvm.candidates import ColumnCandidates
+from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.sparse import SparseClassifier, SparseEstimator, distinct_rows
 from bayes_prml.estimators.sparse_regressor import SparseRegressor
 from bayes_prml.estimators.validation import ClassWeight, known_errors, require_flag, warn_of_few_skewed_rows
@@ -32,7 +33,8 @@ class SparseLinearModel(SparseEstimator):
         rows, row = distinct_rows(X, weights)
         observed = self._observe(row, y, weights, known_errors(y_std, len(y)))
         columns = ColumnCandidates(X, rows, observed.totals, centre=bool(self.fit_intercept))
-        self._learn([columns], observed, **options)
+        with working(self.memory_mb) as workers:
+            self._learn([columns], observed, workers, **options)
         warn_of_few_skewed_rows(X[np.ix_(rows, self.support_)])
         return self
 

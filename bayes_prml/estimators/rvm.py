@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.fitted.functions import KernelFunctions
 from bayes_prml.core.fitted.sparse import SparseModel
-from bayes_prml.core.fitted.terms import Term, TermFunctions
+from bayes_prml.core.fitted.terms import TermFunctions
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.rvm.alternation import Solver
 from bayes_prml.core.rvm.candidates import Candidates, KernelCandidates
@@ -21,18 +21,17 @@ from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.solvers import reestimate
 from bayes_prml.core.rvm.staged.expansion import Observer
-from bayes_prml.core.rvm.staged.learning import LargeTable, Rules, learn_in_stages
+from bayes_prml.core.rvm.staged.learning import LargeTable, learn_in_stages
 from bayes_prml.core.rvm.staged.rows import Rows
-from bayes_prml.core.rvm.terms import TermCandidates, single_input_terms
+from bayes_prml.core.rvm.terms import TermCandidates
 from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.estimators.large_tables import read_rows
-from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation
 from bayes_prml.estimators.search.widths import learn_gamma
 from bayes_prml.estimators.sparse import SparseEstimator, distinct_rows
 from bayes_prml.estimators.term_table import InputName, term_table
-from bayes_prml.estimators.terms import read_dates, read_kinds, screened_products
+from bayes_prml.estimators.terms import Offers, read_dates, read_kinds
 from bayes_prml.estimators.validation import known_errors, require_choice
 
 _MOST_SWEEPS = 50_000
@@ -54,8 +53,7 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     dates: Mapping[int, float] | None = None
     term_functions_: TermFunctions | None
     relevance_: Ints
-    # A search that fits the same rows many times screens their products once.
-    _given_products: list[Term] | None = None
+    _offers: Offers | None = None  # shared by the fits of a search to one fold
 
     _GAMMA_RULES = ("scale", "auto", "learn", "learn_per_input")
 
@@ -111,9 +109,9 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         """A model without a kernel is one that is offered no centres."""
         return KernelSettings("rbf" if self.kernel is None else self.kernel, gamma, self.degree, self.coef0)
 
-    def _solver(self) -> Solver:
+    def _other_solver(self) -> Solver | None:
         if self.solver != "reestimate":
-            return super()._solver()
+            return None
         return partial(reestimate.maximise, tol=self.tol, max_sweeps=self.max_iter or _MOST_SWEEPS)
 
     def _reader(self, rows: Rows) -> Observer:
@@ -135,16 +133,26 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
             self.__dict__.pop(stale, None)
         if self.solver != "staged":
             X, y, weights = self._training_data(X, y, sample_weight)
-            searched = (self.cv, X, y, groups) if self._learns_width else (None, X, y, None)
-            validation = Validation.of(*searched, classes=is_classifier(self))
-            return Posed(*self._candidates(X, y, weights, known_errors(y_std, len(y)), validation))
+            validation = self._validation(X, y, groups)
+            return Posed(*self._candidates(X, y, weights, known_errors(y_std, len(y)), validation, workers))
         rows, sample, validation = read_rows(self, X, y, sample_weight, groups, y_std, workers)
         held = sample.rows
-        parts, observed = self._candidates(held.X, held.y, held.weights, held.y_std, validation)
+        parts, observed = self._candidates(held.X, held.y, held.weights, held.y_std, validation, workers)
         return Posed(parts, observed, LargeTable(rows, sample, self._reader(rows)))
 
+    def _validation(self, X: Floats, y: Any, groups: ArrayLike | None) -> Validation:
+        """Return the way in which the search for a width is to hold rows out."""
+        cv, groups = (self.cv, groups) if self._learns_width else (None, None)
+        return Validation.of(cv, X, y, groups, classes=is_classifier(self))
+
     def _candidates(
-        self, X: Floats, y: Any, weights: Floats, y_std: Floats | None, validation: Validation
+        self,
+        X: Floats,
+        y: Any,
+        weights: Floats,
+        y_std: Floats | None,
+        validation: Validation,
+        workers: Workers,
     ) -> tuple[list[Candidates], Observations]:
         rows, row = distinct_rows(X, weights, precomputed=self._precomputed)
         observed = self._observe(row, y, weights, y_std)
@@ -155,35 +163,28 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         centres = rows[:0] if self.kernel is None else rows
         parts: list[Candidates] = [KernelCandidates(self._kernel_settings(gamma), X, rows, centres)]
         if self._has_terms:
-            parts.append(self._offered_terms(X[rows], observed))
+            parts.append(self._offered_terms(X[rows], observed, workers))
         return parts, observed
 
     def _solve(self, posed: Posed, workers: Workers, min_alpha: float = 0.0, **options: Any) -> None:
         """Maximise the evidence, and set the fitted attributes. A small table has no need of stages."""
         parts, observed, table = posed
         if table is None or not table.needs_stages(len(observed.totals)):
-            self._learn(parts, observed, min_alpha, **options)
+            self._learn(parts, observed, workers, min_alpha, **options)
         else:
             bias = bool(self.fit_intercept)
             dictionary = Dictionary(parts, len(observed.totals), workers, bias=bias, scanned=False)
-            rules = Rules(self._likelihood, options, self._charge, min_alpha, self.tol, self._most_rounds)
+            rules = self._rules(options, min_alpha)
             learned, self.tried_ = learn_in_stages(table, dictionary, observed, rules)
             self._keep(learned, observed)
         if table is not None:
             self.relevance_ = table.sample.rows.numbers[self.relevance_]
 
-    def _offered_terms(self, X: Floats, observed: Observations) -> TermCandidates:
-        kinds, dates = read_kinds(self.terms), self._dated
-        offered = single_input_terms(X, kinds, dates, magnified=self._magnified)
-        with working(self.memory_mb) as workers:
-            if "products" in kinds:
-                products = self._given_products
-                if products is None:
-                    products = screened_products(
-                        X, observed, self._likelihood, dates, workers, magnified=self._magnified
-                    )
-                self.screened_products_, offered = TermFunctions.of(products), offered + products
-            return TermCandidates(offered, X, observed.totals if self.fit_intercept else None, workers)
+    def _offered_terms(self, X: Floats, observed: Observations, workers: Workers) -> TermCandidates:
+        offers = self._offers or Offers()
+        if "products" in read_kinds(self.terms):
+            self.screened_products_ = TermFunctions.of(offers.products(self, X, observed, workers))
+        return offers.candidates(self, X, observed, workers)
 
     def _record(self) -> SparseModel:
         kernels = KernelFunctions(

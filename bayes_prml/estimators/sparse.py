@@ -1,7 +1,6 @@
 """What every sparse Bayesian estimator shares, whatever its candidate functions are."""
 
 from collections.abc import Sequence
-from functools import partial
 from hashlib import sha1
 from typing import Any
 
@@ -15,9 +14,9 @@ from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.rvm.alternation import Solver
 from bayes_prml.core.rvm.candidates import Candidates
 from bayes_prml.core.rvm.dictionary import Dictionary
-from bayes_prml.core.rvm.learning import Learned, learn
+from bayes_prml.core.rvm.learning import Learned, Rules, learn
 from bayes_prml.core.rvm.observations import Observations
-from bayes_prml.core.rvm.solvers import sequential
+from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.base import IterativeEstimator
 from bayes_prml.estimators.cautions import warn
 from bayes_prml.estimators.resources import working
@@ -72,34 +71,27 @@ class SparseEstimator(IterativeEstimator):
         if self.max_iter is not None:
             require_number("max_iter", self.max_iter, at_least=1, whole=True)
 
-    @property
-    def _most_rounds(self) -> int:
-        return self.max_iter or _MOST_ROUNDS
+    def _rules(self, options: dict[str, Any], min_alpha: float) -> Rules:
+        charge = None if isinstance(self.sparsity, str) else self.sparsity
+        return Rules(self._likelihood, options, charge, self.tol, self.max_iter or _MOST_ROUNDS, min_alpha)
 
-    @property
-    def _charge(self) -> float | None:
-        return None if isinstance(self.sparsity, str) else self.sparsity
-
-    def _solver(self) -> Solver:
-        return partial(sequential.maximise, tol=self.tol, max_rounds=self._most_rounds)
+    def _other_solver(self) -> Solver | None:
+        """Return the solver, unless it is the sequential one."""
+        return None
 
     def _learn(
-        self, parts: Sequence[Candidates], observed: Observations, min_alpha: float = 0.0, **options: Any
+        self,
+        parts: Sequence[Candidates],
+        observed: Observations,
+        workers: Workers,
+        min_alpha: float = 0.0,
+        **options: Any,
     ) -> None:
         """Maximise the evidence, and set the fitted attributes. The likelihood is handed `options`."""
-        with working(self.memory_mb) as workers:
-            dictionary = Dictionary(parts, len(observed.totals), workers, bias=bool(self.fit_intercept))
-            learned = learn(
-                dictionary,
-                observed,
-                self._likelihood,
-                options,
-                self._charge,
-                self._solver(),
-                self.tol,
-                min_alpha,
-            )
-        self._keep(learned, observed)
+        dictionary = Dictionary(parts, len(observed.totals), workers, bias=bool(self.fit_intercept))
+        self._keep(
+            learn(dictionary, observed, self._rules(options, min_alpha), self._other_solver()), observed
+        )
 
     def _keep(self, learned: Learned, observed: Observations) -> None:
         self._restore(learned.model)

@@ -1,7 +1,6 @@
 """An RVM's `terms` and `dates`: reading those arguments, and settling which terms a fit is offered."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Hashable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -11,14 +10,13 @@ from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.fitted.terms import WAVE, Term, TermFunctions
 from bayes_prml.core.rvm import interactions, likelihoods
 from bayes_prml.core.rvm.dictionary import Dictionary
-from bayes_prml.core.rvm.learning import learn
+from bayes_prml.core.rvm.learning import Rules, learn
 from bayes_prml.core.rvm.observations import Observations
-from bayes_prml.core.rvm.solvers import sequential
 from bayes_prml.core.rvm.terms import KINDS, TermCandidates, single_input_terms
 from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.validation import require_choice, require_number
 
-_ROUGH_TOL, _ROUGH_SPARSITY = 0.1, 2.0
+_ROUGH_TOL, _ROUGH_SPARSITY, _ROUGH_ROUNDS = 0.1, 2.0, 30
 # The second round looks for the products that the strongest ones were hiding.
 _ROUNDS = 2
 
@@ -65,25 +63,46 @@ def drifts(
     return tuple(found)
 
 
-def screened_products(
-    X: Floats,
-    observed: Observations,
-    likelihood: str,
-    dates: Mapping[int, float],
-    workers: Workers,
-    *,
-    magnified: bool,
+class Offers:
+    """The terms that fits to one set of distinct rows are offered. A search fits the same rows many times."""
+
+    def __init__(self) -> None:
+        self._singles: dict[Hashable, list[Term]] = {}
+        self._products: list[Term] | None = None
+        self._last: dict[Hashable, TermCandidates] = {}  # Their values are large, so only one set is kept.
+
+    def singles(self, model: Any, X: Floats, kinds: tuple[str, ...]) -> list[Term]:
+        if (key := (kinds, model._magnified)) not in self._singles:
+            self._singles[key] = single_input_terms(X, kinds, model._dated, magnified=model._magnified)
+        return self._singles[key]
+
+    def products(self, model: Any, X: Floats, observed: Observations, workers: Workers) -> list[Term]:
+        """The pairs of inputs that matter on one scale of the targets serve for the others too."""
+        if self._products is None:
+            self._products = _screened_products(model, self.singles(model, X, KINDS), X, observed, workers)
+        return self._products
+
+    def candidates(self, model: Any, X: Floats, observed: Observations, workers: Workers) -> TermCandidates:
+        kinds = read_kinds(model.terms)
+        if (key := (kinds, model._magnified)) not in self._last:
+            products = self.products(model, X, observed, workers) if "products" in kinds else []
+            frequencies = observed.totals if model.fit_intercept else None
+            self._last = {
+                key: TermCandidates(self.singles(model, X, kinds) + products, X, frequencies, workers)
+            }
+        return self._last[key]
+
+
+def _screened_products(
+    model: Any, singles: list[Term], X: Floats, observed: Observations, workers: Workers
 ) -> list[Term]:
-    """Return the products that a rough fit of single inputs to the distinct rows X leaves a need for."""
-    singles, found = single_input_terms(X, KINDS, dates, magnified=magnified), list[Term]()
+    """Return the products that a rough fit of the `singles` to the distinct rows X leaves a need for."""
+    found: list[Term] = []
     for _ in range(_ROUNDS if singles else 0):
-        residuals, curvatures = _left_over(singles + found, X, observed, likelihood, workers)
-        new = [
-            term
-            for term in interactions.promising_products(X, residuals, curvatures, dates, magnified=magnified)
-            if term not in found
-        ]
-        if not new:
+        left_over = _left_over(singles + found, X, observed, model._likelihood, workers)
+        promising = interactions.promising_products(X, *left_over, model._dated, magnified=model._magnified)
+        known = {*found}
+        if not (new := [term for term in promising if term not in known]):
             break
         found += new
     return found
@@ -98,8 +117,9 @@ def _left_over(
         rough = likelihoods.named(likelihood).rough_outputs(observed)
         observed, likelihood = Observations(observed.row, rough, observed.weights), "gaussian"
     dictionary = Dictionary([TermCandidates(terms, X, totals, workers)], len(X), workers, bias=True)
-    solver = partial(sequential.maximise, tol=_ROUGH_TOL, max_rounds=30)
-    model = learn(dictionary, observed, likelihood, {}, _ROUGH_SPARSITY, solver, _ROUGH_TOL).model
+    model = learn(
+        dictionary, observed, Rules(likelihood, {}, _ROUGH_SPARSITY, _ROUGH_TOL, _ROUGH_ROUNDS)
+    ).model
     if not classes:
         return (observed.sums(observed.y) - totals * model.mean(X, workers))[None], totals[None]
     first = 1 if likelihood == "bernoulli" else 0

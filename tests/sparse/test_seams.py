@@ -16,7 +16,7 @@ from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.rvm import likelihoods as solved
 from bayes_prml.core.rvm.candidates import ColumnCandidates, KernelCandidates
 from bayes_prml.core.rvm.dictionary import Dictionary
-from bayes_prml.core.rvm.learning import learn
+from bayes_prml.core.rvm.learning import Rules, learn
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.solvers import sequential
 from bayes_prml.core.workers import Workers
@@ -40,7 +40,7 @@ def test_kernels_on_any_centres_compete_with_columns(kernel, memory):
     dictionary = Dictionary(parts, 200, Workers(memory=memory), bias=True)
     observed = Observations(rows, truth[:200] + 0.01 * rng.normal(size=200), np.ones(200))
     solver = partial(sequential.maximise, tol=1e-3, max_rounds=100)
-    model = learn(dictionary, observed, "gaussian", {}, 8.0, solver, 1e-3).model
+    model = learn(dictionary, observed, Rules("gaussian", {}, 8.0, 1e-3, 100), solver).model
     assert (model.functions[0].rows.tolist(), model.functions[1].columns.tolist()) == ([207], [2])
     np.testing.assert_allclose(model.weights, [[5, 2]], atol=0.05)
     np.testing.assert_allclose(model.predictive(X, Workers()).mean(), truth, atol=0.05)

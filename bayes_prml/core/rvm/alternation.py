@@ -16,6 +16,8 @@ _MOST_TURNS, _MOST_REFITS = 100, 200
 # Refits at fixed precisions go on until they gain less than this many nats, which leaves no trace. The rough fits of a
 # search, whose tol is too loose for a check, stop at tol³ and so save most of their refits.
 _SETTLED, _ROUGHLY_SETTLED, _ROUGH_TOL = 1e-9, 1e-3, 0.01
+# They also stop after a turn that gains less than this many times tol.
+_ROUGH_TURN = 300
 # A turn that gains this many nats for each row has changed the noise by a seventh. Functions that are useful only
 # in groups may then be worth having, so in the first turns the solver also starts afresh.
 _UPHEAVAL, _FRESH_STARTS = 0.02, 5
@@ -42,7 +44,7 @@ def maximise_in_turn(
     optimum = solver(Objective(likelihood, charges, floors))
     if not likelihood.has_own_parameters:
         return Solved(likelihood, optimum)
-    n_iter, failures = optimum.n_iter, 0
+    n_iter, failures, rough = optimum.n_iter, 0, tol > _ROUGH_TOL
     for turn in range(_MOST_TURNS):
         likelihood, posterior, gain = _refitted(likelihood, optimum.posterior, tol)
         if (other := likelihood.reselected(posterior, tol)) is not None:
@@ -50,10 +52,11 @@ def maximise_in_turn(
             likelihood, posterior, _ = _refitted(other, other.carried_over(posterior), tol)
             gain += likelihood.log_evidence(posterior) - before
         objective = Objective(likelihood, charges, floors)
-        if other is None and turn and is_optimal(objective, posterior, tol):
+        roughly_done = rough and gain < _ROUGH_TURN * tol
+        if turn and (roughly_done or (other is None and is_optimal(objective, posterior, tol))):
             return Solved(likelihood, Optimum(posterior, n_iter, posterior.at_mode))
         optimum = solver(objective, start=posterior)
-        if turn < _FRESH_STARTS and gain > _UPHEAVAL * likelihood.n_rows:
+        if turn < (1 if rough else _FRESH_STARTS) and gain > _UPHEAVAL * likelihood.n_rows:
             rivals = optimum, solver(objective)
             optimum = max(rivals, key=lambda one: objective(one.posterior) - len(one.posterior.mean))
         n_iter, failures = n_iter + optimum.n_iter, failures + (not optimum.converged)

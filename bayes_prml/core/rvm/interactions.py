@@ -12,9 +12,9 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.terms import LINE, STEP, Factor, Factors, Term, TermFunctions
 from bayes_prml.core.rvm import terms
 
-_PARTS, _STEP_WIDTH = (2, 4, 8), 0.35
-_MOST_FACTORS, _MOST_ROWS, _MOST_PAIRS = 1000, 5000, 15
-_PER_PAIR = 3
+_PARTS, _STEP_WIDTH = (2, 4, 8), 0.6
+_MOST_FACTORS, _MOST_ROWS, _MOST_PAIRS = 1000, 5000, 30
+_PER_PAIR = 6
 # A product that rests on fewer rows than this would only memorise them.
 _FEWEST_ROWS = 5
 # However few the inputs, a score must be one that this many idle pairs would hardly reach.

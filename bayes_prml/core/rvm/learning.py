@@ -1,6 +1,7 @@
 """One whole fit: from a dictionary, a likelihood and a solver to the fitted record, in the caller's units."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from bayes_prml.core.rvm.dictionary import BIAS, Dictionary
 from bayes_prml.core.rvm.likelihood import Likelihood
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.posterior import Posterior
+from bayes_prml.core.rvm.solvers import sequential
 from bayes_prml.core.rvm.sparsity import solve_with_automatic_charge
 
 
@@ -27,26 +29,36 @@ class Learned:
     converged: bool
 
 
-def learn(
-    dictionary: Dictionary,
-    observed: Observations,
-    likelihood: str,
-    options: dict[str, Any],
-    sparsity: float | None,
-    solver: Solver,
-    tol: float,
-    min_alpha: float = 0.0,
-) -> Learned:
-    """Fit under the named likelihood, which is handed `options`. A `sparsity` of None is the automatic one.
+@dataclass(frozen=True)
+class Rules:
+    """What is to be maximised, and how exactly."""
 
-    `min_alpha` bounds each precision but the bias's. It is for classes, whose solver works in the caller's units.
-    """
-    problems = likelihoods.named(likelihood).problems(dictionary, observed, **options)
-    sparsity, solved = solve_all(problems, observed, sparsity, solver, tol, min_alpha)
+    likelihood: str
+    options: dict[str, Any]  # for the likelihood
+    sparsity: float | None  # None is the automatic charge
+    tol: float
+    max_rounds: int
+    min_alpha: float = 0.0  # bounds each precision but the bias's; for classes, which need no change of units
+
+    @property
+    def sequential(self) -> Solver:
+        return partial(sequential.maximise, tol=self.tol, max_rounds=self.max_rounds)
+
+    def problems(self, dictionary: Dictionary, observed: Observations) -> list[Likelihood]:
+        return likelihoods.named(self.likelihood).problems(dictionary, observed, **self.options)
+
+
+def learn(
+    dictionary: Dictionary, observed: Observations, rules: Rules, solver: Solver | None = None
+) -> Learned:
+    """Fit by the `rules`, with the sequential solver unless another is given."""
+    sparsity, solved = solve_all(
+        rules.problems(dictionary, observed), observed, rules, solver or rules.sequential
+    )
     problems, optima = [each.likelihood for each in solved], [each.optimum for each in solved]
     posteriors = [optimum.posterior for optimum in optima]
     return Learned(
-        record(dictionary, likelihood, problems, posteriors),
+        record(dictionary, rules.likelihood, problems, posteriors),
         sparsity,
         sum(problem.log_evidence(each) for problem, each in zip(problems, posteriors, strict=True))
         + observed.log_jacobian,
@@ -56,22 +68,20 @@ def learn(
 
 
 def solve_all(
-    problems: list[Likelihood],
-    observed: Observations,
-    sparsity: float | None,
-    solver: Solver,
-    tol: float,
-    min_alpha: float,
+    problems: list[Likelihood], observed: Observations, rules: Rules, solver: Solver
 ) -> tuple[float, list[Solved]]:
     """Return the charge for each function, and the optima under it."""
     picked = picked_weights(problems[0])
 
     def solve(charge: float) -> list[Solved]:
-        return [maximise_in_turn(each, charge * picked, min_alpha * picked, solver, tol) for each in problems]
+        return [
+            maximise_in_turn(each, charge * picked, rules.min_alpha * picked, solver, rules.tol)
+            for each in problems
+        ]
 
-    if sparsity is None:
+    if rules.sparsity is None:
         return solve_with_automatic_charge(problems, solve, observed.copies())
-    return float(sparsity), solve(sparsity)
+    return float(rules.sparsity), solve(rules.sparsity)
 
 
 def picked_weights(problem: Likelihood) -> Floats:

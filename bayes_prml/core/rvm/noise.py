@@ -158,13 +158,16 @@ class Noise:
             levels if self.learns_level else (self.level,) * 2,
             np.log(FREEDOMS) if heavy else (0.0, 0.0),
         ]
-        # Far below the known errors the level has no slope, so the climb may start from elsewhere.
-        others = np.linspace(bounds[0][0], bounds[0][1], 0 if self.observed.known is None else 12)
-        first = min(
-            [start, *(np.array([level, start[1]]) for level in others)], key=lambda point: loss(point)[0]
-        )
-        options = {"ftol": 1e-15, "gtol": 1e-9, "maxfun": 60}
-        best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        if heavy or self.observed.known is not None:
+            # Far below the known errors the level has no slope, so the climb may start from elsewhere.
+            others = np.linspace(bounds[0][0], bounds[0][1], 0 if self.observed.known is None else 12)
+            first = min(
+                [start, *(np.array([level, start[1]]) for level in others)], key=lambda point: loss(point)[0]
+            )
+            options = {"ftol": 1e-15, "gtol": 1e-9, "maxfun": 60}
+            best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        else:
+            best = np.array([np.clip(np.log(shares @ (squares / self._factors)), *bounds[0]), 0.0])
         gain = (loss(start)[0] - loss(best)[0]) * float(weights.sum())
         return replace(self, level=float(best[0]), freedom=float(np.exp(best[1])) if heavy else np.inf), gain
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,17 +18,15 @@ KINDS = ("linear", "additive", "products", "seasons")
 PERIODS = {"day": 1.0, "week": 7.0, "year": 365.25}
 # A line goes on beyond the training range by this share of that range, and then levels off. Few rows do not show the
 # whole range, so it also goes on for this many times the mean gap between them.
-_REACH, _REACH_IN_GAPS = 0.25, 3
+_REACH, _REACH_IN_GAPS = 0.05, 3
 # Where the output is magnified by an exponential or a square, a line's range leaves out this share of the rows at
 # each end. Otherwise a row in the long tails of several inputs would be predicted far above the largest target.
 _TAIL = 0.01
-# Each input's rows are cut into this many equal parts, at each of three fineness levels, with a step at every cut.
-_PARTS = (2, 4, 8)
-_STEP_WIDTH = 0.75  # of the distance between the middles of two parts
-_LONG_TAIL = (
-    2.0  # how much farther the 95th percentile lies above the median than the least value lies below it
-)
-_BENDS = (0.25, 0.5, 0.75)
+# Each input's rows are cut into this many equal parts, at each of four fineness levels, with a step at every cut.
+_PARTS = (2, 4, 8, 16)
+_STEP_WIDTH = 1.2  # of the distance between the middles of two parts
+# How much farther the 95th percentile lies above the median than the least value lies below it.
+_LONG_TAIL = 2.0
 # A trend may bend at these shares of the training period. With a later bend, a forecast would follow a passing swing.
 _TREND_BENDS = (0.25, 0.5)
 # Its level may also shift at each tenth of the period, over about this share of it.
@@ -51,17 +50,9 @@ def single_input_terms(
         elif is_two_valued(values):
             factors += [indicator(column, values)] if {"linear", "additive"} & {*kinds} else []
         else:
-            straight = line(column, values, magnified=magnified)
-            factors += [straight] if "linear" in kinds else []
-            factors += (
-                [
-                    *steps(column, values, _PARTS, _STEP_WIDTH),
-                    *_bends(straight, values),
-                    *_logarithm(column, values),
-                ]
-                if "additive" in kinds
-                else []
-            )
+            factors += [line(column, values, magnified=magnified)] if "linear" in kinds else []
+            if "additive" in kinds:
+                factors += steps(column, values, _PARTS, _STEP_WIDTH) + _logarithm(column, values)
     return [(factor, NO_FACTOR) for factor in factors]
 
 
@@ -87,23 +78,12 @@ def line(column: int, ascending: Floats, *, magnified: bool) -> Factor:
 
 def steps(column: int, ascending: Floats, fineness: Sequence[int], width: float) -> list[Factor]:
     """Return steps that each rise from the middle of one part to the middle of the next. Ties leave fewer."""
-    found = set()
-    for parts in fineness:
-        middles = np.unique(_at(ascending, (np.arange(parts) + 0.5) / parts))
-        found |= {*zip((middles[1:] + middles[:-1]) / 2, width * np.diff(middles), strict=True)}
-    return [Factor(column, STEP, float(knot), float(scale)) for knot, scale in sorted(found)]
-
-
-def _bends(straight: Factor, ascending: Floats) -> list[Factor]:
-    """Return the line above each quartile, and below it. They follow a long tail, where a step has levelled off."""
-    knots = [
-        knot
-        for knot in np.unique(_at(ascending, np.array(_BENDS))).tolist()
-        if ascending[0] < knot < ascending[-1]
-    ]
-    knots = [knot for knot in knots if straight.low < knot < straight.high]
-    above = [straight._replace(location=knot, low=knot) for knot in knots]
-    return above + [straight._replace(location=knot, high=knot, scale=-straight.scale) for knot in knots]
+    found = {
+        ((high + low) / 2, width * (high - low))
+        for parts in fineness
+        for low, high in pairwise(_distinct_at(ascending, [(k + 0.5) / parts for k in range(parts)]))
+    }
+    return [Factor(column, STEP, knot, scale) for knot, scale in sorted(found)]
 
 
 def _logarithm(column: int, ascending: Floats) -> list[Factor]:
@@ -150,6 +130,10 @@ def _harmonics(column: int, ascending: Floats, days: float) -> list[Factor]:
 
 def _at(ascending: Floats, shares: Floats | float) -> Floats:
     return np.asarray(ascending[np.rint(np.asarray(shares) * (len(ascending) - 1)).astype(np.intp)])
+
+
+def _distinct_at(ascending: Floats, shares: Sequence[float]) -> list[float]:
+    return sorted({ascending.item(round(share * (len(ascending) - 1))) for share in shares})
 
 
 class TermCandidates:

@@ -67,9 +67,14 @@ class _Search:
         return replace(setting, terms=(terms or _LINES) + self.seasons if self.seasons else terms, **changes)
 
     def run(self) -> Setting:
-        """Terms alone are quick to fit, so they settle the scale. The search then starts from the fullest model."""
+        """Terms alone are quick to fit, so they settle the scale. The search then starts from the fullest model.
+
+        The square root leads at first, since it lies between the other scales and is seldom far wrong.
+        """
         n_rows, n_inputs = self.trials.rows.X.shape
-        self.leader = min(self.starts, key=lambda start: self.trials.score(start, None).loss)
+        self.leader = next((one for one in self.starts if one.transform == "sqrt"), self.leader)
+        for start in self.starts:
+            self._challenge(start)
         if n_rows < 10 * n_inputs:
             self._raise_the_charge()
         base = self.trials.guess_on = self.leader
@@ -106,12 +111,13 @@ class _Search:
 
     def _refine_the_noise(self) -> None:
         for start in self.starts:
-            if self.trials.done[start].loss < 1.1 * min(self.trials.done[each].loss for each in self.starts):
+            if self.trials.done[start].complete and self.leader.widths is not None:
                 self._challenge(replace(self.leader, transform=start.transform, likelihood=start.likelihood))
         scores = self.trials.done[self.leader].scores
         heavy = scores is not None and np.mean(scores**4) > _HEAVY_TAILS * np.mean(scores**2) ** 2
         offers: list[dict[str, Any]] = [{"likelihood": "student", "transform": None}] * bool(heavy)
-        for changes in [*offers, {"noise": "varying"}]:
+        offers += [{"noise": "varying"}] * self.trials.shows_uneven_noise(self.leader)
+        for changes in offers:
             if self._is_sound(setting := replace(self.leader, **changes | dict(self.fixed))):
                 self.leader = self._winner(self.leader, setting, _MARGINS["noise"], least_gain=_TIED)
 

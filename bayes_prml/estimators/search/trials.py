@@ -10,9 +10,9 @@ from sklearn.base import clone
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import concatenate
-from bayes_prml.core.fitted.terms import Term
 from bayes_prml.core.input_scales import QUICK, Guess, first_guess, in_units_of_range
 from bayes_prml.core.progress import announce
+from bayes_prml.core.screening import single_input_shares
 from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.estimators.amounts import COUNTS
 from bayes_prml.estimators.cautions import quietly
@@ -20,6 +20,7 @@ from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation
 from bayes_prml.estimators.search.samples import SearchRows, excess
 from bayes_prml.estimators.search.widths import DECISIVE_GAIN
+from bayes_prml.estimators.terms import Offers
 
 _SEARCH_ROWS, _PROCESS_ROWS = 4000, 1000
 # The mean pinball loss at these shares stands for the continuous ranked probability score. It is in the target's own
@@ -27,7 +28,7 @@ _SEARCH_ROWS, _PROCESS_ROWS = 4000, 1000
 _SHARES = np.array([0.025, 0.1, 0.3, 0.5, 0.7, 0.9, 0.975])[:, None]
 _LEVELS = np.array([0.925, 0.95, 0.975])
 # A trial is given up once it is this many standard errors behind its rival on the folds so far.
-_HOPELESS = 2.0
+_HOPELESS = 1.0
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,9 @@ class Trials:
         self, model: Any, rows: SearchRows, validation: Validation, dates: Mapping[int, float]
     ) -> None:
         self._model, self.rows, self._dates = model, rows, dates
-        count = 10 if len(rows.X) <= 50 else 5 if len(rows.X) <= 400 else 4
+        count = 10 if len(rows.X) <= 50 else 5 if len(rows.X) <= 120 else 4 if len(rows.X) <= 500 else 3
         folds = (
-            rows.folds(validation, most_rows=_SEARCH_ROWS, count=count, budget=4400)
+            rows.folds(validation, most_rows=_SEARCH_ROWS, count=count, budget=4500)
             if len(rows.X) > 3
             else []
         )
@@ -85,7 +86,7 @@ class Trials:
         self.guess_on: Setting = Setting()  # The widths are guessed on the scale of this setting's transform.
         self._fits: dict[Setting, list[tuple[Any, SearchRows]]] = {}
         self._guesses: dict[int | None, Guess] = {}
-        self._products: dict[tuple[int, str | None, bool], list[Term]] = {}
+        self._offers = [Offers() for _ in self.folds]
 
     def score(self, setting: Setting, rival: Trial | None) -> Trial:
         """Return the setting's trial. It is cut short if the first folds leave it no hope against the `rival`."""
@@ -103,6 +104,16 @@ class Trials:
             trial = self.done[setting] = self._score(setting, fits)
         return trial
 
+    def shows_uneven_noise(self, setting: Setting) -> bool:
+        """Say whether the size of a complete trial's held-out errors goes with any input, or with the prediction."""
+        trial = self.done[setting]
+        if trial.scores is None:
+            return False
+        X = np.vstack(
+            [np.column_stack([test.X[test.observed.row], fit[1].loc]) for fit, test in self._fits[setting]]
+        )
+        return bool(single_input_shares(X, np.sqrt(np.abs(trial.scores))[:, None]).any())
+
     @property
     def has_kernel_inputs(self) -> bool:
         return bool(np.delete(np.ptp(self.rows.X, axis=0), [*self._dates]).any())
@@ -113,7 +124,8 @@ class Trials:
         if setting.widths is not None:
             options |= {
                 "kernel": "rbf",
-                "gamma": setting.multiple * getattr(self._guess(fold), setting.widths),
+                "gamma": setting.multiple
+                * (self._guess(None).shared if setting.widths == "shared" else self._guess(fold).separate),
             }
         names = ["min_alpha"] if self.rows.n_classes else ["transform", "likelihood", "noise"]
         return clone(self._model).set_params(**options, **{name: getattr(setting, name) for name in names})
@@ -130,19 +142,18 @@ class Trials:
             X, some = rows.X.copy(), rows.some_rows(_PROCESS_ROWS)
             X[:, [*self._dates]] = 0.0  # A kernel in a date would fade away in any forecast.
             with working(self._model.memory_mb):
-                guess = first_guess(X, some, rows.means()[some], per_input=True, effort=QUICK)
+                like = self._guesses.get(None)
+                guess = first_guess(X, some, rows.means()[some], per_input=True, effort=QUICK, like=like)
             self._guesses[fold] = replace(guess, shared=in_units_of_range(guess.shared, X))
         return self._guesses[fold]
 
     def _fit(self, setting: Setting, fold: int) -> tuple[int, Any]:
         """Return the functions that a rough fit keeps, and what it predicts for the fold's held-out rows."""
-        (train, test), key = self.folds[fold], (fold, setting.transform, setting.likelihood in COUNTS)
+        train, test = self.folds[fold]
         rough = self.estimator(setting, fold).set_params(tol=0.03, max_iter=30)
-        rough._given_products = self._products.get(key)
+        rough._offers = self._offers[fold]
         with quietly():
             rough.fit(train.X[train.observed.row], train.observed.y, train.observed.weights, **train.errors())
-        if "products" in setting.terms:
-            self._products[key] = rough.screened_products_.listed()
         kept, X = len(rough.relevance_) + rough.term_coef_.shape[-1], test.X[test.observed.row]
         return kept, rough.predict_proba(X) if train.n_classes else rough.predict_distribution(
             X, **test.errors()

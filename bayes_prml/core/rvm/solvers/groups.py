@@ -15,6 +15,8 @@ from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.core.rvm.solvers.pool import Pool
 from bayes_prml.core.rvm.solvers.scores import Scores, score
 
+# Under a lower charge than this, single moves already let in nearly all that lifting it would.
+_LEAST_CHARGE = 0.25
 # The share of the charges at each stage.
 _SHARES = (0.0, 0.25, 0.5, 1.0)
 # Meanwhile β stays under this multiple of the settled model's. Otherwise the first stage would interpolate a wide
@@ -29,7 +31,7 @@ _NEWCOMERS = 100
 def with_a_group(objective: Objective, posterior: Posterior, scores: Scores) -> Posterior | None:
     """Return a better posterior than the settled one whose `scores` are given, or None if none is found."""
     likelihood = objective.likelihood
-    if not objective.charges.any() or _is_clear_cut(objective, scores):
+    if objective.charges.max() < _LEAST_CHARGE or _is_clear_cut(objective, scores):
         return None
     stages = [(share, _NOISE_RATIO * posterior.beta) for share in _SHARES]
     found: Posterior | None = likelihood.jointly_likely(_NOISE_RATIO * posterior.beta) or posterior

@@ -27,6 +27,8 @@ _SHORT_SCANS = 3
 _PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
 # A classifier may settle back to the model that a group had improved on, so a fit takes only so many.
 _MOST_GROUPS = 5
+# A fit to a looser tolerance than this only serves to compare or to screen, and does without them.
+_LOOSEST_TOL_FOR_GROUPS = 0.05
 # A pool's functions cannot be taken in blocks, so they may have this many bytes however small the budget is.
 _LEAST_POOL_MEMORY = 2**30
 
@@ -61,7 +63,8 @@ class _Search:
 
     def __init__(self, objective: Objective, tol: float, start: Posterior | None = None) -> None:
         self._objective, self._likelihood, self._tol = objective, objective.likelihood, tol
-        self._worth_a_round, self._short_scans, self._groups_left = max(tol, _WORTH_A_ROUND), 0, _MOST_GROUPS
+        self._worth_a_round, self._short_scans = max(tol, _WORTH_A_ROUND), 0
+        self._groups_left = _MOST_GROUPS if tol <= _LOOSEST_TOL_FOR_GROUPS else 0
         self._everything = np.arange(self._likelihood.n_weights)
         self._damping, self._removals = Damping(len(self._everything), tol), Removals(objective, tol)
         self.posterior = start or empty_posterior(self._likelihood)

@@ -1,20 +1,18 @@
 """One whole staged fit: from a sample in memory, through ever more of the table, to the fitted record."""
 
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from bayes_prml.core.fitted.terms import TermFunctions
 from bayes_prml.core.fitted.tried import Tried
-from bayes_prml.core.rvm import likelihoods
 from bayes_prml.core.rvm.candidates import KernelCandidates
 from bayes_prml.core.rvm.dictionary import BIAS, Dictionary
-from bayes_prml.core.rvm.learning import Learned, picked_weights, record, solve_all
+from bayes_prml.core.rvm.learning import Learned, Rules, picked_weights, record, solve_all
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.posterior import Optimum
-from bayes_prml.core.rvm.solvers import sequential
+from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.core.rvm.staged.expansion import Observer
 from bayes_prml.core.rvm.staged.rows import LocalRows, Rows
 from bayes_prml.core.rvm.staged.sample import Sample
@@ -38,30 +36,16 @@ class LargeTable:
         return n_distinct > FIRST_ROWS or self.sample.n_rows > len(self.sample.rows.numbers)
 
 
-@dataclass(frozen=True)
-class Rules:
-    """What is to be maximised, and how exactly. The fields are the arguments of `learning.learn`."""
-
-    likelihood: str
-    options: dict[str, Any]
-    sparsity: float | None
-    min_alpha: float
-    tol: float
-    max_rounds: int
-
-
 def learn_in_stages(
     table: LargeTable, dictionary: Dictionary, observed: Observations, rules: Rules
 ) -> tuple[Learned, Tried]:
     """Fit the whole table. `dictionary` and `observed` are those of its sample, and so are the model's row numbers."""
-    problems = likelihoods.named(rules.likelihood).problems(dictionary, observed, **rules.options)
+    problems = rules.problems(dictionary, observed)
     sparsity, starts = _first_stage(dictionary, observed, rules)
     picked, stages, models = picked_weights(problems[0]), _stages(table, dictionary.workers), []
     for number, (problem, start) in enumerate(zip(problems, starts, strict=True)):
-        bounds = sparsity * picked, rules.min_alpha * picked, rules.tol, rules.max_rounds
-        solver = Stages(
-            rules.likelihood, number, dictionary.size, observed.n_classes > 0, table.observe, *bounds
-        )
+        objective = Objective(problem, sparsity * picked, rules.min_alpha * picked)
+        solver = Stages(rules, number, objective, observed.n_classes > 0, table.observe)
         model = Grown(problem, start, start.posterior.design.numbers)
         for stage in stages:
             model = solver.grow(model, stage, last=stage is stages[-1])
@@ -82,18 +66,16 @@ def learn_in_stages(
 
 def _first_stage(dictionary: Dictionary, observed: Observations, rules: Rules) -> tuple[float, list[Optimum]]:
     """Fit a few of the sample's rows roughly, with every candidate on them. Return the charge and the optima."""
-    some, options = (
-        np.sort(np.random.default_rng(0).permutation(dictionary.n_rows)[:FIRST_ROWS]),
-        rules.options,
-    )
+    some = np.sort(np.random.default_rng(0).permutation(dictionary.n_rows)[:FIRST_ROWS])
+    options = rules.options
     parts = [part.at(some) for part in cast(list[KernelCandidates | TermCandidates], dictionary.parts)]
     small = Dictionary(parts, len(some), dictionary.workers, bias=dictionary.has_bias)
     if options.get("noise_inputs") is not None:
         options = options | {"noise_inputs": options["noise_inputs"][some]}
     few = observed[np.flatnonzero(np.isin(observed.row, some))]
-    problems = likelihoods.named(rules.likelihood).problems(small, few, **options)
-    solver = partial(sequential.maximise, tol=ROUGH_TOL, max_rounds=ROUGH_ROUNDS)
-    sparsity, solved = solve_all(problems, few, rules.sparsity, solver, ROUGH_TOL, rules.min_alpha)
+    rough = replace(rules, options=options, tol=ROUGH_TOL, max_rounds=ROUGH_ROUNDS)
+    problems = rough.problems(small, few)
+    sparsity, solved = solve_all(problems, few, rough, rough.sequential)
 
     centres, terms = 1 + some[: small.starts[1] - 1], np.arange(dictionary.starts[1], dictionary.size)
     firsts = dictionary.size * np.arange(problems[0].n_outputs)[:, None]

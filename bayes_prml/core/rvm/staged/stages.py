@@ -14,6 +14,7 @@ import numpy as np
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
 from bayes_prml.core.rvm.dictionary import BIAS
+from bayes_prml.core.rvm.learning import Rules
 from bayes_prml.core.rvm.likelihood import Likelihood
 from bayes_prml.core.rvm.posterior import Optimum, Posterior
 from bayes_prml.core.rvm.solvers import sequential
@@ -49,17 +50,13 @@ class Grown:
 
 @dataclass(frozen=True)
 class Stages:
-    """The stages of problem `number` under the likelihood `name`. The arrays cover all the sample's candidates."""
+    """The stages of problem `number`. The `objective` is the sample's, so its arrays cover every candidate."""
 
-    name: str
+    rules: Rules
     number: int
-    n_functions: int
+    objective: Objective
     classes: bool
     observe: Observer
-    charges: Floats
-    floors: Floats
-    tol: float
-    max_rounds: int
 
     def grow(self, model: Grown, stage: Stage, *, last: bool) -> Grown:
         """Return a better model, fitted to the rows of this stage. Only the `last` stage's is an exact optimum."""
@@ -95,8 +92,7 @@ class Stages:
         return Grown(likelihood, renumbered(replace(model.optimum, posterior=near), kept), model.tried)
 
     def _height(self, model: Grown) -> float:
-        posterior = model.optimum.posterior
-        return posterior.log_evidence - float(self.charges[posterior.design.numbers].sum())
+        return self.objective(model.optimum.posterior)
 
     def _widen(self, model: Grown, stage: Stage, *, seed: int, last: bool) -> tuple[Grown, Quadratic]:
         """Choose roughly among the model's functions and fresh ones. Also return the sums over them all."""
@@ -109,7 +105,7 @@ class Stages:
             guide = self._problem(likelihood, old, stage, old.design.numbers)
             problem = replace(problem, thinning=partial(guide.chances, at=old.mean))
         sums = Quadratic(problem.expand(stage.rows, at), likelihood.noise, likelihood.dictionary.workers)
-        return self._climb(model, sums, members, max(self.tol, ROUGH_TOL), ROUGH_ROUNDS), sums
+        return self._climb(model, sums, members, max(self.rules.tol, ROUGH_TOL), ROUGH_ROUNDS), sums
 
     def _climb(self, model: Grown, sums: ExpandedSums, members: Ints, tol: float, max_rounds: int) -> Grown:
         objective, start = self._objective(sums, members), _carried(sums, members, model.optimum.posterior)
@@ -128,7 +124,7 @@ class Stages:
             listed = self._shortlist(wide, members, _carried(wide, members, rough))
             members = members[listed]
             sums = self._by_passes(likelihood, rough, stage, members, wide.expansion.among(listed))
-        return self._climb(model, sums, members, self.tol, self.max_rounds)
+        return self._climb(model, sums, members, self.rules.tol, self.rules.max_rounds)
 
     def _by_passes(
         self, likelihood: Likelihood, model: Posterior, stage: Stage, members: Ints, hessian: Floats | None
@@ -140,12 +136,12 @@ class Stages:
         """Return the positions of the kept weights, the biases, and the pruned ones that were nearest to being kept."""
         scores = score(self._objective(sums, members), posterior, np.arange(len(members)))
         nearest = np.argsort(-np.where(scores.active, -np.inf, scores.promise), kind="stable")
-        listed = scores.active | (members % self.n_functions == BIAS)
+        listed = scores.active | (members % self.objective.likelihood.dictionary.size == BIAS)
         listed[nearest[: 5 + len(posterior.mean) // 8]] = True
         return np.flatnonzero(listed)
 
     def _objective(self, sums: ExpandedSums, members: Ints) -> Objective:
-        return Objective(sums, self.charges[members], self.floors[members])
+        return Objective(sums, self.objective.charges[members], self.objective.floors[members])
 
     def _problem(self, likelihood: Likelihood, posterior: Posterior, stage: Stage, members: Ints) -> Problem:
         dictionary = likelihood.dictionary
@@ -153,7 +149,7 @@ class Stages:
         used = np.union1d([BIAS], functions)
         own = likelihood.learned(posterior) if likelihood.has_own_parameters else {}
         return Problem(
-            self.name,
+            self.rules.likelihood,
             self.number,
             {"offset": likelihood.offset, "scale": likelihood.scale, **own},
             self.observe,
