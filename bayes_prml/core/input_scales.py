@@ -79,8 +79,8 @@ def first_guess(
     if len(rows) >= 10 and np.ptp(targets, axis=0).any():
         inputs = (X[rows][:, varying] - means) / np.sqrt(variances)
         targets = targets - targets.mean(axis=0)
-        known = like is not None and like.start is not None and len(like.start.gamma) == count
-        shared = separate = like.start if known else _shared(inputs, targets / targets.std(), effort)
+        start = like.start if like is not None and np.array_equal(like.separate > 0, varying) else None
+        shared = separate = start or _shared(inputs, targets / targets.std(), effort)
         if per_input and count > 1:
             separate = _separate(inputs, targets / targets.std(), shared, effort)
             if few := _on_the_telling_inputs(inputs, targets / targets.std(), separate, effort):

@@ -16,9 +16,9 @@ from bayes_prml.core.workers import Workers
 
 KINDS = ("linear", "additive", "products", "seasons")
 PERIODS = {"day": 1.0, "week": 7.0, "year": 365.25}
-# A line goes on beyond the training range by this share of that range, and then levels off. Few rows do not show the
-# whole range, so it also goes on for this many times the mean gap between them.
-_REACH, _REACH_IN_GAPS = 0.05, 3
+# A line goes on beyond the training range by this share of the span of the middle 80% of the rows, and then levels off.
+# Few rows do not show the whole range, so it also goes on for this many times the mean gap between them.
+_REACH, _REACH_IN_GAPS = 0.15, 3
 # Where the output is magnified by an exponential or a square, a line's range leaves out this share of the rows at
 # each end. Otherwise a row in the long tails of several inputs would be predicted far above the largest target.
 _TAIL = 0.01
@@ -50,9 +50,11 @@ def single_input_terms(
         elif is_two_valued(values):
             factors += [indicator(column, values)] if {"linear", "additive"} & {*kinds} else []
         else:
-            factors += [line(column, values, magnified=magnified)] if "linear" in kinds else []
+            straight = line(column, values, magnified=magnified)
+            factors += [straight] if "linear" in kinds else []
             if "additive" in kinds:
-                factors += steps(column, values, _PARTS, _STEP_WIDTH) + _logarithm(column, values)
+                factors += steps(column, values, _PARTS, _STEP_WIDTH)
+                factors += _bends(straight, values) + _logarithms(column, values)
     return [(factor, NO_FACTOR) for factor in factors]
 
 
@@ -72,7 +74,8 @@ def line(column: int, ascending: Floats, *, magnified: bool) -> Factor:
     if magnified and np.ptp(bulk := np.clip(_at(ascending, np.array([_TAIL, 1 - _TAIL])), low, high)):
         low, high = bulk.tolist()
     middle = float(np.clip(_at(ascending, 0.5), low, high))
-    reach = (_REACH + _REACH_IN_GAPS / len(ascending)) * (high - low)
+    span = min(float(np.ptp(_at(ascending, np.array([0.1, 0.9])))), high - low)
+    reach = _REACH * span + _REACH_IN_GAPS / len(ascending) * (high - low)
     return Factor(column, LINE, middle, high - low, low - reach, high + reach)
 
 
@@ -81,18 +84,32 @@ def steps(column: int, ascending: Floats, fineness: Sequence[int], width: float)
     found = {
         ((high + low) / 2, width * (high - low))
         for parts in fineness
-        for low, high in pairwise(_distinct_at(ascending, [(k + 0.5) / parts for k in range(parts)]))
+        for low, high in pairwise(sorted({*_at(ascending, (np.arange(parts) + 0.5) / parts).tolist()}))
     }
     return [Factor(column, STEP, knot, scale) for knot, scale in sorted(found)]
 
 
-def _logarithm(column: int, ascending: Floats) -> list[Factor]:
-    """Return the logarithm of an input with a long upper tail. Its zero is put a little below the least value."""
-    low, middle, upper = _at(ascending, np.array([0.0, 0.5, 0.95])).tolist()
-    if not upper - middle > _LONG_TAIL * (middle - low) > 0:
+def _bends(straight: Factor, ascending: Floats) -> list[Factor]:
+    """Return the line above the median, and below it. Along a long tail a few rows would set their slopes."""
+    knot = straight.location
+    if not ascending[0] < knot < ascending[-1] or any(map(_has_long_tail, (ascending, -ascending[::-1]))):
         return []
-    offset = float(_at(ascending[ascending > low], 0.05)) - low
-    return [Factor(column, LOG, low - offset, middle - low + offset, low, low + 2 * float(np.ptp(ascending)))]
+    return [straight._replace(low=knot), straight._replace(high=knot, scale=-straight.scale)]
+
+
+def _has_long_tail(ascending: Floats) -> bool:
+    """Look at the upper end alone."""
+    low, middle, upper = _at(ascending, np.array([0.0, 0.5, 0.95])).tolist()
+    return bool(upper - middle > _LONG_TAIL * (middle - low))
+
+
+def _logarithms(column: int, ascending: Floats) -> list[Factor]:
+    """Return two logarithms of an input with a long upper tail. Their zeros lie a little below its least value."""
+    low, middle = _at(ascending, np.array([0.0, 0.5])).tolist()
+    if middle == low or not _has_long_tail(ascending):
+        return []
+    gap, high = float(_at(ascending[ascending > low], 0.05)) - low, low + 2 * float(np.ptp(ascending))
+    return [Factor(column, LOG, low - shift, middle - low + shift, low, high) for shift in (gap, gap / 4)]
 
 
 def _trend(column: int, ascending: Floats, *, bends: bool) -> list[Factor]:
@@ -130,10 +147,6 @@ def _harmonics(column: int, ascending: Floats, days: float) -> list[Factor]:
 
 def _at(ascending: Floats, shares: Floats | float) -> Floats:
     return np.asarray(ascending[np.rint(np.asarray(shares) * (len(ascending) - 1)).astype(np.intp)])
-
-
-def _distinct_at(ascending: Floats, shares: Sequence[float]) -> list[float]:
-    return sorted({ascending.item(round(share * (len(ascending) - 1))) for share in shares})
 
 
 class TermCandidates:

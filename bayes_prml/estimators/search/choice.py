@@ -22,6 +22,8 @@ _WIDTH_STEP, _MOST_STEPS = 2.5, 6
 _MARGINS = {"amounts": 0.3, "classes": 1.0, "noise": 0.5}
 # unless it is the leader with something left out. Then it need only come within this share of the leader's loss.
 _TIED = 0.002
+# A setting is given up once it is this many standard errors behind on the folds so far; a simpler one at twice that.
+_HOPELESS = 1.0
 _MEMORISING = 0.25  # functions for each row
 # Gaussian errors have a fourth moment of 3. Past this, Student's t is worth the time that it takes.
 _HEAVY_TAILS = 8.0
@@ -91,7 +93,7 @@ class _Search:
     def _try_kernels(self, base: Setting) -> None:
         """Kernels alone are quickest to fit, so they find their own width first."""
         full = replace(base, widths="separate")
-        self.leader = self._winner(self.trials.score(full, None).setting, base, self.margin)
+        self.leader = self._winner(full, base, self.margin)
         alone = self.with_terms(full, (), min_alpha=_KERNEL_MIN_ALPHA * self.classes, sparsity=0.0)
         alone = self._walk_the_widths(self._winner(alone, replace(alone, widths="shared"), 0.0), 0.0)
         self._challenge(replace(full, widths=alone.widths, multiple=alone.multiple))
@@ -141,14 +143,14 @@ class _Search:
         self.leader = self._winner(self.leader, setting, self.margin)
 
     def _winner(self, old: Setting, new: Setting, margin: float, least_gain: float = 0.0) -> Setting:
-        held = self.trials.score(old, None)
-        trial = self.trials.score(new, held)
+        held, simpler = self.trials.score(old), _is_simpler(new, old)
+        trial = self.trials.score(new, held, _HOPELESS * (1 + simpler))
         if not trial.complete:
             return old
         # A handful of rows cannot tell models apart, and then the simpler is the safer.
         tied = trial.loss <= held.loss * (1 + _TIED + 2 / len(held.losses) ** 1.2) and trial.excess(held) < 1
         wins = trial.excess(held) < -margin and trial.loss <= held.loss * (1 - least_gain)
-        return new if wins or (tied and _is_simpler(new, old)) else old
+        return new if wins or (tied and simpler) else old
 
     def _walk_the_widths(
         self, start: Setting, margin: float, steps: Sequence[float] = (_WIDTH_STEP, 1 / _WIDTH_STEP)

@@ -27,8 +27,6 @@ _SEARCH_ROWS, _PROCESS_ROWS = 4000, 1000
 # units, so it can compare transforms and likelihoods, and one wild row sways it less than a squared error.
 _SHARES = np.array([0.025, 0.1, 0.3, 0.5, 0.7, 0.9, 0.975])[:, None]
 _LEVELS = np.array([0.925, 0.95, 0.975])
-# A trial is given up once it is this many standard errors behind its rival on the folds so far.
-_HOPELESS = 1.0
 
 
 @dataclass(frozen=True)
@@ -88,13 +86,11 @@ class Trials:
         self._guesses: dict[int | None, Guess] = {}
         self._offers = [Offers() for _ in self.folds]
 
-    def score(self, setting: Setting, rival: Trial | None) -> Trial:
-        """Return the setting's trial. It is cut short if the first folds leave it no hope against the `rival`."""
+    def score(self, setting: Setting, rival: Trial | None = None, hopeless: float = np.inf) -> Trial:
+        """Return the setting's trial. It is cut short once it is `hopeless` standard errors behind the `rival`."""
         trial, fits = self.done.get(setting), self._fits.setdefault(setting, [])
         announce(f"Trying model {len(self._fits)}")
-        while trial is None or not (
-            trial.complete or (rival is not None and trial.excess(rival) > _HOPELESS)
-        ):
+        while trial is None or not (trial.complete or (rival is not None and trial.excess(rival) > hopeless)):
             wanted = (
                 len(self.folds)
                 if rival is None

@@ -121,7 +121,8 @@ class Stages:
             expansion = problem.expand(stage.rows, rough.at_rows.at, wide.expansion.hessian)
             sums: ExpandedSums = Quadratic(expansion, likelihood.noise, likelihood.dictionary.workers)
         else:
-            listed = self._shortlist(wide, members, _carried(wide, members, rough))
+            biases = BIAS + likelihood.dictionary.size * np.arange(likelihood.n_outputs)
+            listed = self._shortlist(wide, members, _carried(wide, members, rough), biases)
             members = members[listed]
             sums = self._by_passes(likelihood, rough, stage, members, wide.expansion.among(listed))
         return self._climb(model, sums, members, self.rules.tol, self.rules.max_rounds)
@@ -132,11 +133,11 @@ class Stages:
         expand = partial(self._problem(likelihood, model, stage, members).expand, stage.rows)
         return ByPasses(expand, len(members), hessian, likelihood.dictionary.workers)
 
-    def _shortlist(self, sums: ExpandedSums, members: Ints, posterior: Posterior) -> Ints:
+    def _shortlist(self, sums: ExpandedSums, members: Ints, posterior: Posterior, biases: Ints) -> Ints:
         """Return the positions of the kept weights, the biases, and the pruned ones that were nearest to being kept."""
         scores = score(self._objective(sums, members), posterior, np.arange(len(members)))
         nearest = np.argsort(-np.where(scores.active, -np.inf, scores.promise), kind="stable")
-        listed = scores.active | (members % self.objective.likelihood.dictionary.size == BIAS)
+        listed = scores.active | np.isin(members, biases)
         listed[nearest[: 5 + len(posterior.mean) // 8]] = True
         return np.flatnonzero(listed)
 
