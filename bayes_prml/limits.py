@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from bayes_prml.errors import InputError
 
 MEGABYTE = 2**20
+_UNLIMITED = (
+    "A folder of Parquet files may have any length in fit and predict, and so may a CSV file in predict."
+)
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,11 @@ class Limit:
             raise InputError(f"{subject} has more than {self.most:,} {self.what}, the limit. {self.advice}")
 
 
-FILE_MEGABYTES = Limit(256, "MB of data", "Keep fewer rows or columns, or split the file.")
-ROWS = Limit(1_000_000, "rows", "Take a sample to fit, or split the file to predict.")
+FILE_MEGABYTES = Limit(256, "MB of data", f"Keep fewer rows or columns. {_UNLIMITED}")
+ROWS = Limit(1_000_000, "rows", f"Take a sample. {_UNLIMITED}")
 COLUMNS = Limit(5_000, "columns", "Remove some columns, or check that each row of the file is one case.")
-CELLS = Limit(25_000_000, "cells", "Keep fewer rows or columns, or split the file.")
-TRAINING_ROWS = Limit(200_000, "rows to fit", "Fit on a random sample of the rows.")
+CELLS = Limit(25_000_000, "cells", f"Keep fewer rows or columns. {_UNLIMITED}")
+TRAINING_ROWS = Limit(200_000, "rows to fit", "Take a random sample, or give fit a folder of Parquet files.")
 CATEGORIES = Limit(1_000, "categories", "Group the rare ones, or leave the column out with --drop.")
 INPUTS = Limit(5_000, "inputs once its categories are encoded", "Choose fewer with --columns or --drop.")
 ENCODED_CELLS = Limit(

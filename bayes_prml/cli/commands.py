@@ -1,5 +1,6 @@
 """The commands. Each imports its workflow only when it runs, so that --help and --version answer at once."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +10,7 @@ from typer import Argument, Option
 
 from bayes_prml._version import __version__
 from bayes_prml.cli import options as o
-from bayes_prml.cli.terminal import CHECK_CODES, command, say, say_csv, tell, working
+from bayes_prml.cli.terminal import CHECK_CODES, command, say, saying_whole, tell, working
 
 if TYPE_CHECKING:
     from bayes_prml.tables.reading.source import ReadOptions
@@ -160,21 +161,18 @@ def predict(
 ) -> None:
     """Add a saved model's predictions to a table, as CSV."""
     out = None if out == Path("-") else out
-    with command():
+    with command(), saying_whole() if out is None else nullcontext(out) as destination:
         with working():
             from bayes_prml.errors import counted
-            from bayes_prml.tables.output import csv_text
             from bayes_prml.workflows import predict as workflow
 
             reading = _reading(context.params)
             made = workflow.predict(
-                model, data, out=out, reading=reading, loss=loss, reject_below=reject_below, level=level
+                model, data, destination, reading=reading, loss=loss, reject_below=reject_below, level=level
             )
         _tell_all([f"Note: {notice}" for notice in made.notices])
-        if out is None:
-            say_csv(csv_text(made.frame))
-        else:
-            tell(f"Wrote {counted(len(made.frame), 'row')} to {out}")
+        if out is not None:
+            tell(f"Wrote {counted(made.n_rows, 'row')} to {out}")
 
 
 @app.command()

@@ -5,12 +5,13 @@ import os
 import re
 import signal
 import sys
+import tempfile
 import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import typer
 
@@ -37,11 +38,19 @@ def tell(text: str) -> None:
     print(_plain(text), file=sys.stderr, flush=True)
 
 
-def say_csv(text: str) -> None:
-    """Write CSV to standard output: the bytes that --out would hold, whatever the locale."""
-    unwritten = memoryview(text.encode(errors="replace"))
-    while unwritten:  # An unbuffered stream may take only a part; each turn takes some or raises.
-        unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
+@contextmanager
+def saying_whole() -> Iterator[BinaryIO]:
+    """Yield a temporary file, whose bytes go to standard output, whatever the locale, if the block succeeds."""
+    with tempfile.TemporaryFile() as draft:
+        try:
+            yield draft
+            draft.seek(0)
+        except OSError as error:
+            error.filename = error.filename or f"Cannot keep the output in {tempfile.gettempdir()} (TMPDIR)"
+            raise
+        while unwritten := memoryview(draft.read(2**20)):
+            while unwritten:  # An unbuffered stream may take only a part; each turn takes some or raises.
+                unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
     sys.stdout.buffer.flush()
 
 

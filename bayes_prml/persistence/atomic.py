@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bayes_prml.errors import InputError, PathLike
@@ -43,12 +44,14 @@ def write_files(files: Mapping[Path, Content | None], *, inputs: Iterable[PathLi
     """
     check_outputs(files, inputs=inputs)
     drafts: dict[Path, Path] = {}
+    new_folders: list[Path] = []
     try:
         for path, content in files.items():
             if content is None:
                 continue
             # Beside the real file, since a rename is atomic only within one file system.
             final = Path(os.path.realpath(path))
+            new_folders[:0] = [folder for folder in final.parents if not folder.exists()]
             final.parent.mkdir(parents=True, exist_ok=True)
             drafts[final] = final.with_name(f".{secrets.token_hex(8)}.partial{final.suffix}")
             _write(drafts[final], content)
@@ -63,6 +66,9 @@ def write_files(files: Mapping[Path, Content | None], *, inputs: Iterable[PathLi
     finally:
         for draft in filter(os.path.exists, drafts.values()):
             draft.unlink()
+        for folder in new_folders:
+            with suppress(OSError):  # It is empty only after a failure.
+                folder.rmdir()
 
 
 def _write(draft: Path, content: Content) -> None:

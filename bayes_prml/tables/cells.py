@@ -51,11 +51,12 @@ class Style:
 
 @dataclass(frozen=True)
 class Cells:
-    """One column as it was given, indexed by the row numbers to use in messages."""
+    """One column as it was given, indexed by the row numbers to use in messages; `whole` unless it is a part."""
 
     values: pd.Series
     name: str
     source: str
+    whole: bool = True
 
     @cached_property
     def text(self) -> pd.Series:
@@ -90,7 +91,7 @@ class Cells:
     def refuse(self, faulty: pd.Series, cause: str, advice: str) -> NoReturn:
         """Stop at the first cell marked in `faulty`, a mask indexed by position."""
         position, *others = faulty.index[faulty]
-        more = f" (and {counted(len(others), 'more cell')})" if others else ""
+        more = f" (and {'at least ' * (not self.whole)}{counted(len(others), 'more cell')})" if others else ""
         raise InputError(
             f"{self.place}, row {self.values.index[position]}: "
             f"{quoted(self.text.iloc[position])} {cause}{more}. {advice}"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml import limits
-from bayes_prml.errors import InputError, counted, in_rows, listed, quoted
+from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.tables.categories import UNSEEN, match_labels, merge_spellings, read_labels
 from bayes_prml.tables.cells import BLANKS, GAPS, NOTHINGS, Cells, Style
 from bayes_prml.tables.dates import looks_like_dates, read_dates
@@ -17,6 +17,7 @@ from bayes_prml.tables.names import Names
 from bayes_prml.tables.numbers import CLOCK, looks_numeric, read_numbers
 from bayes_prml.tables.reading.source import Table
 from bayes_prml.tables.suspects import far_values, gap_words
+from bayes_prml.tables.tallies import Notice, Tally
 
 _IDENTIFIER = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uid|uuid|key)|id[\W_].*|(?:row|record|case|obs|sample|serial)[\W_]?"
@@ -45,11 +46,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Inputs:
-    """Columns as floats, moments and categoricals, with sentences on what was done to them."""
+    """Columns as floats, moments and categoricals, with notices of what was done to them."""
 
     frame: pd.DataFrame
     columns: tuple[Column, ...]
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def infer_column(cells: Cells, style: Style, notices: list[str]) -> tuple[Column, Any]:
@@ -157,16 +158,22 @@ def _useless_by_values(column: Column, values: pd.Series, wanted: bool) -> str |
 
 def read_inputs(table: Table, columns: Sequence[Column]) -> Inputs:
     """Find a model's `columns` in `table` by name, and read each as what it was in training."""
-    notices: list[str] = []
-    table = table.with_zeros_for(column.name for column in columns)
-    values = {
-        column.name: _read_as(column, table.column(name).without(column.missing), table.style, notices)
-        for column, name in zip(columns, _find(table, columns), strict=True)
-    }
+    notices: list[Notice] = []
+    table, values = table.with_zeros_for(column.name for column in columns), {}
+    for column, name in zip(columns, find_columns(table, columns), strict=True):
+        cells, own = table.witnessed(name)
+        cells = cells.without(column.missing)
+        if column.kind == "category":
+            labels, new = _known_labels(column, cells)
+            values[column.name] = labels[own]
+            notices.append(_unseen(column, cells.place, table.cells.index[labels[own] == UNSEEN], new))
+        else:
+            values[column.name] = _read_as(column, cells, table.style, notices)[own]
     return Inputs(pd.DataFrame(values, index=table.cells.index), tuple(columns), tuple(notices))
 
 
-def _find(table: Table, columns: Sequence[Column]) -> list[str]:
+def find_columns(table: Table, columns: Sequence[Column]) -> list[str]:
+    """Return the name that `table` has for each of a model's `columns`."""
     names = Names(table.cells.columns, table.name)
     found = [names.get(column.name) for column in columns]
     # Of the inputs "x" and "X", a lone "x" is only the first.
@@ -184,9 +191,7 @@ def _find(table: Table, columns: Sequence[Column]) -> list[str]:
     return [name for name in found if name is not None]
 
 
-def _read_as(column: Column, cells: Cells, style: Style, notices: list[str]) -> Any:
-    if column.kind == "category":
-        return _known_labels(column, cells, notices)
+def _read_as(column: Column, cells: Cells, style: Style, notices: list[Notice]) -> Any:
     try:
         return _read_values(column, cells, style, notices)
     except InputError:
@@ -206,7 +211,7 @@ def _read_as(column: Column, cells: Cells, style: Style, notices: list[str]) -> 
     return values
 
 
-def _read_values(column: Column, cells: Cells, style: Style, notices: list[str]) -> Any:
+def _read_values(column: Column, cells: Cells, style: Style, notices: list[Notice]) -> Any:
     if column.kind == "date":
         return read_dates(cells, style).values
     grouped_by_points = column.decimal == "," and "." in column.marks
@@ -221,20 +226,23 @@ def _read_values(column: Column, cells: Cells, style: Style, notices: list[str])
     return numbers.values
 
 
-def _known_labels(column: Column, cells: Cells, notices: list[str]) -> pd.Categorical:
+def _known_labels(column: Column, cells: Cells) -> tuple[pd.Categorical, list[str]]:
     values = cells.values
     if isinstance(values.dtype, pd.CategoricalDtype) and {*values.cat.categories} <= {
         UNSEEN,
         *column.categories,
     }:
-        return values.array
-    labels, new = match_labels(
-        read_labels(cells, (GAPS | NOTHINGS) - {*column.categories}), column.categories
-    )
-    if new:
-        notices.append(
-            f"{cells.place}, {in_rows(values.index[labels == UNSEEN])}: the model has not seen the "
-            f"{'category' if len(new) == 1 else 'categories'} {listed(new)}, and takes an average of "
+        return values.array, []
+    return match_labels(read_labels(cells, (GAPS | NOTHINGS) - {*column.categories}), column.categories)
+
+
+def _unseen(column: Column, place: str, rows: pd.Index, new: list[str]) -> Tally:
+    def wording(tally: Tally) -> str:
+        return (
+            f"{place}, {tally.in_rows}: the model has not seen the "
+            f"{'category' if len(tally.labels) == 1 else 'categories'} {tally.listed}, and takes an average of "
             f"those it knows ({listed(column.categories, 5)})."
         )
-    return labels
+
+    # Rows that an earlier reading has marked were reported then.
+    return Tally.of(("unseen", column.name), rows if new else rows[:0], wording, new)

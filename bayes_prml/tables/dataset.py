@@ -19,6 +19,7 @@ from bayes_prml.tables.reading.source import Table
 from bayes_prml.tables.roles import Roles, RowFacts, read_facts
 from bayes_prml.tables.suspects import far_values, gap_words
 from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.tallies import sentences
 
 Task = Literal["regression", "classification"]
 
@@ -105,7 +106,7 @@ def prepare(
     used = [name for name in table.cells if name not in (target, *dropped) and (not chosen or name in chosen)]
     inputs = infer_inputs(replace(table, cells=table.cells[used]), keep=chosen, categorical=forced)
     encoder = ColumnEncoder(columns=inputs.columns).fit(replace(table, cells=inputs.frame))
-    notices += [*inputs.notices, *encoder.notices_]
+    notices += [*sentences(inputs.notices), *encoder.notices_]
     return Dataset(inputs.frame, y, target, task, inputs.columns, tuple(notices), roles, facts)
 
 

@@ -57,6 +57,14 @@ def order_shown(text: pd.Series) -> set[bool]:
     return {order for order, cells in only.items() if cells.any()}
 
 
+def date_forms(text: pd.Series) -> pd.DataFrame:
+    """Return all that `read_dates` learns about a column from each of its cells."""
+    year_last = text.str.fullmatch(_YEAR_LAST)
+    first, second = _leading_fields(text[year_last])
+    order = ((first > 12) + 2 * (second > 12) + 4 * (first == second)).reindex(text.index, fill_value=-1)
+    return pd.DataFrame({"dated": year_last | text.str.fullmatch(_CERTAIN), "order": order})
+
+
 def read_dates(cells: Cells, style: Style) -> Dates:
     """Read a column as dates, or refuse it at the first cell that is none or is ambiguous."""
     if cells.values.dtype.kind == "M":

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_prml import limits
 from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.outliers import wild
-from bayes_prml.errors import counted, in_rows, quoted
+from bayes_prml.errors import counted, quoted
 from bayes_prml.estimators.term_table import InputName
 from bayes_prml.tables.columns import Column, infer_inputs, read_inputs
 from bayes_prml.tables.reading.source import as_table
+from bayes_prml.tables.tallies import Tally, sentences
 
 _EPOCH = np.datetime64("1970-01-01", "us")
 _DAY = np.timedelta64(1, "D")
@@ -135,7 +137,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             for column in self.columns_
         )
         self.check_size(len(inputs.frame), table.name)
-        self.notices_ = (*inputs.notices, *self.describe_gaps(inputs.frame), *self._describe_categories())
+        self.notices_ = sentences(
+            [*inputs.notices, *self.describe_gaps(inputs.frame), *self._describe_categories()]
+        )
         return self
 
     def transform(self, X: pd.DataFrame) -> Floats:
@@ -147,7 +151,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     def _transform_with_warnings(self, X: pd.DataFrame) -> Floats:
         """Also warn of new categories, at the line that called a model's method."""
         inputs = read_inputs(as_table(X), self.columns_)
-        for notice in inputs.notices:
+        for notice in sentences(inputs.notices):
             warnings.warn(notice, UserWarning, stacklevel=4)
         return self.transform(inputs.frame)
 
@@ -187,31 +191,18 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         limits.INPUTS.enforce(n_inputs, source)
         limits.ENCODED_CELLS.enforce(n_rows * n_inputs, source)
 
-    def describe_gaps(self, frame: pd.DataFrame) -> Iterator[str]:
+    def describe_gaps(self, frame: pd.DataFrame) -> Iterator[Tally]:
         """Count the gaps of each column of a typed `frame`, and say what fills them."""
         for column, coding in self._pairs():
-            if gaps := int(frame[column.name].isna().sum()):
-                if isinstance(coding, Scaling):
-                    filling = f"the training median, {_shown(coding.fill, column)}"
-                else:
-                    filling = "a category of their own" if None in coding.levels else "the average category"
-                yield f"Filled {counted(gaps, 'gap')} in {quoted(column.name)} with {filling}."
+            rows = frame.index[frame[column.name].isna()]
+            yield Tally.of(("gaps", column.name), rows, partial(_gaps_in_words, column, coding))
 
-    def describe_far_rows(self, frame: pd.DataFrame, source: str) -> Iterator[str]:
+    def describe_far_rows(self, frame: pd.DataFrame, source: str) -> Iterator[Tally]:
         """Name the rows of a typed `frame` that lie far outside the training range of a column."""
         for column, coding in self._pairs():
-            if isinstance(coding, Scaling) and (far := coding.far(frame[column.name])).any():
-                where = (
-                    "beyond the training period"
-                    if column.kind == "date"
-                    else "far outside the training range"
-                )
-                yield (
-                    f"{source}, column {quoted(column.name)}: {counted(int(far.sum()), 'value')} "
-                    f"({in_rows(frame.index[far])}) {where}, "
-                    f"{_shown(coding.low, column)} to {_shown(coding.high, column)}. "
-                    "Predictions there are extrapolations."
-                )
+            if isinstance(coding, Scaling):
+                rows = frame.index[coding.far(frame[column.name])]
+                yield Tally.of(("far", column.name), rows, partial(_far_in_words, source, column, coding))
 
     def _describe_categories(self) -> Iterator[str]:
         for column in self.columns_:
@@ -220,6 +211,22 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
 
     def _pairs(self) -> Iterator[tuple[Column, Scaling | Indicators]]:
         return zip(self.columns_, self.codings_, strict=True)
+
+
+def _gaps_in_words(column: Column, coding: Scaling | Indicators, gaps: Tally) -> str:
+    if isinstance(coding, Scaling):
+        filling = f"the training median, {_shown(coding.fill, column)}"
+    else:
+        filling = "a category of their own" if None in coding.levels else "the average category"
+    return f"Filled {counted(gaps.count, 'gap')} in {quoted(column.name)} with {filling}."
+
+
+def _far_in_words(source: str, column: Column, coding: Scaling, far: Tally) -> str:
+    where = "beyond the training period" if column.kind == "date" else "far outside the training range"
+    return (
+        f"{source}, column {quoted(column.name)}: {counted(far.count, 'value')} ({far.in_rows}) {where}, "
+        f"{_shown(coding.low, column)} to {_shown(coding.high, column)}. Predictions there are extrapolations."
+    )
 
 
 def _as_numbers(values: pd.Series) -> Floats:

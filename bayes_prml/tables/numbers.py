@@ -78,6 +78,17 @@ def decimal_shown(text: pd.Series) -> set[str]:
     return {mark for mark, only in {".": point & ~comma, ",": comma & ~point}.items() if only.any()}
 
 
+def number_forms(text: pd.Series) -> pd.DataFrame:
+    """Return all that `read_numbers` learns about a column from each of its cells."""
+    bare = is_number(text)
+    parts = _parts(text[~bare])
+    digits = text.mask(~bare, parts["digits"] + parts["exponent"])
+    unit = (parts["currency"] + parts["unit"]).reindex(text.index, fill_value="")
+    fits = {f"fits {mark}": _fits(digits, mark) for mark in ".,"}
+    marks = {mark: text.str.contains(mark, regex=False) for mark in ".,"}
+    return pd.DataFrame({"bare": bare, "clock": text.str.fullmatch(_CLOCK), "unit": unit, **fits, **marks})
+
+
 def read_numbers(cells: Cells, style: Style) -> Numbers:
     """Read a column as finite numbers, or refuse it at the first cell that is none or is ambiguous."""
     if cells.values.dtype.kind in "biuf":

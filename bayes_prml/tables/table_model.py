@@ -15,6 +15,7 @@ from bayes_prml.core.distributions import Distribution, Normal, Seed
 from bayes_prml.tables.columns import Column, read_inputs
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.reading.source import Table
+from bayes_prml.tables.tallies import Notice, sentences
 
 
 def _has_error_bars(model: "TableModel") -> bool:
@@ -79,6 +80,11 @@ class TableModel(BaseEstimator):
 
     def read(self, table: Table) -> tuple[pd.DataFrame, tuple[str, ...]]:
         """Return the model's columns of `table`, and notices of gaps, new categories and far rows."""
+        frame, notices = self._read(table)
+        return frame, sentences(notices)
+
+    def _read(self, table: Table) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
+        """Like `read`, with notices that can be added to those of other rows."""
         check_is_fitted(self)
         inputs = read_inputs(table, self.encoder_.columns_)
         self.encoder_.check_size(len(inputs.frame), table.name)

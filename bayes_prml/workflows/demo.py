@@ -1,5 +1,6 @@
 """`demo`: the main job on real data that come with scikit-learn."""
 
+import io
 import shlex
 import tempfile
 from dataclasses import dataclass
@@ -42,9 +43,9 @@ def demo(out: Path | None = None) -> Demo:
     command = shlex.join(["bayes-prml", "fit", str(known), "--target", TARGET, "--out", str(out), "--check"])
     fitted = fit(Request(source=str(known), target=TARGET, command=command), Recipe("auto"), out, check=True)
     model = fitted.files["model"]
-    return Demo(
-        fitted, predict(model, str(new)).frame, shlex.join(["bayes-prml", "predict", str(model), str(new)])
-    )
+    predict(model, str(new), written := io.BytesIO())
+    predictions = pd.read_csv(io.BytesIO(written.getvalue()))
+    return Demo(fitted, predictions, shlex.join(["bayes-prml", "predict", str(model), str(new)]))
 
 
 def _write_tables(tables: dict[Path, pd.DataFrame]) -> None:

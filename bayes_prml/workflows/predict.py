@@ -1,8 +1,10 @@
 """`predict`: a saved model's answers beside the rows of a raw table."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -15,39 +17,43 @@ from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.persistence.model_file import load
 from bayes_prml.tables.columns import Column, read_inputs
 from bayes_prml.tables.loss import read_loss
-from bayes_prml.tables.output import beside, csv_text
-from bayes_prml.tables.reading.source import ReadOptions, Table, read_table
+from bayes_prml.tables.output import beside, csv_text, echoed
+from bayes_prml.tables.reading.batches import Batches, open_batches
+from bayes_prml.tables.reading.source import ReadOptions, Table
 from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.tallies import Notice, added, sentences
+from bayes_prml.tables.witnesses import gather_witnesses
 
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".npz", ".json", ".html", ".gz", ".zip")
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The input's cells with the results to their right, and what the user should know about them."""
+    """The number of rows written, and what the user should know about them."""
 
-    frame: pd.DataFrame
+    n_rows: int
     notices: tuple[str, ...]
 
 
 def predict(
     model_path: Path,
     source: str,
+    out: Path | BinaryIO,
     *,
-    out: Path | None = None,
     reading: ReadOptions | None = None,
     loss: Path | None = None,
     reject_below: float | None = None,
     level: float | None = None,
 ) -> Predictions:
-    """Predict for every row of `source`, and write the result to `out` if that is given.
+    """Predict for every row of `source`, a batch at a time, and write the input's cells and the results to `out`.
 
+    A path is replaced only by a complete result, while an open file is the caller's to publish or discard.
     `model_path` is a model file, or the folder that `fit` wrote. `loss` is a table of costs by class name.
     """
     reading = reading or ReadOptions()
     model_path = model_path / "model.npz" if model_path.is_dir() else model_path
     inputs: list[str | Path] = [model_path, "/dev/stdin" if source == "-" else source, *filter(None, [loss])]
-    if out is not None:
+    if isinstance(out, Path):
         _check_output(out, inputs)
     model = load(model_path)
     if not hasattr(model, "predict_proba") and (loss is not None or reject_below is not None):
@@ -56,23 +62,54 @@ def predict(
         raise InputError(f"--level sets the intervals of an amount, and {model_path} gives none.")
     costs = None if loss is None else read_loss(loss, model.classes_, decimal=reading.decimal)
 
+    answer = (
+        partial(_classes, model, costs=costs, reject_below=reject_below)
+        if hasattr(model, "predict_proba")
+        else partial(_values, model, level=level or 0.95)
+    )
+
     announce("Reading the table")
-    table = read_table(source, reading)
-    X, notices = model.read(table) if isinstance(model, TableModel) else _read_numbers(model, table)
-    announce(f"Predicting {counted(len(X), 'row')}")
-    try:
-        results = (
-            _classes(model, X, costs, reject_below)
-            if hasattr(model, "predict_proba")
-            else _values(model, X, level or 0.95)
-        )
-    except ValueError as error:
-        raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
-    frame = beside(table.cells, results)
-    if out is not None:
-        announce("Writing")
-        write_files({out: csv_text(frame)}, inputs=inputs)
-    return Predictions(frame, (*notices, *_remarks(table, frame, results)))
+    with open_batches(source, reading) as batches:
+        if not isinstance(out, Path):
+            return _write(model, answer, batches, out)
+        made: list[Predictions] = []
+
+        def fill(draft: Path) -> None:
+            with draft.open("wb") as file:
+                made.append(_write(model, answer, batches, file))
+
+        write_files({out: fill}, inputs=inputs)
+        return made[0]
+
+
+def _write(
+    model: Any, answer: Callable[[Any], pd.DataFrame], batches: Batches, file: BinaryIO
+) -> Predictions:
+    """Read the table twice: to see how each column is written, and to predict."""
+    if isinstance(model, TableModel):
+        columns, width, read = model.encoder_.columns_, sum(model.encoder_.widths), model._read
+    else:
+        columns = _plain_columns(model, batches.top)
+        width, read = len(columns), partial(_read_numbers, model, columns)
+    witnesses = gather_witnesses(batches.tables(width), columns)
+    notices: tuple[Notice, ...] = (*batches.notices,)
+    n_rows = n_rejected = 0
+    for table in batches.tables(width):
+        table = replace(table, witnesses=witnesses)
+        X, noticed = read(table)
+        announce(f"Predicting rows {n_rows + 1:,} to {n_rows + len(X):,}")
+        try:
+            results = answer(X)
+        except ValueError as error:
+            raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
+        frame = beside(echoed(table), results)
+        file.write(csv_text(frame, header=not n_rows).encode(errors="replace"))
+        notices, n_rows = added([*notices, *noticed, *_renamings(table, frame)]), n_rows + len(X)
+        n_rejected += np.sum(results.get("rejected", 0))
+    announce("Writing")
+    if "rejected" in results:
+        notices += (f"Rejected {n_rejected:,} of {counted(n_rows, 'row')}.",)
+    return Predictions(n_rows, sentences(notices))
 
 
 def _check_output(out: Path, inputs: list[str | Path]) -> None:
@@ -81,23 +118,26 @@ def _check_output(out: Path, inputs: list[str | Path]) -> None:
         raise InputError(f"Cannot write {out}: predictions are CSV. Name it {out.with_suffix('.csv')}.")
 
 
-def _read_numbers(model: Any, table: Table) -> tuple[Any, tuple[str, ...]]:
+def _plain_columns(model: Any, table: Table) -> tuple[Column, ...]:
     """A model saved from Python has no encoding: it takes complete numeric columns, by name if it can."""
-    named = hasattr(model, "feature_names_in_")
-    names = model.feature_names_in_ if named else table.cells.columns
+    names = getattr(model, "feature_names_in_", table.cells.columns)
     if len(names) != model.n_features_in_:
         raise InputError(
             f"The model was fitted on {counted(model.n_features_in_, 'column')} without names, but "
             f"{table.name} has {len(names):,}. Give it exactly those columns, in the same order."
         )
-    read = read_inputs(table, [Column(name, "number") for name in names])
+    return tuple(Column(name, "number") for name in names)
+
+
+def _read_numbers(model: Any, columns: tuple[Column, ...], table: Table) -> tuple[Any, tuple[Notice, ...]]:
+    read = read_inputs(table, columns)
     for name, values in read.frame.items():
         if values.isna().any():
             raise InputError(
                 f"{table.name}, column {quoted(name)}, {in_rows(values.index[values.isna()])}: a value is "
                 "missing, and a model saved from Python cannot fill it."
             )
-    return read.frame if named else read.frame.to_numpy(), (*table.notices, *read.notices)
+    return read.frame if hasattr(model, "feature_names_in_") else read.frame.to_numpy(), read.notices
 
 
 def _values(model: Any, X: Any, level: float) -> pd.DataFrame:
@@ -119,12 +159,9 @@ def _classes(model: Any, X: Any, costs: Floats | None, reject_below: float | Non
     return results if reject_below is None else results.assign(rejected=rejected)
 
 
-def _remarks(table: Table, frame: pd.DataFrame, results: pd.DataFrame) -> list[str]:
-    remarks = [
+def _renamings(table: Table, frame: pd.DataFrame) -> list[str]:
+    return [
         f"The input's column {quoted(old)} is named like a result, so it is written as {quoted(new)}."
         for old, new in zip(table.cells.columns, frame.columns, strict=False)
         if old != new
     ]
-    if "rejected" in results:
-        remarks.append(f"Rejected {results['rejected'].sum():,} of {counted(len(results), 'row')}.")
-    return remarks

@@ -1,10 +1,13 @@
 """The rows of a text file: CSV, TSV, or fields separated by spaces."""
 
+import codecs
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 from clevercsv import Detector
@@ -16,22 +19,26 @@ from bayes_prml.errors import InputError, quoted
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_BLOCK_BYTES = 2**20
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 30_000
+
+Opener = Callable[[], BinaryIO]
 
 
 @dataclass(frozen=True)
 class Delimited:
-    """The bytes of a text file, with how to decode and split them."""
+    """The way to open a text file, how to decode and split it, and what was assumed of that."""
 
-    data: bytes
+    opener: Opener
     name: str
     encoding: str
     separator: str
+    notices: tuple[str, ...]
 
     def rows(self) -> Iterator[list[str]]:
         """Yield the fields of every row, empty ones too."""
-        lines = _lines(self.data, self.name, self.encoding)
+        lines = _lines(self.opener, self.name, self.encoding)
         if self.separator == " ":
             # NumPy writes the header after a "# ".
             lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
@@ -47,21 +54,33 @@ class Delimited:
             ) from error
 
 
-def open_delimited(data: bytes, name: str, encoding: str | None, separator: str | None) -> Delimited:
+def open_delimited(opener: Opener, name: str, encoding: str | None, separator: str | None) -> Delimited:
     """Work out whichever of the encoding and the separator is not given."""
-    encoding = encoding or _detect_encoding(data, name)
-    separator = _SEPARATOR_NAMES.get(separator or "", separator) or _detect_separator(data, name, encoding)
+    notices: tuple[str, ...] = ()
+    given, encoding = encoding, encoding or _detect_encoding(opener, name)
+    if encoding == "cp1252" and not given:
+        notices = (f"Read {name} as Windows-1252. If letters look wrong, pass --encoding.",)
+    separator = _SEPARATOR_NAMES.get(separator or "", separator) or _detect_separator(opener, name, encoding)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator must be one character, 'tab' or 'space', not {quoted(separator)}.")
-    return Delimited(data, name, encoding, separator)
+    return Delimited(opener, name, encoding, separator, notices)
 
 
 def decoded_lines(data: bytes, name: str, encoding: str | None) -> Iterator[str]:
     """Yield the lines of a text file in another format."""
-    return _lines(data, name, encoding or _detect_encoding(data, name))
+    opener = partial(io.BytesIO, data)
+    return _lines(opener, name, encoding or _detect_encoding(opener, name))
 
 
-def _detect_encoding(data: bytes, name: str) -> str:
+def _detect_encoding(opener: Opener, name: str) -> str:
+    """Judge by the first block that is not UTF-8. A file's only accent may be on its last line."""
+    try:
+        with opener() as file:
+            for _ in codecs.iterdecode(iter(partial(file.read, _BLOCK_BYTES), b""), "utf_8"):
+                pass
+        return "utf_8"
+    except UnicodeDecodeError as error:
+        data = error.object
     # No threshold: tables of codes and symbols look like noise to a detector that expects prose.
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
     if not matches:
@@ -72,8 +91,8 @@ def _detect_encoding(data: bytes, name: str) -> str:
     return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
-def _detect_separator(data: bytes, name: str, encoding: str) -> str:
-    lines = list(islice(filter(str.strip, _lines(data, name, encoding)), _SAMPLE_LINES))
+def _detect_separator(opener: Opener, name: str, encoding: str) -> str:
+    lines = list(islice(filter(str.strip, _lines(opener, name, encoding)), _SAMPLE_LINES))
     # Lists inside cells, such as a|b|c, can outnumber the real separator, but the header lacks theirs.
     marks = [mark for mark in _SEPARATORS if all(mark in line for line in lines)] or _SEPARATORS
     dialect = Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS].replace("\0", ""), delimiters=marks)
@@ -83,10 +102,10 @@ def _detect_separator(data: bytes, name: str, encoding: str) -> str:
     return str(dialect.delimiter or ",")
 
 
-def _lines(data: bytes, name: str, encoding: str) -> Iterator[str]:
+def _lines(opener: Opener, name: str, encoding: str) -> Iterator[str]:
     longest = 200 * limits.COLUMNS.most
     try:
-        with io.TextIOWrapper(io.BytesIO(data), encoding=encoding) as text:
+        with io.TextIOWrapper(opener(), encoding=encoding) as text:
             for number, line in enumerate(iter(lambda: text.readline(longest), ""), start=1):
                 if len(line) == longest:
                     raise InputError(

@@ -68,6 +68,15 @@ class Header:
 
 def arrange(rows: Iterable[Sequence[Any]], sheet: Sheet, given: Header) -> tuple[pd.DataFrame, list[str]]:
     """Return the named columns among `rows`, indexed by row number, and notices of rows passed over."""
+    notices: list[str] = []
+    frame = _unmerged(pd.concat(chunks(_within_limits(rows, sheet.name), sheet, given, notices)), sheet)
+    return named(frame, used_columns([frame])), notices
+
+
+def chunks(
+    rows: Iterable[Sequence[Any]], sheet: Sheet, given: Header, notices: list[str]
+) -> Iterator[pd.DataFrame]:
+    """Yield the table a part at a time, with every column, named or not. Rows passed over go to `notices`."""
     remaining, header_row = _numbered(rows, sheet.name), given.row
     if header_row is not None:
         remaining = (row for row in remaining if row.number >= header_row)
@@ -76,10 +85,9 @@ def arrange(rows: Iterable[Sequence[Any]], sheet: Sheet, given: Header) -> tuple
         raise InputError(f"{sheet.name}, row {header_row} is empty, so it cannot be the --header-row.")
     if not head:
         raise InputError(f"{sheet.name} is empty.")
-    notices: list[str] = []
     if header_row is None and (given.absent or given.names):
         names = given.names_for(len(head[0].cells), sheet.name)
-        return _collect(Row(0, names), chain(head, remaining), sheet, notices), notices
+        return _collect(Row(0, names), chain(head, remaining), sheet, notices)
     start = _find_header(head, sheet) if header_row is None else 0
     if header_row is None:
         _require_names(head[start], head[start + 1 :], sheet)
@@ -94,22 +102,49 @@ def arrange(rows: Iterable[Sequence[Any]], sheet: Sheet, given: Header) -> tuple
     if len(body) > 1 and _holds_units(body[0], body[1:]):
         units, *body = body
         notices.append(f"Skipped row {units.number} as the columns' units ({listed(units.filled, 3)}).")
-    return _collect(header, chain(body, remaining), sheet, notices), notices
+    return _collect(header, chain(body, remaining), sheet, notices)
+
+
+def used_columns(frames: Iterable[pd.DataFrame]) -> list[int]:
+    """Return the positions of the columns that have a name or a value, reading no further than it takes."""
+    used: set[int] = set()
+    for frame in frames:
+        used |= {
+            at
+            for at, name in enumerate(frame.columns)
+            if name or frame.iloc[:, at].astype(TEXT).str.strip().ne("").any()
+        }
+        if len(used) == frame.shape[1]:
+            break
+    return sorted(used)
+
+
+def named(frame: pd.DataFrame, used: list[int]) -> pd.DataFrame:
+    """Keep these columns. Unnamed ones are called as pandas calls them, so that a frame read by it matches."""
+    return frame.iloc[:, used].set_axis([frame.columns[at] or f"Unnamed: {at}" for at in used], axis=1)
 
 
 def _numbered(rows: Iterable[Sequence[Any]], name: str) -> Iterator[Row]:
+    for number, cells in enumerate(rows, start=1):
+        limits.COLUMNS.enforce(len(cells), name)
+        if _has_value(cells):
+            yield Row(number, cells)
+
+
+def _has_value(cells: Sequence[Any]) -> bool:
+    return any(cell != "" and not str(cell).isspace() for cell in cells)
+
+
+def _within_limits(rows: Iterable[Sequence[Any]], name: str) -> Iterator[Sequence[Any]]:
     n_rows = n_cells = 0
     for number, cells in enumerate(rows, start=1):
-        for cell in cells:
-            if cell != "" and not str(cell).isspace():
-                n_rows, n_cells = n_rows + 1, n_cells + len(cells)
-                yield Row(number, cells)
-                break
+        if _has_value(cells):
+            n_rows, n_cells = n_rows + 1, n_cells + len(cells)
         # The header and the rows around the table are given room here, and counted exactly later.
-        if len(cells) > limits.COLUMNS.most or not number % 1000:
-            limits.COLUMNS.enforce(len(cells), name)
+        if not number % 1000:
             limits.ROWS.enforce(n_rows - _HEAD_ROWS, name)
             limits.CELLS.enforce(n_cells - _HEAD_ROWS * len(cells), name)
+        yield cells
 
 
 def _find_header(head: list[Row], sheet: Sheet) -> int:
@@ -205,24 +240,20 @@ def _holds_units(row: Row, below: list[Row]) -> bool:
     )
 
 
-def _collect(header: Row, body: Iterator[Row], sheet: Sheet, notices: list[str]) -> pd.DataFrame:
+def _collect(header: Row, body: Iterator[Row], sheet: Sheet, notices: list[str]) -> Iterator[pd.DataFrame]:
     """Gather the rows in chunks, as Arrow text takes a fraction of the memory of Python's."""
     names = [tidy(cell) for cell in header.cells]
     size = max(_CHUNK_CELLS // len(names), 2 * _FOOT_ROWS)
-    chunks, pending = [], []
+    pending = []
     for row in body:
         pending.append(row)
         if len(pending) == size + 2 * _FOOT_ROWS:
-            chunks.append(_chunk(pending[:size], names, sheet))
+            yield _chunk(pending[:size], names, sheet)
             del pending[:size]
     pending = _without_foot(pending, names, sheet, notices)
     if not pending:
         raise InputError(f"{sheet.name} has a header ({listed(header.filled)}) but no rows below it.")
-    frame = pd.concat([*chunks, _chunk(pending, names, sheet)])
-    frame = _unmerged(frame, sheet)
-    used = [at for at, name in enumerate(names) if name or frame[at].astype(TEXT).str.strip().ne("").any()]
-    # Unnamed columns are called as pandas calls them, so that a frame read by it matches.
-    return frame[used].set_axis([names[at] or f"Unnamed: {at}" for at in used], axis=1)
+    yield _chunk(pending, names, sheet)
 
 
 def _unmerged(frame: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
@@ -234,24 +265,24 @@ def _unmerged(frame: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
         if top in frame.index and left < cells.shape[1]:
             first, end = frame.index.searchsorted([top, bottom + 1])
             cells[first:end, left : right + 1] = cells[first, left]
-    return pd.DataFrame(cells, index=frame.index, dtype=object)
+    return pd.DataFrame(cells, index=frame.index, columns=frame.columns, dtype=object)
 
 
 def _chunk(rows: list[Row], names: list[str], sheet: Sheet) -> pd.DataFrame:
     cells = [row.cells if len(row.cells) == len(names) else _aligned(row, names, sheet) for row in rows]
     dtype = object if sheet.separator is None else TEXT
     columns = {at: pd.array(column, dtype=dtype) for at, column in enumerate(zip(*cells, strict=True))}
-    return pd.DataFrame(columns, index=[row.number for row in rows], dtype=dtype)
+    return pd.DataFrame(columns, index=[row.number for row in rows], dtype=dtype).set_axis(names, axis=1)
 
 
 def _aligned(row: Row, names: list[str], sheet: Sheet) -> list[Any]:
     """Pad or trim the empty end of a row; where cells may have slipped into another column, refuse."""
-    named = max((position + 1 for position, name in enumerate(names) if name), default=0)
-    beyond = Row(row.number, row.cells[named:]).filled
-    if sheet.separator is not None and (beyond or len(row.cells) < named):
+    needed = max((position + 1 for position, name in enumerate(names) if name), default=0)
+    beyond = Row(row.number, row.cells[needed:]).filled
+    if sheet.separator is not None and (beyond or len(row.cells) < needed):
         raise InputError(
             f"{sheet.name}, row {row.number} has {counted(len(row.cells), 'field')}, but the header has "
-            f"{named} ({listed(names[:named], 3)}), when split at {quoted(sheet.separator)}. Correct the "
+            f"{needed} ({listed(names[:needed], 3)}), when split at {quoted(sheet.separator)}. Correct the "
             "row, quote any text that holds the separator, or pass --separator or --header-row."
         )
     return [*row.cells, *[""] * len(names)][: len(names)]

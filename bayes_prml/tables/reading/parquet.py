@@ -1,17 +1,107 @@
 """A Parquet file, or a folder of them as Spark and Dask write it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
 
 from bayes_prml import limits
-from bayes_prml.errors import InputError, listed, quoted
+from bayes_prml.errors import InputError, PathLike, listed, quoted
 
 # Spark's timestamps reach the year 9999. In Arrow's usual nanoseconds those would wrap round to 1816.
 _TIMESTAMPS = {"coerce_int96_timestamp_unit": "us"}
+
+
+@dataclass(frozen=True)
+class _File:
+    path: str
+    name: str
+    rows: range  # counted from 0 through all the files
+    keys: dict[str, Any]  # the columns that its subfolders name
+
+    def read(self, rows: range, schema: Any, size: int) -> Iterator[Any]:
+        """Yield those of `rows` that are in this file, as Arrow tables of at most `size` rows."""
+        from pyarrow.parquet import ParquetFile
+
+        # With a buffer, Arrow holds a page of each column, and not a whole row group.
+        options = {"buffer_size": 2**16, "pre_buffer": False, **_TIMESTAMPS}
+        with (
+            _explaining(f"Cannot read {self.name}", "Export it again."),
+            ParquetFile(self.path, **options) as file,
+        ):
+            if file.metadata.num_rows != len(self.rows):
+                raise InputError(f"{self.name} changed while it was being read.")
+            names, end = [name for name in schema.names if name not in self.keys], self.rows.start
+            for group in range(file.num_row_groups):
+                at, end = end, end + file.metadata.row_group(group).num_rows
+                if end <= rows.start:
+                    continue
+                for batch in file.iter_batches(size, [group], names, use_threads=False):
+                    if at >= rows.stop:
+                        return
+                    if len(wanted := batch[max(rows.start - at, 0) : rows.stop - at]):
+                        yield self._conformed(wanted, schema)
+                    at += len(batch)
+
+    def _conformed(self, batch: Any, schema: Any) -> Any:
+        columns = []
+        for name, kind in zip(schema.names, schema.types, strict=True):
+            column = pa.repeat(self.keys[name], len(batch)) if name in self.keys else batch[name]
+            cause = f"{self.name}, column {quoted(name)} holds {column.type}, but the first file has {kind}"
+            with _explaining(cause, "Export every file with the same types."):
+                columns.append(column if column.type == kind else column.cast(kind))
+        return pa.table(columns, names=schema.names)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Some `rows` of a file or a folder, counted from 0. They are still on the disk, so this is cheap to send."""
+
+    name: str
+    schema: Any
+    files: tuple[_File, ...]
+    rows: range
+    n_bytes: int  # of all the files, unpacked
+
+    def __getitem__(self, which: slice) -> Self:
+        rows = self.rows[which]
+        files = (file for file in self.files if file.rows.start < rows.stop and rows.start < file.rows.stop)
+        return replace(self, files=tuple(files), rows=rows)
+
+    def only(self, names: Sequence[str]) -> Self:
+        """Return the same rows with these columns alone."""
+        return replace(self, schema=pa.schema([field for field in self.schema if field.name in names]))
+
+    def enforce_limits(self) -> None:
+        """Refuse rows that are too many to be held at once."""
+        limits.enforce_shape(len(self.rows), len(self.schema), self.name)
+        limits.enforce_unpacked(self.n_bytes, self.name)
+
+    def read(self) -> pd.DataFrame:
+        """Return the cells, with the first row of the first file numbered 1."""
+        return self._joined(list(self._tables(2**16)), self.rows.start)
+
+    def batches(self, size: int) -> Iterator[pd.DataFrame]:
+        """Yield the cells in order, at most `size` rows at a time."""
+        pending, count, start = list[Any](), 0, self.rows.start
+        for table in self._tables(size):
+            if count + len(table) > size:
+                yield self._joined(pending, start)
+                pending, count, start = [], 0, start + count
+            pending.append(table)
+            count += len(table)
+        yield self._joined(pending, start)
+
+    def _tables(self, size: int) -> Iterator[Any]:
+        return (table for file in self.files for table in file.read(self.rows, self.schema, size))
+
+    def _joined(self, tables: list[Any], start: int) -> pd.DataFrame:
+        with _explaining(f"Cannot read {self.name}", "Export it again."):
+            return _cells(pa.concat_tables(tables) if tables else self.schema.empty_table(), start)
 
 
 def recognises(data: bytes) -> bool:
@@ -23,25 +113,59 @@ def read_file(data: bytes, name: str) -> pd.DataFrame:
 
     with _explaining(f"{name} is a damaged Parquet file", "Export it again."):
         file = ParquetFile(pa.BufferReader(data), **_TIMESTAMPS)
-        _enforce_limits([file.metadata], name)
-        return _cells(file.read())
+        limits.enforce_shape(file.metadata.num_rows, file.metadata.num_columns, name)
+        limits.enforce_unpacked(_unpacked_bytes(file.metadata), name)
+        return _cells(file.read(), 0)
 
 
-def read_folder(name: str) -> pd.DataFrame:
+def open_file(path: PathLike, name: str) -> Stored:
+    """Read no more of a file than its description."""
+    from pyarrow.parquet import ParquetFile
+
+    with (
+        _explaining(f"{name} is a damaged Parquet file", "Export it again."),
+        ParquetFile(path, **_TIMESTAMPS) as file,
+    ):
+        rows = range(file.metadata.num_rows)
+        files = (_File(os.path.abspath(path), name, rows, {}),)
+        return Stored(name, file.schema_arrow, files, rows, _unpacked_bytes(file.metadata))
+
+
+def open_folder(name: str) -> Stored:
     """Stack the files in order of their paths. A subfolder named like `year=2024` adds that column."""
     from pyarrow import dataset
+    from pyarrow.parquet import ParquetFile
 
     with _explaining(
-        f"Cannot read {name}: it is a folder, and not one of Parquet files alone", "Give a file."
+        f"Cannot read {name}: it is a folder, and not one of Parquet files alone",
+        "Give a file, or start the names of other files with _ or a point.",
     ):
         parts = dataset.dataset(name, format=dataset.ParquetFileFormat(**_TIMESTAMPS), partitioning="hive")
-        if not (files := list(parts.get_fragments())):
-            raise InputError(f"Cannot read {name}: it is a folder without any Parquet files.")
-        for file in files:  # Arrow would go by the first file's columns, and drop any others silently.
-            if odd := sorted({*file.physical_schema.names} ^ {*files[0].physical_schema.names}):
-                raise InputError(f"{file.path} and {files[0].path} differ in the columns {listed(odd)}.")
-        _enforce_limits([file.metadata for file in files], name)
-        return _cells(parts.to_table())
+        files, schemas, n_rows, n_bytes = list[_File](), list[Any](), 0, 0
+        for part in parts.get_fragments():
+            with ParquetFile(part.path, **_TIMESTAMPS) as file:
+                schema, rows = file.schema_arrow, range(n_rows, n_rows + file.metadata.num_rows)
+                n_rows, n_bytes = rows.stop, n_bytes + _unpacked_bytes(file.metadata)
+            if schemas and (odd := sorted({*schema.names} ^ {*schemas[0].names})):
+                raise InputError(f"{part.path} and {files[0].name} differ in the columns {listed(odd)}.")
+            if schema not in schemas:
+                schemas.append(schema)
+            keys = dict.fromkeys({*parts.schema.names} - {*schema.names})
+            keys |= dataset.get_partition_keys(part.partition_expression)
+            files.append(_File(os.path.abspath(part.path), part.path, rows, keys))
+    if not files:
+        raise InputError(f"Cannot read {name}: it is a folder without any Parquet files.")
+    schema = pa.schema([_widest(field, schemas) for field in parts.schema])
+    return Stored(name, schema, tuple(files), range(n_rows), n_bytes)
+
+
+def _widest(field: Any, schemas: list[Any]) -> Any:
+    """One file may have whole numbers, or only gaps, where another has fractions."""
+    alike = [pa.schema([schema.field(field.name)]) for schema in schemas if field.name in schema.names]
+    try:
+        return pa.unify_schemas([pa.schema([field]), *alike], promote_options="permissive").field(0)
+    except pa.ArrowException:  # The other files' values may yet be written in the first one's type.
+        return field
 
 
 @contextmanager
@@ -50,20 +174,20 @@ def _explaining(cause: str, advice: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
+    except FileNotFoundError as error:
+        raise InputError(f"{cause}: it is gone, or a worker does not see it under the same path.") from error
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"{cause} ({quoted(error, 120)}). {advice}") from error
 
 
-def _enforce_limits(files: Sequence[Any], name: str) -> None:
-    limits.enforce_shape(sum(file.num_rows for file in files), files[0].num_columns, name)
-    groups = [file.row_group(number) for file in files for number in range(file.num_row_groups)]
-    limits.enforce_unpacked(sum(group.total_byte_size for group in groups), name)
+def _unpacked_bytes(metadata: Any) -> int:
+    return sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
 
 
-def _cells(stored: Any) -> pd.DataFrame:
+def _cells(stored: Any, start: int) -> pd.DataFrame:
     stored.validate(full=True)
     cells = stored.to_pandas(ignore_metadata=True, integer_object_nulls=True)
     for position, column in enumerate(stored.schema):
         if pa.types.is_nested(column.type) or "binary" in str(column.type):
             cells.isetitem(position, cells.iloc[:, position].map(str, na_action="ignore"))
-    return cells.set_axis(range(1, len(cells) + 1))
+    return cells.set_axis(range(start + 1, start + len(cells) + 1))

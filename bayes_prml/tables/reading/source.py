@@ -8,8 +8,10 @@ import os
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, BinaryIO
 
 import pandas as pd
@@ -24,6 +26,7 @@ from bayes_prml.tables.reading.delimited import open_delimited
 from bayes_prml.tables.reading.layout import Header, Sheet, arrange
 
 _STYLE_CELLS = 100_000
+_PDF = b"%PDF"
 _COMPRESSIONS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh91AY&SY": bz2.open,
@@ -49,6 +52,13 @@ class ReadOptions:
     def header(self) -> Header:
         return Header(self.header_row, self.no_header, self.names)
 
+    def check(self) -> None:
+        """Refuse options that make no sense, whatever the file."""
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal must be '.' or ',', not {quoted(self.decimal)}.")
+        if self.no_header and self.header_row is not None:
+            raise InputError("--no-header and --header-row contradict each other. Pass one of them.")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -64,6 +74,8 @@ class Table:
         What was passed over or assumed.
     omits_zeros : bool
         Whether the format leaves out a numbered column that holds nothing but zeros.
+    witnesses : mapping
+        If these are only some of the rows: for each column, cells that show how all of it is written.
     """
 
     name: str
@@ -71,10 +83,22 @@ class Table:
     style: Style = field(default_factory=Style)
     notices: tuple[str, ...] = ()
     omits_zeros: bool = False
+    witnesses: Mapping[str, pd.Series] = field(default_factory=dict)
 
     def column(self, name: str) -> Cells:
         """Return one column, by its exact name."""
         return Cells(self.cells[name].infer_objects(), name, self.name).without(self.style.missing)
+
+    def witnessed(self, name: str) -> tuple[Cells, Any]:
+        """Return one column among its witnesses, and the positions of its own rows there."""
+        own = self.cells[name]
+        others = self.witnesses.get(name, own.iloc[:0])
+        if (others := others[~others.index.isin(own.index)]).empty:
+            cells, positions = self.column(name), slice(None)
+        else:
+            both = pd.concat([own, others]).sort_index()
+            cells, positions = replace(self, cells=both.to_frame()).column(name), both.index.isin(own.index)
+        return replace(cells, whole=not self.witnesses), positions
 
     def with_zeros_for(self, names: Iterable[str]) -> "Table":
         """Add any of these columns that the file's format has left out."""
@@ -87,20 +111,34 @@ class Table:
 def read_table(source: PathLike, options: ReadOptions | None = None) -> Table:
     """Read the file `source`, or standard input for "-". Its content decides the format, not its name."""
     options = options or ReadOptions()
-    if options.decimal not in (None, ".", ","):
-        raise InputError(f"--decimal must be '.' or ',', not {quoted(options.decimal)}.")
-    name = "standard input" if str(source) == "-" else str(source)
-    if options.no_header and options.header_row is not None:
-        raise InputError("--no-header and --header-row contradict each other. Pass one of them.")
+    options.check()
+    name = name_of(source)
     if os.path.isdir(source):
-        table = _renamed(Table(name, parquet.read_folder(name)), options)
-    else:
-        table = _read_content(_unpacked(_read_bytes(source, name), name), name, options)
+        (stored := parquet.open_folder(name)).enforce_limits()
+        return settled(_renamed(Table(name, stored.read()), options), options)
+    return settled(read_content(_unpacked(_read_bytes(source, name), name), name, options), options)
+
+
+def name_of(source: PathLike) -> str:
+    return "standard input" if str(source) == "-" else str(source)
+
+
+def settled(table: Table, options: ReadOptions) -> Table:
+    """Check a table's shape and names, and work out its style."""
     _check_shape(table)
     return replace(table, style=replace(_style(table, options), missing=options.missing))
 
 
-def _read_content(data: bytes, name: str, options: ReadOptions) -> Table:
+def is_delimited(head: bytes) -> bool:
+    """Tell whether `read_content` would take a file that starts so for delimited text."""
+    others = (parquet, workbook, arff, svmlight)
+    return bool(head.strip()) and not (head.startswith(_PDF) or any(each.recognises(head) for each in others))
+
+
+def read_content(data: bytes, name: str, options: ReadOptions) -> Table:
+    """Read the whole of a file that is not compressed."""
+    if not data or data.isspace():
+        raise InputError(f"{name} is empty.")
     if parquet.recognises(data):
         return _renamed(Table(name, parquet.read_file(data, name)), options)
     if workbook.recognises(data):
@@ -111,18 +149,21 @@ def _read_content(data: bytes, name: str, options: ReadOptions) -> Table:
     if svmlight.recognises(data):
         table = Table(name, svmlight.read(data, name), notices=(svmlight.NOTICE,), omits_zeros=True)
         return _renamed(table, options)
-    if data.startswith(b"%PDF"):
+    if data.startswith(_PDF):
         raise InputError(f"{name} is a PDF document. Export the table as CSV or xlsx.")
     return _read_text(data, name, options)
 
 
 def _renamed(table: Table, options: ReadOptions) -> Table:
+    names = column_names([*table.cells.columns], table.name, options)
+    return replace(table, cells=table.cells.set_axis(names, axis=1))
+
+
+def column_names(own: list[str], source: str, options: ReadOptions) -> list[str]:
     """Apply --names to a format that has no row for its names."""
-    if not options.names:
-        return table
-    return replace(
-        table, cells=table.cells.set_axis(options.header.names_for(table.cells.shape[1], table.name), axis=1)
-    )
+    names = options.header.names_for(len(own), source) if options.names else own
+    _check_names(names, source)
+    return names
 
 
 def as_table(X: Any) -> Table:
@@ -132,13 +173,22 @@ def as_table(X: Any) -> Table:
     if not isinstance(X, pd.DataFrame):
         raise InputError(f"X must be a pandas DataFrame with the table's columns, not {type(X).__name__}.")
     table = Table("The DataFrame", X.set_axis(list(map(str, X.columns)), axis=1))
-    _check_names(table)
+    _check_names(table.cells.columns, table.name)
     return replace(table, style=_style(table, ReadOptions()))
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Explain a file that cannot be read."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
 
 
 def _read_bytes(source: PathLike, name: str) -> bytes:
     most = limits.FILE_MEGABYTES.most * limits.MEGABYTE
-    try:
+    with reading(name):
         if str(source) == "-":
             data = sys.stdin.buffer.read(most + 1)
         else:
@@ -147,56 +197,63 @@ def _read_bytes(source: PathLike, name: str) -> bytes:
             with open(source, "rb") as file:
                 # A pipe states no size.
                 data = file.read(size or most + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
     limits.FILE_MEGABYTES.enforce(len(data) / limits.MEGABYTE, name)
     return data
 
 
+@contextmanager
+def unpacking(file: BinaryIO, name: str) -> Iterator[BinaryIO]:
+    """Undo gzip, bzip2 or xz as `file` is read. Any other file is given back."""
+    head = file.read(max(map(len, _COMPRESSIONS)))
+    file.seek(0)
+    unpack = next((unpack for signature, unpack in _COMPRESSIONS.items() if head.startswith(signature)), None)
+    if unpack is None:
+        yield file
+        return
+    try:
+        with unpack(file) as content:
+            yield content
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"{name} is a damaged compressed file ({quoted(error)}). Copy it again.") from error
+
+
 def _unpacked(data: bytes, name: str) -> bytes:
-    """Undo gzip, bzip2 or xz, reading no further than the limit."""
-    for signature, unpack in _COMPRESSIONS.items():
-        if data.startswith(signature):
-            try:
-                with unpack(io.BytesIO(data)) as file:
-                    data = file.read(limits.FILE_MEGABYTES.most * limits.MEGABYTE + 1)
-            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-                raise InputError(
-                    f"{name} is a damaged compressed file ({quoted(error)}). Copy it again."
-                ) from error
-            limits.enforce_unpacked(len(data), name)
-            break
-    if not data or data.isspace():
-        raise InputError(f"{name} is empty.")
+    """Read no further than the limit."""
+    with unpacking(io.BytesIO(data), name) as content:
+        data = content.read(limits.FILE_MEGABYTES.most * limits.MEGABYTE + 1)
+    limits.enforce_unpacked(len(data), name)
     return data
 
 
 def _read_text(data: bytes, name: str, options: ReadOptions) -> Table:
-    text = open_delimited(data, name, options.encoding, options.separator)
+    text = open_delimited(partial(io.BytesIO, data), name, options.encoding, options.separator)
     cells, notices = arrange(text.rows(), Sheet(name, text.separator), options.header)
-    if text.encoding == "cp1252" and not options.encoding:
-        notices.insert(0, f"Read {name} as Windows-1252. If letters look wrong, pass --encoding.")
-    return Table(name, cells, Style(point_is_usual=text.separator != ";"), tuple(notices))
+    return Table(name, cells, Style(point_is_usual=text.separator != ";"), (*text.notices, *notices))
 
 
 def _check_shape(table: Table) -> None:
     if table.cells.empty:
         raise InputError(f"{table.name} has no rows.")
     limits.enforce_shape(len(table.cells), len(table.cells.columns), table.name)
-    _check_names(table)
+    _check_names(table.cells.columns, table.name)
 
 
-def _check_names(table: Table) -> None:
-    repeated = [name for name, count in Counter(table.cells.columns).items() if count > 1]
+def _check_names(names: Iterable[str], source: str) -> None:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise InputError(
-            f"{table.name} has more than one column named {listed(repeated)}. Give each a name of its own."
+            f"{source} has more than one column named {listed(repeated)}. Give each a name of its own."
         )
+
+
+def rows_for_style(n_columns: int) -> int:
+    """Return the number of rows at the top of a table that decide its style."""
+    return max(1, _STYLE_CELLS // max(1, n_columns))
 
 
 def _style(table: Table, options: ReadOptions) -> Style:
     """Settle the conventions by the options, or else by the top of the table where its columns agree."""
-    top = table.cells.iloc[: max(1, _STYLE_CELLS // max(1, len(table.cells.columns)))]
+    top = table.cells.iloc[: rows_for_style(len(table.cells.columns))]
     written = top.select_dtypes(include=["object", "string"]).to_numpy(dtype=object).ravel()
     text = pd.Series([cell.strip() for cell in written if isinstance(cell, str)], dtype=TEXT)
     if text.empty:
