@@ -55,10 +55,10 @@ class FitContent:
     name : str
         The kind of model as it stands inside a sentence, as in "relevance vector machine".
     model : estimator
-        Fitted on all rows, and predicting from DataFrames like `X`.
+        Predicting from DataFrames like `X`.
     X : DataFrame
-        The input columns that the model uses, gaps and all. Numbers and dates must have such dtypes:
-        the fit itself is drawn where there are one or two of them.
+        The input columns that the model uses, gaps and all; of a large folder, a sample of the rows.
+        Numbers and dates must have such dtypes: the fit itself is drawn where there are one or two of them.
     y : ndarray of shape (n_rows,)
         The target: values, or labels as in `model.classes_`.
     vectors : ndarray, or None for a polynomial or a linear model

@@ -147,6 +147,8 @@ def _fit(content: FitContent) -> Picture:
         caption = "Each region has the colour of the class predicted there."
         if len(model.classes_) == 2 and hasattr(model, "predict_proba"):
             caption += " Between the dashed lines the model is less than 90% sure."
+    if len(X) < content.run.n_rows:
+        caption += f" Only a sample of {counted(len(X), 'row')} is drawn."
     if len(vectors):
         caption += " Rings mark the vectors, the rows that the model keeps."
     if gaps := int(X.isna().any(axis=1).sum()):

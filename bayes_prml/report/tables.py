@@ -41,7 +41,7 @@ def settings_table(content: FitContent) -> dict[str, str]:
     chosen = {
         name: value if isinstance(value, str) else number(value) for name, value in content.settings.items()
     }
-    size = {"Rows": f"{len(content.X):,}", "Inputs": f"{content.X.shape[1]:,}"}
+    size = {"Rows": f"{content.run.n_rows:,}", "Inputs": f"{content.X.shape[1]:,}"}
     return {"Model": sentence(content.name), **size, **chosen, "Time to fit": duration(content.seconds)}
 
 

@@ -138,7 +138,7 @@ def _sparsity(content: FitContent) -> Finding:
         return Finding(
             "plain", "Keeps none of the rows", "The model is a formula: only its coefficients are stored."
         )
-    kept, rows = len(content.vectors), len(content.X)
+    kept, rows = len(content.vectors), content.run.n_rows
     if terms := 0 if content.terms is None else len(content.terms):
         kernels = f", and on kernels at {kept:,} of the {counted(rows, 'row')}" * (kept > 0)
         detail = f"Its predictions rest on {counted(terms, 'term')} of one or two inputs{kernels}."

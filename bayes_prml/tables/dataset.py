@@ -24,7 +24,7 @@ from bayes_prml.tables.tallies import sentences
 Task = Literal["regression", "classification"]
 
 # Whole numbers are class codes if there are this few, with this many rows to each on average.
-_MOST_CODES = 10
+MOST_CODES = 10
 _ROWS_PER_CODE = 5
 
 
@@ -145,7 +145,7 @@ def _as_task(
         return _classes(values.to_numpy(dtype=str), cells), "classification"
     y = values.to_numpy(dtype=np.float64)
     whole = bool(np.all((y == np.round(y)) & (np.abs(y) < 2**53)))
-    if task is None and whole and 2 <= distinct <= max(2, min(_MOST_CODES, len(y) / _ROWS_PER_CODE)):
+    if task is None and whole and 2 <= distinct <= max(2, min(MOST_CODES, len(y) / _ROWS_PER_CODE)):
         task = "classification"
         notices.append(
             f"Took the {distinct} whole numbers in {quoted(cells.name)} as classes. "

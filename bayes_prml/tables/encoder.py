@@ -1,8 +1,8 @@
 """Turn a table's columns into the standardised matrix that the estimators take."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -190,6 +190,24 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         n_inputs = sum(self.widths)
         limits.INPUTS.enforce(n_inputs, source)
         limits.ENCODED_CELLS.enforce(n_rows * n_inputs, source)
+
+    def ranges(self, frame: pd.DataFrame) -> dict[str, tuple[float, float]]:
+        """Return the least and the greatest value of each column of numbers or dates in a typed `frame`."""
+        known = {
+            column.name: _as_numbers(frame[column.name].dropna())
+            for column in self.columns_
+            if column.kind != "category"
+        }
+        return {name: (float(each.min()), float(each.max())) for name, each in known.items() if len(each)}
+
+    def _set_ranges(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """Take the training ranges from a table of which `fit` saw a sample."""
+        self.codings_ = tuple(
+            replace(coding, low=ranges[column.name][0], high=ranges[column.name][1])
+            if isinstance(coding, Scaling)
+            else coding
+            for column, coding in self._pairs()
+        )
 
     def describe_gaps(self, frame: pd.DataFrame) -> Iterator[Tally]:
         """Count the gaps of each column of a typed `frame`, and say what fills them."""

@@ -3,7 +3,7 @@
 One "31/01/2024" settles the order of every date in its column, and one "1,5" the meaning of every "1,234".
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,29 +19,17 @@ MOST_FORMS = 100
 _UNITS = ("D", "s", "ms", "us")
 
 
-def gather_witnesses(tables: Iterable[Table], columns: Sequence[Column]) -> dict[str, pd.Series]:
-    """Return the first cell of each form, for the model's `columns` and for any stored times.
-
-    A table that comes in one piece needs none.
-    """
-    found: dict[str, pd.Series] = {}
-    seen: dict[str, set[int]] = {}
-    for count, table in enumerate(tables):
-        if not count:
-            names = find_columns(table.with_zeros_for(column.name for column in columns), columns)
-            wanted = {
-                name: column for name, column in zip(names, columns, strict=True) if name in table.cells
-            }
-            times = [name for name, dtype in table.cells.dtypes.items() if dtype.kind in "Mm"]
-            wanted = {name: Column(name, "date") for name in times} | wanted
-        for name, column in wanted.items():
-            first = forms(table.column(name).without(column.missing), column.kind).drop_duplicates()
-            known = seen.setdefault(name, set())
-            if len(new := first[~first.isin(known)].iloc[: MOST_FORMS - len(known)]):
-                known.update(new)
-                cells = table.cells[name].loc[new.index]
-                found[name] = pd.concat([found[name], cells]) if name in found else cells
-    return found if count else {}
+def gather_witnesses(table: Table, columns: Sequence[Column]) -> dict[str, pd.Series]:
+    """Return the first cell of each form, among `table` and its own witnesses, for `columns` and any stored times."""
+    names = find_columns(table.with_zeros_for(column.name for column in columns), columns)
+    wanted = {name: Column(name, "date") for name, dtype in table.cells.dtypes.items() if dtype.kind in "Mm"}
+    wanted |= {name: column for name, column in zip(names, columns, strict=True) if name in table.cells}
+    found = {}
+    for name, column in wanted.items():
+        values = table.among_witnesses(name)
+        cells = Cells(values.infer_objects(), name, table.name).without(table.style.missing + column.missing)
+        found[name] = values[~forms(cells, column.kind).duplicated()].iloc[:MOST_FORMS]
+    return found
 
 
 def forms(cells: Cells, kind: str) -> pd.Series:

@@ -1,20 +1,31 @@
-"""A joblib backend for a Dask cluster that outlives the loss of a worker. Imported only on request."""
+"""The command line's use of Dask: a cluster that outlives the loss of a worker, and work on a table in parts.
+
+Imported only on request.
+"""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any
+from operator import add, call
+from typing import Any, TypeVar
 
 import dask
+import dask.array as da
+import dask.bag as db
+import numpy as np
 from distributed import Client, KilledWorker
 from joblib import ParallelBackendBase
 
 from bayes_prml._version import __version__
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError
+from bayes_prml.estimators.resources import working
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 10
 
@@ -32,7 +43,6 @@ class ClusterBackend(ParallelBackendBase):
         super().__init__(nesting_level=0)
         self.client = client
         self.deserted = False
-        self._pending: set[Any] = set()
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         """Count the cluster's threads. Told of only one, joblib would work here instead."""
@@ -41,8 +51,6 @@ class ClusterBackend(ParallelBackendBase):
     def submit(self, func: Callable[[], Any], callback: Callable[[Any], None] | None = None) -> Any:
         """Start one task."""
         future = self.client.submit(func, pure=False)
-        self._pending.add(future)
-        future.add_done_callback(self._pending.discard)
         future.add_done_callback(callback)
         return future
 
@@ -52,7 +60,7 @@ class ClusterBackend(ParallelBackendBase):
 
     @contextmanager
     def watching_the_workers(self) -> Iterator[None]:
-        """Cancel the tasks once the cluster has been without workers for too long. Dask would wait for ever."""
+        """Drop the tasks once the cluster has been without workers for too long. Dask would wait for ever."""
         done = threading.Event()
 
         def watch() -> None:
@@ -61,9 +69,9 @@ class ClusterBackend(ParallelBackendBase):
                 while not done.wait(0.5):
                     if self.client.nthreads():
                         last_seen = time.monotonic()
-                    elif self._pending and time.monotonic() - last_seen > PATIENCE_SECONDS:
+                    elif self.client.futures and time.monotonic() - last_seen > PATIENCE_SECONDS:
                         self.deserted = True
-                        self.client.cancel(list(self._pending))
+                        self.client.close()
 
         threading.Thread(target=watch, daemon=True).start()
         try:
@@ -80,7 +88,7 @@ def connected(address: str) -> Iterator[ClusterBackend]:
         backend = ClusterBackend(client)
         try:
             _require_workers(client, address)
-            with backend.watching_the_workers():
+            with backend.watching_the_workers(), client.as_current():
                 yield backend
         except KilledWorker as error:
             raise InputError(
@@ -96,6 +104,42 @@ def connected(address: str) -> Iterator[ClusterBackend]:
             if isinstance(error, CancelledError) or client.status != "running":
                 raise InputError(f"The connection to the Dask scheduler at {address} was lost.") from error
             raise
+
+
+def add_up(task: Callable[[Part], Result], parts: Sequence[Part]) -> Result:
+    """Call `task` on every part, on the cluster if there is one, and add the results there in order."""
+    with own_threads():
+        found: Result = db.from_sequence(parts, partition_size=1).map(task).fold(add, split_every=4).compute()
+    return found
+
+
+def as_arrays(
+    task: Callable[[Part], Mapping[str, np.ndarray]],
+    parts: Sequence[Part],
+    sizes: Sequence[int],
+    layout: Mapping[str, np.ndarray],
+) -> dict[str, Any]:
+    """Stack, lazily, the arrays that `task` makes of each part: like those of `layout`, with `sizes` rows."""
+    shared = dask.delayed(task, traverse=False)
+    made = [dask.delayed(call)(shared, dask.delayed(part, traverse=False)) for part in parts]
+    return {
+        name: da.concatenate(
+            [
+                da.from_delayed(arrays[name], (size, *like.shape[1:]), meta=like)
+                for arrays, size in zip(made, sizes, strict=True)
+            ]
+        )
+        for name, like in layout.items()
+    }
+
+
+@contextmanager
+def own_threads() -> Iterator[None]:
+    """Without a cluster, give Dask as many threads as a fit may use."""
+    with working(memory_mb=1024) as workers:
+        threads = workers.threads
+    with dask.config.set(scheduler=dask.config.get("scheduler", "threads"), num_workers=threads):
+        yield
 
 
 @contextmanager

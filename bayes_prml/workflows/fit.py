@@ -19,10 +19,11 @@ from bayes_prml.persistence.model_file import model_bytes
 from bayes_prml.report.content import FitContent
 from bayes_prml.report.pages import render_fit
 from bayes_prml.tables.table_model import TableModel
+from bayes_prml.workflows.folder import fit_folder, large_folder, require_stages
 from bayes_prml.workflows.parallel import run_all, stage
-from bayes_prml.workflows.recipes import Recipe, fit_arguments, fit_rows, obstacle
+from bayes_prml.workflows.recipes import Fitted, Recipe, fit_arguments, fit_rows, obstacle
 from bayes_prml.workflows.request import Request, Study, open_study
-from bayes_prml.workflows.scoring import fold_warnings, pool, score_fold
+from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fitted, score_fold
 from bayes_prml.workflows.settings import choice_in_words, noise_in_words, settings
 
 _FILE_NAMES = {"model": "model.npz", "report": "report.html", "draws": "check.nc"}
@@ -57,10 +58,14 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     """
     paths = {role: out / name for role, name in _FILE_NAMES.items()}
     check_outputs(paths.values(), inputs=request.files)
-    study = open_study(request)
-    if reason := obstacle(recipe, study):
-        raise InputError(f"{study.run.source}: {reason}. Use --model auto.")
-    content = _fit_and_score(study, recipe, request.seed)
+    if (folder := large_folder(request)) is None:
+        study = open_study(request)
+        content = _fit_and_score(study, recipe, request.seed)
+    else:
+        require_stages(request, recipe, folder, check=check)
+        study, fitted, shown, vectors = fit_folder(request, recipe, folder)
+        fold = score_fitted(recipe, fitted, study.data, study.plan.splits[0], request.seed)
+        content = replace(_content(study, recipe, [fold], fitted), X=shown.X, y=shown.y, vectors=vectors)
     # Draws or a report from an earlier fit would seem to belong to the new model.
     files: dict[Path, Content | None] = dict.fromkeys(paths.values())
     files[paths["model"]], faults = model_bytes(content.model), list[Exception]()
@@ -100,11 +105,17 @@ def _surviving(step: str, faults: list[Exception]) -> Iterator[None]:
 
 def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     data, run = study.data, study.run
+    if reason := obstacle(recipe, study):
+        raise InputError(f"{run.source}: {reason}. Use --model auto.")
     tasks = [partial(score_fold, recipe, data, split, shuffle_seed=seed) for split in study.plan.splits]
     folds = run_all(tasks, "Held-out fit")
-    held_out = pool(folds, study)
     with stage(f"Fitting all {run.n_rows:,} rows"):
         fitted = fit_rows(recipe, data, np.arange(run.n_rows))
+    return _content(study, recipe, folds, fitted)
+
+
+def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) -> FitContent:
+    data, run, held_out = study.data, study.run, pool(folds, study)
     model, notices = fitted.model, run.notices + recipe.offer_of_counts(data)
     if recipe.kind == "svm" and data.task == "regression":
         model.deviation_ = held_out.error.value

@@ -91,13 +91,17 @@ def _write(
     else:
         columns = _plain_columns(model, batches.top)
         width, read = len(columns), partial(_read_numbers, model, columns)
-    witnesses = gather_witnesses(batches.tables(width), columns)
+    witnesses, n_in_all = dict[str, pd.Series](), 0
+    for table in batches.tables(width):
+        witnesses = gather_witnesses(replace(table, witnesses=witnesses), columns)
+        announce(f"Read {counted(n_in_all := n_in_all + len(table.cells), 'row')}")
     notices: tuple[Notice, ...] = (*batches.notices,)
     n_rows = n_rejected = 0
     for table in batches.tables(width):
-        table = replace(table, witnesses=witnesses)
+        if len(table.cells) < n_in_all:
+            table = replace(table, witnesses=witnesses)
         X, noticed = read(table)
-        announce(f"Predicting rows {n_rows + 1:,} to {n_rows + len(X):,}")
+        announce(f"Predicting {counted(n_in_all, 'row')}: {n_rows:,} done")
         try:
             results = answer(X)
         except ValueError as error:

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.errors import InputError, in_shell_terms, listed, quoted
 from bayes_prml.estimators.amounts import COUNTS, PLAIN, look_like_counts
 from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
+from bayes_prml.estimators.cautions import quietly
 from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor, SparseLinearModel
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.rvc import RVC
@@ -122,20 +123,52 @@ def obstacle(recipe: Recipe, study: Study) -> str | None:
 def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
     """Learn everything, from the encoding to the kernel width, from these rows alone."""
     X, y, facts = data.X.iloc[rows], data.y[rows], data.facts[rows]
+
+    def fit() -> TableModel:
+        encoder = fit_encoder(recipe, data, rows)
+        encoded = encoder.transform(X)
+        estimator = _estimator(recipe, data.task, encoded, y, facts)
+        return data.model(estimator)._fit_encoded(encoder, encoded, y, **fit_arguments(recipe, facts))
+
+    return _watched(fit, recipe, data)
+
+
+def fit_encoder(recipe: Recipe, data: Dataset, rows: Ints) -> ColumnEncoder:
+    """Learn the fills, scales and categories from these rows."""
+    return ColumnEncoder(columns=data.columns, mark_gaps=recipe.kind == "auto").fit(data.X.iloc[rows])
+
+
+def fit_in_stages(
+    recipe: Recipe, data: Dataset, rows: Ints, encoder: ColumnEncoder, whole: Mapping[str, Any]
+) -> Fitted:
+    """Fit an RVM to the arrays of a `whole` table. An automatic one chooses its setting on these rows of a sample."""
+    X, y, facts = encoder.transform(data.X.iloc[rows]), data.y[rows], data.facts[rows]
+
+    def fit() -> TableModel:
+        model, given = data.model(_estimator(recipe, data.task, X, y, facts)), dict(whole)
+        if recipe.kind == "rvm":
+            model.estimator.set_params(solver="staged")
+            return model._fit_encoded(encoder, given.pop("X"), given.pop("y"), **given)
+        with quietly():  # The fit that is kept gives its own warnings.
+            model._fit_encoded(encoder, X, y, **fit_arguments(recipe, facts))
+        model.estimator_.set_params(solver="staged").fit(**given)
+        return model
+
+    return _watched(fit, recipe, data)
+
+
+def _watched(fit: Callable[[], TableModel], recipe: Recipe, data: Dataset) -> Fitted:
     start = time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
-            encoder = ColumnEncoder(columns=data.columns, mark_gaps=recipe.kind == "auto").fit(X)
-            encoded = encoder.transform(X)
-            estimator = _estimator(recipe, data.task, encoded, y, facts)
-            model = data.model(estimator)._fit_encoded(encoder, encoded, y, **fit_arguments(recipe, facts))
+            model = fit()
         except ValueError as error:
             raise InputError(
                 f"Cannot fit a {recipe.name} to {quoted(data.target)}: {in_shell_terms(error)}"
             ) from error
     if recipe.kind in ("auto", "rvm"):  # Folds of these rows would swell the file, and suit no other rows.
-        estimator.cv = model.estimator_.cv = None
+        model.estimator.cv = model.estimator_.cv = None
     messages = dict.fromkeys(in_shell_terms(warning.message) for warning in caught)
     return Fitted(model, time.perf_counter() - start, tuple(messages))
 

@@ -60,29 +60,10 @@ def open_study(request: Request) -> Study:
     """Read the table and split it, refusing one on which nothing could be scored."""
     announce("Reading the table")
     table = read_table(request.source, request.reading)
-    data = prepare(
-        table,
-        request.target,
-        task=request.task,
-        columns=request.columns,
-        drop=request.drop,
-        categorical=request.categorical,
-        roles=request.roles,
-    )
-    _require_rows(data, table.name)
-    classifying = data.task == "classification"
-    if request.loss is not None and not classifying:
-        raise InputError(
-            f"--loss gives the costs of confusing classes, and {quoted(data.target)} holds amounts."
-        )
-    costs = (
-        None
-        if request.loss is None
-        else read_loss(request.loss, np.unique(data.y), decimal=request.reading.decimal)
-    )
+    data, costs = prepared(request, table)
     plan = plan_splits(
         data.y,
-        stratify=classifying,
+        stratify=data.task == "classification",
         folds=request.folds,
         seed=request.seed,
         facts=data.facts,
@@ -99,6 +80,30 @@ def open_study(request: Request) -> Study:
         warnings=_unscored(plan, data),
     )
     return Study(data, plan, run, request.level, costs)
+
+
+def prepared(request: Request, table: Table) -> tuple[Dataset, Floats | None]:
+    """Return the rows of `table` as the request wants them read, and the costs of --loss."""
+    data = prepare(
+        table,
+        request.target,
+        task=request.task,
+        columns=request.columns,
+        drop=request.drop,
+        categorical=request.categorical,
+        roles=request.roles,
+    )
+    _require_rows(data, table.name)
+    if request.loss is not None and data.task != "classification":
+        raise InputError(
+            f"--loss gives the costs of confusing classes, and {quoted(data.target)} holds amounts."
+        )
+    costs = (
+        None
+        if request.loss is None
+        else read_loss(request.loss, np.unique(data.y), decimal=request.reading.decimal)
+    )
+    return data, costs
 
 
 def _dependence_hints(table: Table, data: Dataset) -> list[str]:

@@ -12,7 +12,7 @@ from bayes_prml.evaluation.importance import Shuffles, shuffle_columns
 from bayes_prml.evaluation.sample import Sample
 from bayes_prml.evaluation.splits import Split, clusters
 from bayes_prml.tables.dataset import Dataset
-from bayes_prml.workflows.recipes import Recipe, fit_rows
+from bayes_prml.workflows.recipes import Fitted, Recipe, fit_rows
 from bayes_prml.workflows.request import Study
 
 
@@ -42,7 +42,13 @@ class Fold:
 
 def score_fold(recipe: Recipe, data: Dataset, split: Split, *, shuffle_seed: int | None = None) -> Fold:
     """Fit on one side of `split` and predict the other; given a seed, with each column shuffled too."""
-    fitted = fit_rows(recipe, data, split.train)
+    return score_fitted(recipe, fit_rows(recipe, data, split.train), data, split, shuffle_seed)
+
+
+def score_fitted(
+    recipe: Recipe, fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int | None
+) -> Fold:
+    """Predict the held-out side of `split` with a model that has not seen it."""
     model, X, seen, distribution = fitted.model, data.X.iloc[split.test], data.y[split.train], None
     if data.task == "classification":
         classes = np.unique(data.y)  # Held-out groups or times may take a whole class with them.

@@ -2,12 +2,14 @@ import io
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from bayes_prml import limits
 from bayes_prml.cli import main
 
 
@@ -77,6 +79,30 @@ def no_page(monkeypatch):
         "bayes_prml.workflows.fit.render_fit", lambda content: contents.append(content) or "page"
     )
     return contents
+
+
+@pytest.fixture
+def large_folder(monkeypatch, no_page):
+    """Write tables as the files of the folder `parts`, and make a few thousand rows count as too many to hold."""
+    monkeypatch.setattr(limits, "TRAINING_ROWS", replace(limits.TRAINING_ROWS, most=1000))
+    monkeypatch.setattr("bayes_prml.workflows.folder._SAMPLE_ROWS", 200)
+    monkeypatch.setattr("bayes_prml.workflows.folder._PART_ROWS", 2048)
+
+    def write(*frames):
+        Path("parts").mkdir()
+        Path("parts/_SUCCESS").touch()
+        for number, frame in enumerate(frames):
+            frame.to_parquet(f"parts/{number}.parquet", index=False, row_group_size=900)
+        return "fit", "parts", "--target", "y", "--out", "out", "--json"
+
+    return write
+
+
+@pytest.fixture
+def waves():
+    """6,000 rows in the order of x, where y has noise of deviation 0.3."""
+    x = np.linspace(-3, 3, 6000).round(2)
+    return pd.DataFrame({"x": x, "y": 2 * np.sin(x) + np.random.default_rng(0).normal(0, 0.3, len(x))})
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,13 @@ import threading
 import time
 from functools import partial
 
+import numpy as np
 import pytest
 from distributed import Client, SchedulerPlugin
 
+from bayes_prml import load
 from bayes_prml.errors import InputError
+from bayes_prml.tables.reading.parquet import Stored
 from bayes_prml.workflows import cluster as connection
 from bayes_prml.workflows.parallel import run_all, workers
 
@@ -45,6 +48,23 @@ def test_fit_sends_its_final_search_to_the_cluster_too(run, tables, cluster, wit
     assert witness.finished > 2
     assert remote["settings"] == serial["settings"]
     assert remote["held_out"] == pytest.approx(serial["held_out"], rel=1e-9)
+
+
+def test_a_large_folder_gives_the_model_of_one_process_also_when_a_worker_is_killed(
+    run, large_folder, waves, cluster, witness, monkeypatch
+):
+    arguments = (*large_folder(waves[:2500], waves[2500:]), "--gamma", 0.5)
+    alone, expected = run(*arguments).json, load("out/model.npz").predict(waves, return_std=True)
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+        witness.pids, witness.patience = client.run(os.getpid), witness.finished + 50
+    read_here, read = [], Stored.read
+    monkeypatch.setattr(Stored, "read", lambda part: read_here.append(part.names) or read(part))
+    spread = run(*arguments, "--scheduler", cluster.scheduler_address).json
+    assert witness.killed in set(witness.pids) - set(cluster.scheduler.workers)
+    assert set(read_here) == {("y",)}
+    assert (spread["held_out"], spread["notices"]) == (alone["held_out"], alone["notices"])
+    np.testing.assert_array_equal(load("out/model.npz").predict(waves, return_std=True), expected)
 
 
 def test_workers_of_another_version_are_refused(run, tables, cluster, monkeypatch):

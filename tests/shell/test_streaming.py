@@ -149,11 +149,11 @@ def test_streamed_input_has_no_limit_on_its_length(run, model, monkeypatch):
 
 
 def test_only_a_few_batches_are_held_at_a_time(run, model, monkeypatch):
-    monkeypatch.setattr(batches, "_MOST_ROWS", 1000)
-    monkeypatch.setattr(layout, "_CHUNK_CELLS", 4000)
+    monkeypatch.setattr(batches, "_MOST_ROWS", 600)
+    monkeypatch.setattr(layout, "_CHUNK_CELLS", 2400)
     monkeypatch.setattr(source, "_STYLE_CELLS", 12)
     held, before = [], pa.total_allocated_bytes()  # Arrow holds the cells.
     monkeypatch.setattr(predict, "announce", lambda _: held.append(pa.total_allocated_bytes() - before))
     path = written(f"{HEADER};note", *[f"{PLAIN};{'x' * 500}"] * 10_000)
     assert run("predict", model, path, "--out", "p.csv", "--separator", ";").code == 0
-    assert 0.5e6 < max(held) < 2.5e6 < Path(path).stat().st_size / 2
+    assert 0.3e6 < max(held) < 2.5e6 < Path(path).stat().st_size / 2

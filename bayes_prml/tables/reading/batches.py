@@ -20,7 +20,6 @@ from bayes_prml.tables.reading.delimited import open_delimited
 from bayes_prml.tables.reading.source import (
     ReadOptions,
     Table,
-    column_names,
     is_delimited,
     name_of,
     read_content,
@@ -28,6 +27,7 @@ from bayes_prml.tables.reading.source import (
     rows_for_style,
     settled,
     unpacking,
+    with_names,
 )
 
 _MOST_ROWS = 50_000
@@ -106,13 +106,9 @@ def _copied(content: BinaryIO, name: str, path: Path) -> Path:
 
 
 def _of_parquet(stored: parquet.Stored, options: ReadOptions) -> Batches:
-    names = column_names(stored.schema.names, stored.name, options)
-    top = stored[: rows_for_style(len(names))].read().set_axis(names, axis=1)
-    return Batches(
-        settled(Table(stored.name, top), options),
-        lambda size: (cells.set_axis(names, axis=1) for cells in stored.batches(size)),
-        [],
-    )
+    stored = with_names(stored, options)
+    top = Table(stored.name, stored[: rows_for_style(len(stored.names))].read())
+    return Batches(settled(top, options), stored.batches, [])
 
 
 def _of_text(path: Path, name: str, options: ReadOptions) -> Batches:

@@ -132,7 +132,7 @@ def _numbered(rows: Iterable[Sequence[Any]], name: str) -> Iterator[Row]:
 
 
 def _has_value(cells: Sequence[Any]) -> bool:
-    return any(cell != "" and not str(cell).isspace() for cell in cells)
+    return bool(cells) and bool(str(cells[0]).strip() or "".join(map(str, cells)).strip())
 
 
 def _within_limits(rows: Iterable[Sequence[Any]], name: str) -> Iterator[Sequence[Any]]:

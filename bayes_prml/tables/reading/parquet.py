@@ -63,6 +63,7 @@ class Stored:
 
     name: str
     schema: Any
+    names: tuple[str, ...]  # what the schema's columns are called
     files: tuple[_File, ...]
     rows: range
     n_bytes: int  # of all the files, unpacked
@@ -74,7 +75,8 @@ class Stored:
 
     def only(self, names: Sequence[str]) -> Self:
         """Return the same rows with these columns alone."""
-        return replace(self, schema=pa.schema([field for field in self.schema if field.name in names]))
+        kept = {name: field for name, field in zip(self.names, self.schema, strict=True) if name in names}
+        return replace(self, schema=pa.schema(kept.values()), names=tuple(kept))
 
     def enforce_limits(self) -> None:
         """Refuse rows that are too many to be held at once."""
@@ -101,7 +103,8 @@ class Stored:
 
     def _joined(self, tables: list[Any], start: int) -> pd.DataFrame:
         with _explaining(f"Cannot read {self.name}", "Export it again."):
-            return _cells(pa.concat_tables(tables) if tables else self.schema.empty_table(), start)
+            stored = pa.concat_tables(tables) if tables else self.schema.empty_table()
+            return _cells(stored.rename_columns(self.names), start)
 
 
 def recognises(data: bytes) -> bool:
@@ -128,7 +131,14 @@ def open_file(path: PathLike, name: str) -> Stored:
     ):
         rows = range(file.metadata.num_rows)
         files = (_File(os.path.abspath(path), name, rows, {}),)
-        return Stored(name, file.schema_arrow, files, rows, _unpacked_bytes(file.metadata))
+        return Stored(
+            name,
+            file.schema_arrow,
+            tuple(file.schema_arrow.names),
+            files,
+            rows,
+            _unpacked_bytes(file.metadata),
+        )
 
 
 def open_folder(name: str) -> Stored:
@@ -136,14 +146,16 @@ def open_folder(name: str) -> Stored:
     from pyarrow import dataset
     from pyarrow.parquet import ParquetFile
 
-    with _explaining(
-        f"Cannot read {name}: it is a folder, and not one of Parquet files alone",
-        "Give a file, or start the names of other files with _ or a point.",
-    ):
+    cause = f"Cannot read {name}: it is a folder, and not one of Parquet files alone"
+    advice = "Give a file, or start the names of other files with _ or a point."
+    with _explaining(cause, advice):
         parts = dataset.dataset(name, format=dataset.ParquetFileFormat(**_TIMESTAMPS), partitioning="hive")
         files, schemas, n_rows, n_bytes = list[_File](), list[Any](), 0, 0
         for part in parts.get_fragments():
-            with ParquetFile(part.path, **_TIMESTAMPS) as file:
+            with (
+                _explaining(f"{cause}. See {part.path}", advice),
+                ParquetFile(part.path, **_TIMESTAMPS) as file,
+            ):
                 schema, rows = file.schema_arrow, range(n_rows, n_rows + file.metadata.num_rows)
                 n_rows, n_bytes = rows.stop, n_bytes + _unpacked_bytes(file.metadata)
             if schemas and (odd := sorted({*schema.names} ^ {*schemas[0].names})):
@@ -156,7 +168,7 @@ def open_folder(name: str) -> Stored:
     if not files:
         raise InputError(f"Cannot read {name}: it is a folder without any Parquet files.")
     schema = pa.schema([_widest(field, schemas) for field in parts.schema])
-    return Stored(name, schema, tuple(files), range(n_rows), n_bytes)
+    return Stored(name, schema, tuple(schema.names), tuple(files), range(n_rows), n_bytes)
 
 
 def _widest(field: Any, schemas: list[Any]) -> Any:

@@ -89,16 +89,18 @@ class Table:
         """Return one column, by its exact name."""
         return Cells(self.cells[name].infer_objects(), name, self.name).without(self.style.missing)
 
-    def witnessed(self, name: str) -> tuple[Cells, Any]:
-        """Return one column among its witnesses, and the positions of its own rows there."""
+    def among_witnesses(self, name: str) -> pd.Series:
+        """Return one column's cells and its witnesses, in the file's order."""
         own = self.cells[name]
         others = self.witnesses.get(name, own.iloc[:0])
-        if (others := others[~others.index.isin(own.index)]).empty:
-            cells, positions = self.column(name), slice(None)
-        else:
-            both = pd.concat([own, others]).sort_index()
-            cells, positions = replace(self, cells=both.to_frame()).column(name), both.index.isin(own.index)
-        return replace(cells, whole=not self.witnesses), positions
+        others = others[~others.index.isin(own.index)]
+        return pd.concat([own, others]).sort_index() if len(others) else own
+
+    def witnessed(self, name: str) -> tuple[Cells, Any]:
+        """Return one column among its witnesses, and a mask of the rows that are this table's own."""
+        values = self.among_witnesses(name)
+        cells = Cells(values.infer_objects(), name, self.name, whole=not self.witnesses)
+        return cells.without(self.style.missing), values.index.isin(self.cells.index)
 
     def with_zeros_for(self, names: Iterable[str]) -> "Table":
         """Add any of these columns that the file's format has left out."""
@@ -114,8 +116,9 @@ def read_table(source: PathLike, options: ReadOptions | None = None) -> Table:
     options.check()
     name = name_of(source)
     if os.path.isdir(source):
-        (stored := parquet.open_folder(name)).enforce_limits()
-        return settled(_renamed(Table(name, stored.read()), options), options)
+        stored = with_names(parquet.open_folder(name), options)
+        stored.enforce_limits()
+        return settled(Table(name, stored.read()), options)
     return settled(read_content(_unpacked(_read_bytes(source, name), name), name, options), options)
 
 
@@ -155,15 +158,19 @@ def read_content(data: bytes, name: str, options: ReadOptions) -> Table:
 
 
 def _renamed(table: Table, options: ReadOptions) -> Table:
-    names = column_names([*table.cells.columns], table.name, options)
-    return replace(table, cells=table.cells.set_axis(names, axis=1))
-
-
-def column_names(own: list[str], source: str, options: ReadOptions) -> list[str]:
     """Apply --names to a format that has no row for its names."""
-    names = options.header.names_for(len(own), source) if options.names else own
-    _check_names(names, source)
-    return names
+    if not options.names:
+        return table
+    return replace(
+        table, cells=table.cells.set_axis(options.header.names_for(table.cells.shape[1], table.name), axis=1)
+    )
+
+
+def with_names(stored: parquet.Stored, options: ReadOptions) -> parquet.Stored:
+    """Apply --names to Parquet that is still on the disk, and check the names."""
+    names = options.header.names_for(len(stored.names), stored.name) if options.names else stored.names
+    _check_names(names, stored.name)
+    return replace(stored, names=tuple(names))
 
 
 def as_table(X: Any) -> Table:
