@@ -159,6 +159,8 @@ def _size(kept: int, noun: str, rows: int, detail: str) -> Finding:
 
 def _check(content: FitContent) -> Finding:
     check = content.check
+    if check is None and len(content.X) < content.run.n_rows:
+        return Finding("plain", "Not checked", "A table that is fitted in parts is too large for --check.")
     if check is None:
         return Finding(
             "plain",

@@ -80,13 +80,15 @@ def decimal_shown(text: pd.Series) -> set[str]:
 
 def number_forms(text: pd.Series) -> pd.DataFrame:
     """Return all that `read_numbers` learns about a column from each of its cells."""
-    bare = is_number(text)
-    parts = _parts(text[~bare])
-    digits = text.mask(~bare, parts["digits"] + parts["exponent"])
-    unit = (parts["currency"] + parts["unit"]).reindex(text.index, fill_value="")
-    fits = {f"fits {mark}": _fits(digits, mark) for mark in ".,"}
-    marks = {mark: text.str.contains(mark, regex=False) for mark in ".,"}
-    return pd.DataFrame({"bare": bare, "clock": text.str.fullmatch(_CLOCK), "unit": unit, **fits, **marks})
+    digits, bare = text, is_number(text)
+    traits = {"bare": bare, "clock": False, "unit": ""}
+    if not bare.all():  # The pattern of an amount is slow to compile.
+        parts = _parts(text)
+        digits = text.mask(~bare, parts["digits"] + parts["exponent"])
+        traits |= {"clock": text.str.fullmatch(_CLOCK), "unit": parts["currency"] + parts["unit"]}
+    for mark in ".,":
+        traits |= {mark: text.str.contains(mark, regex=False), f"fits {mark}": _fits(digits, mark)}
+    return pd.DataFrame(traits)
 
 
 def read_numbers(cells: Cells, style: Style) -> Numbers:

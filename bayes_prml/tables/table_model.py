@@ -15,7 +15,7 @@ from bayes_prml.core.distributions import Distribution, Normal, Seed
 from bayes_prml.tables.columns import Column, read_inputs
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.reading.source import Table
-from bayes_prml.tables.tallies import Notice, sentences
+from bayes_prml.tables.tallies import Notice
 
 
 def _has_error_bars(model: "TableModel") -> bool:
@@ -78,19 +78,14 @@ class TableModel(BaseEstimator):
         self.deviation_: float | None = None
         return self
 
-    def read(self, table: Table) -> tuple[pd.DataFrame, tuple[str, ...]]:
-        """Return the model's columns of `table`, and notices of gaps, new categories and far rows."""
-        frame, notices = self._read(table)
-        return frame, sentences(notices)
-
-    def _read(self, table: Table) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
-        """Like `read`, with notices that can be added to those of other rows."""
+    def read(self, table: Table) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
+        """Return the model's columns of `table`, and tallies of gaps, new categories and far rows."""
         check_is_fitted(self)
         inputs = read_inputs(table, self.encoder_.columns_)
         self.encoder_.check_size(len(inputs.frame), table.name)
         gaps = self.encoder_.describe_gaps(inputs.frame)
         far = self.encoder_.describe_far_rows(inputs.frame, table.name)
-        return inputs.frame, (*table.notices, *inputs.notices, *gaps, *far)
+        return inputs.frame, (*inputs.notices, *gaps, *far)
 
     def predict(self, X: pd.DataFrame, return_std: bool = False, **options: Any) -> Any:
         """Predict for each row; with `return_std`, where the estimator has it, the deviation too."""

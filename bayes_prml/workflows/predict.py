@@ -1,8 +1,9 @@
 """`predict`: a saved model's answers beside the rows of a raw table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -61,7 +62,6 @@ def predict(
     if level is not None and not hasattr(model, "predict_distribution"):
         raise InputError(f"--level sets the intervals of an amount, and {model_path} gives none.")
     costs = None if loss is None else read_loss(loss, model.classes_, decimal=reading.decimal)
-
     answer = (
         partial(_classes, model, costs=costs, reject_below=reject_below)
         if hasattr(model, "predict_proba")
@@ -87,21 +87,17 @@ def _write(
 ) -> Predictions:
     """Read the table twice: to see how each column is written, and to predict."""
     if isinstance(model, TableModel):
-        columns, width, read = model.encoder_.columns_, sum(model.encoder_.widths), model._read
+        columns, width, read = model.encoder_.columns_, sum(model.encoder_.widths), model.read
     else:
         columns = _plain_columns(model, batches.top)
         width, read = len(columns), partial(_read_numbers, model, columns)
-    witnesses, n_in_all = dict[str, pd.Series](), 0
-    for table in batches.tables(width):
-        witnesses = gather_witnesses(replace(table, witnesses=witnesses), columns)
-        announce(f"Read {counted(n_in_all := n_in_all + len(table.cells), 'row')}")
+    witnesses = _witnesses(batches.tables(width), columns)
     notices: tuple[Notice, ...] = (*batches.notices,)
     n_rows = n_rejected = 0
     for table in batches.tables(width):
-        if len(table.cells) < n_in_all:
-            table = replace(table, witnesses=witnesses)
+        announce(f"Predicting: {counted(n_rows, 'row')} done")
+        table = replace(table, witnesses=witnesses)
         X, noticed = read(table)
-        announce(f"Predicting {counted(n_in_all, 'row')}: {n_rows:,} done")
         try:
             results = answer(X)
         except ValueError as error:
@@ -114,6 +110,15 @@ def _write(
     if "rejected" in results:
         notices += (f"Rejected {n_rejected:,} of {counted(n_rows, 'row')}.",)
     return Predictions(n_rows, sentences(notices))
+
+
+def _witnesses(tables: Iterator[Table], columns: tuple[Column, ...]) -> dict[str, pd.Series]:
+    """A table that is one batch needs none."""
+    found, first = dict[str, pd.Series](), [*islice(tables, 2)]
+    for table in chain(first, tables) if len(first) > 1 else ():
+        announce(f"Reading row {table.cells.index[0]:,}")
+        found = gather_witnesses(replace(table, witnesses=found), columns)
+    return found
 
 
 def _check_output(out: Path, inputs: list[str | Path]) -> None:

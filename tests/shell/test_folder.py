@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from bayes_prml import load
+from bayes_prml.report.verdict import judge_fit
 
 QUICK = ("--gamma", 0.5)
 
@@ -23,6 +24,7 @@ def test_all_rows_count_but_those_held_out_or_without_a_target(run, large_folder
     assert model.predict(pd.DataFrame({"x": [0, 1, 2]})) == pytest.approx(2 * np.sin([0, 1, 2]), abs=0.05)
     assert (model.encoder_.codings_[0].low, model.encoder_.codings_[0].high) == (waves["x"][2200], 3)
     assert len(content.X) < 300
+    assert "too large for --check" in judge_fit(content)[-1].detail
     ringed = model.encoder_.transform(content.X.iloc[content.vectors])
     np.testing.assert_array_equal(ringed, model.estimator_.relevance_vectors_)
 

@@ -16,6 +16,7 @@ from bayes_prml.errors import InputError
 from bayes_prml.tables.dataset import prepare
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.tallies import sentences
 
 TRAINING = """size;colour;day;code;y
 1,5 kg;red;13/01/2024;007;1
@@ -106,7 +107,8 @@ def test_one_column_does_not_stand_for_two():
 
 def test_new_categories_gaps_and_far_rows_are_reported(model, table_of):
     content = "size,colour,day,code\n3,RED,2024-02-01,7\n3,pink,2024-02-01,x\n90,red,,x\n"
-    X, (new, gap, far) = model.read(table_of(content))
+    X, notices = model.read(table_of(content))
+    new, gap, far = sentences(notices)
     assert "column 'colour', row 3: the model has not seen the category 'pink'" in new
     assert gap == "Filled 1 gap in 'day' with the training median, 2024-02-23."
     assert "column 'size': 1 value (row 4) far outside the training range, 1.5 to 6" in far
@@ -120,8 +122,8 @@ def test_ambiguous_cells_follow_the_training_table_with_a_notice(model, table_of
     content = "size;colour;day;code\n1,250;red;01/03/2024;x\n"
     X, notices = model.read(table_of(content))
     assert (X["size"][2], X["day"][2]) == (1.25, pd.Timestamp("2024-03-01"))
-    assert "--decimal" in notices[0]
-    assert "--month-first" in notices[1]
+    assert "--decimal" in sentences(notices)[0]
+    assert "--month-first" in sentences(notices)[1]
     X, _ = model.read(table_of(content, day_first=False, decimal="."))
     assert (X["size"][2], X["day"][2]) == (1250, pd.Timestamp("2024-01-03"))
 

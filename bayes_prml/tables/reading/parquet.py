@@ -104,7 +104,7 @@ class Stored:
     def _joined(self, tables: list[Any], start: int) -> pd.DataFrame:
         with _explaining(f"Cannot read {self.name}", "Export it again."):
             stored = pa.concat_tables(tables) if tables else self.schema.empty_table()
-            return _cells(stored.rename_columns(self.names), start)
+            return _cells(stored.rename_columns([*self.names]), start)
 
 
 def recognises(data: bytes) -> bool:
