@@ -16,6 +16,7 @@ from bayes_prml import RVR, limits, load, save
 from bayes_prml.errors import InputError
 from bayes_prml.tables.dataset import prepare
 from bayes_prml.tables.reading.source import ReadOptions, read_table
+from bayes_prml.tables.tallies import sentences
 
 NAMES = ("site", "dose", "temp", "growth")
 
@@ -212,5 +213,6 @@ def test_a_date_beyond_the_training_period_is_remarked_on(table_of):
         data.model(RVR(noise_precision=1)).fit(data.X, data.y).read(table_of("day\n2024-02-09\n2024-02-10\n"))
     )
     assert [
-        "(row 3) beyond the training period, 2024-01-01 to 2024-02-09" in notice for notice in notices
+        "(row 3) beyond the training period, 2024-01-01 to 2024-02-09" in notice
+        for notice in sentences(notices)
     ] == [True]
