@@ -138,7 +138,7 @@ def _sparsity(content: FitContent) -> Finding:
         return Finding(
             "plain", "Keeps none of the rows", "The model is a formula: only its coefficients are stored."
         )
-    kept, rows = len(content.vectors), len(content.X)
+    kept, rows = len(content.vectors), content.run.n_rows
     if terms := 0 if content.terms is None else len(content.terms):
         kernels = f", and on kernels at {kept:,} of the {counted(rows, 'row')}" * (kept > 0)
         detail = f"Its predictions rest on {counted(terms, 'term')} of one or two inputs{kernels}."
@@ -159,6 +159,8 @@ def _size(kept: int, noun: str, rows: int, detail: str) -> Finding:
 
 def _check(content: FitContent) -> Finding:
     check = content.check
+    if check is None and len(content.X) < content.run.n_rows:
+        return Finding("plain", "Not checked", "A table that is fitted in parts is too large for --check.")
     if check is None:
         return Finding(
             "plain",

@@ -19,11 +19,12 @@ from bayes_prml.tables.reading.source import Table
 from bayes_prml.tables.roles import Roles, RowFacts, read_facts
 from bayes_prml.tables.suspects import far_values, gap_words
 from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.tallies import sentences
 
 Task = Literal["regression", "classification"]
 
 # Whole numbers are class codes if there are this few, with this many rows to each on average.
-_MOST_CODES = 10
+MOST_CODES = 10
 _ROWS_PER_CODE = 5
 
 
@@ -105,7 +106,7 @@ def prepare(
     used = [name for name in table.cells if name not in (target, *dropped) and (not chosen or name in chosen)]
     inputs = infer_inputs(replace(table, cells=table.cells[used]), keep=chosen, categorical=forced)
     encoder = ColumnEncoder(columns=inputs.columns).fit(replace(table, cells=inputs.frame))
-    notices += [*inputs.notices, *encoder.notices_]
+    notices += [*sentences(inputs.notices), *encoder.notices_]
     return Dataset(inputs.frame, y, target, task, inputs.columns, tuple(notices), roles, facts)
 
 
@@ -144,7 +145,7 @@ def _as_task(
         return _classes(values.to_numpy(dtype=str), cells), "classification"
     y = values.to_numpy(dtype=np.float64)
     whole = bool(np.all((y == np.round(y)) & (np.abs(y) < 2**53)))
-    if task is None and whole and 2 <= distinct <= max(2, min(_MOST_CODES, len(y) / _ROWS_PER_CODE)):
+    if task is None and whole and 2 <= distinct <= max(2, min(MOST_CODES, len(y) / _ROWS_PER_CODE)):
         task = "classification"
         notices.append(
             f"Took the {distinct} whole numbers in {quoted(cells.name)} as classes. "

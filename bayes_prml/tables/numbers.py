@@ -78,6 +78,19 @@ def decimal_shown(text: pd.Series) -> set[str]:
     return {mark for mark, only in {".": point & ~comma, ",": comma & ~point}.items() if only.any()}
 
 
+def number_forms(text: pd.Series) -> pd.DataFrame:
+    """Return all that `read_numbers` learns about a column from each of its cells."""
+    digits, bare = text, is_number(text)
+    traits = {"bare": bare, "clock": False, "unit": ""}
+    if not bare.all():  # The pattern of an amount is slow to compile.
+        parts = _parts(text)
+        digits = text.mask(~bare, parts["digits"] + parts["exponent"])
+        traits |= {"clock": text.str.fullmatch(_CLOCK), "unit": parts["currency"] + parts["unit"]}
+    for mark in ".,":
+        traits |= {mark: text.str.contains(mark, regex=False), f"fits {mark}": _fits(digits, mark)}
+    return pd.DataFrame(traits)
+
+
 def read_numbers(cells: Cells, style: Style) -> Numbers:
     """Read a column as finite numbers, or refuse it at the first cell that is none or is ambiguous."""
     if cells.values.dtype.kind in "biuf":
