@@ -1,6 +1,5 @@
 """Default CatBoost and a linear model on a raw table, and cross-conformal intervals around them."""
 
-import time
 import warnings
 
 import numpy as np
@@ -25,9 +24,9 @@ def with_named_gaps(X):
     )
 
 
-def catboost(X, *, classes):
+def catboost(X, *, classes, threads=1):
     kind = CatBoostClassifier if classes else CatBoostRegressor
-    return kind(cat_features=text_columns(X), verbose=False, allow_writing_files=False, thread_count=1)
+    return kind(cat_features=text_columns(X), verbose=False, allow_writing_files=False, thread_count=threads)
 
 
 def linear(X, *, classes):
@@ -47,29 +46,27 @@ def interval_score(low, high, y):
 
 
 def cross_conformal(peer, X, z, X_test):
-    """Return the peer's predictions, the 95% quantile of its errors in five folds, and the seconds of one fit."""
+    """Return the peer's predictions, and the 95% quantile of its errors in five folds."""
     errors = np.concatenate(
         [
             np.abs(peer(X, classes=False).fit(X.iloc[train], z[train]).predict(X.iloc[test]) - z[test])
             for train, test in KFold(5, shuffle=True, random_state=0).split(X)
         ]
     )
-    start = time.perf_counter()
-    model = peer(X, classes=False).fit(X, z)
-    seconds = time.perf_counter() - start
-    return model.predict(X_test), np.sort(errors)[int(np.ceil(0.95 * (len(z) + 1))) - 1], seconds
+    reach = np.sort(errors)[int(np.ceil(0.95 * (len(z) + 1))) - 1]
+    return peer(X, classes=False).fit(X, z).predict(X_test), reach
 
 
 def on_amounts(X, X_test, y, y_test):
-    """Return each peer's RMS error and seconds, and the best interval score of either, on y or on ln y."""
+    """Return each peer's RMS error, and the best interval score of either, on y or on ln y."""
     X, X_test, found, scores = with_named_gaps(X), with_named_gaps(X_test), {}, {}
     for peer in (catboost, linear):
         name = peer.__name__
-        mean, reach, found[f"{name} seconds"] = cross_conformal(peer, X, y, X_test)
+        mean, reach = cross_conformal(peer, X, y, X_test)
         found[name] = rms(mean - y_test)
         scores[f"interval: {name}"] = interval_score(mean - reach, mean + reach, y_test)
         if y.min() > 0:
-            mean, reach, _ = cross_conformal(peer, X, np.log(y), X_test)
+            mean, reach = cross_conformal(peer, X, np.log(y), X_test)
             scores[f"interval: {name} on ln y"] = interval_score(
                 np.exp(mean - reach), np.exp(mean + reach), y_test
             )
@@ -77,13 +74,11 @@ def on_amounts(X, X_test, y, y_test):
 
 
 def on_classes(X, X_test, y, y_test):
-    """Return each peer's log loss and seconds."""
+    """Return each peer's log loss."""
     X, X_test, found = with_named_gaps(X), with_named_gaps(X_test), {}
     for peer in (catboost, linear):
-        start = time.perf_counter()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # LogisticRegressionCV is changing its attributes.
             model = peer(X, classes=True).fit(X, y)
-        found[f"{peer.__name__} seconds"] = time.perf_counter() - start
         found[peer.__name__] = log_loss(y_test, model.predict_proba(X_test))
     return found

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 
 import numpy as np
@@ -18,18 +17,13 @@ from tables import AMOUNTS, CLASSES, air_passengers, rms, split
 from bayes_prml import AutoRVC, AutoRVR
 
 
-def timed_fit(model, X, y):
-    start = time.perf_counter()
-    model.fit(X, y)
-    return {"seconds": time.perf_counter() - start, "functions": size(model)}
-
-
 def ours_on_amounts(X, X_test, y, y_test):
-    found = timed_fit(model := AutoRVR(), X, y)
+    model = AutoRVR().fit(X, y)
     stated = model.predict_distribution(X_test)
     mean, (low, high) = stated.mean(), stated.interval(0.95)
     inside, thirds = (low <= y_test) & (y_test <= high), np.array_split(np.argsort(mean), 3)
-    return found | {
+    return {
+        "functions": size(model),
         "ours": rms(mean - y_test),
         "our interval": peers.interval_score(low, high, y_test),
         "Lowest third, %": 100 * inside[thirds[0]].mean(),
@@ -39,8 +33,8 @@ def ours_on_amounts(X, X_test, y, y_test):
 
 
 def ours_on_classes(X, X_test, y, y_test):
-    found = timed_fit(model := AutoRVC(), X, y)
-    return found | {"ours": log_loss(y_test, model.predict_proba(X_test))}
+    model = AutoRVC().fit(X, y)
+    return {"functions": size(model), "ours": log_loss(y_test, model.predict_proba(X_test))}
 
 
 def measure(names, *methods, seeds=SEEDS):
@@ -65,13 +59,11 @@ def against_the_peers(found):
     )
 
 
-def summarise(table, found):
+def summarise(table):
     print(
         f"Ratio to the better peer: geometric mean {gmean(table['Ratio']):.3f}, worst {table['Ratio'].max():.3f}"
     )
-    print(f"Median of the functions kept: {table['Functions'].median():.0f}")
-    seconds = gmean(found[["seconds", "catboost seconds"]])
-    print(f"Seconds on one core, as a geometric mean: {seconds[0]:.1f}, and CatBoost {seconds[1]:.1f}\n")
+    print(f"Median of the functions kept: {table['Functions'].median():.0f}\n")
 
 
 def report_amounts(found):
@@ -79,14 +71,14 @@ def report_amounts(found):
     table["Interval ratio"] = found["our interval"] / found.filter(like="interval: ").min(axis=1)
     table = table.join(found.filter(like=", %"))
     show(table)
-    summarise(table, found)
+    summarise(table)
     print(f"Interval score over the best peer's, as a geometric mean: {gmean(table['Interval ratio']):.3f}")
     print(table.filter(like=", %").mean().round(1).to_string(), "\n")
 
 
 def report_classes(found):
     show(table := against_the_peers(found))
-    summarise(table, found)
+    summarise(table)
 
 
 def report_forecast():
