@@ -74,3 +74,10 @@ class Workers:
         for other in others:
             other.result()
         return [results[position] for position in range(len(items))]
+
+
+class OneBlock(Workers):
+    """For work that is already one block of a larger job, and so is not to be cut again."""
+
+    def map(self, task: Callable[[slice], Result], count: int, block: int, cost: float) -> list[Result]:
+        return [task(slice(0, count))]

@@ -80,9 +80,8 @@ class SparseModel:
             near = np.minimum(np.maximum(variances, 0.0) * self.error_scale**2 + drift[part, None], widest)
             variances[...] = np.minimum(near + rise[part, None], widest)
             means = np.clip(means, least, greatest)
-            if (
-                self.transform == "log"
-            ):  # That a row is unlike the others is no reason to predict more for it.
+            # That a row is unlike the others is no reason to predict more for it.
+            if self.transform == "log":
                 means -= (variances - near) / 2
             known = 0.0 if y_std is None else TRANSFORMS[self.transform].variances(means[:, 0], y_std[part])
             return likelihood.predictive(

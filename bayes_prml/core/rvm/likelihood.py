@@ -98,6 +98,11 @@ class Likelihood(ABC):
     @abstractmethod
     def scan(self, posterior: Posterior, numbers: Ints) -> Floats: ...
 
+    @property
+    def is_one_quadratic(self) -> bool:
+        """Whether one expansion in the weights is the whole likelihood."""
+        return self.quadratic and not self.has_own_parameters
+
     def design(self, numbers: Ints) -> RowDesign:
         outputs, functions = np.divmod(numbers, self.dictionary.size)
         return RowDesign(numbers, outputs, self.dictionary.values(functions))

@@ -22,6 +22,8 @@ _WORTH_A_ROUND = 0.5
 # Past this many rows and candidates, up to three scans in four cover only the likeliest eighth of the candidates.
 _MANY_ROWS = 1500
 _SHORT_SCANS = 3
+# Many classes have far more weights than rows. Past so many, the scans are shorter still, and there are more of them.
+_MANY_WEIGHTS, _WEIGHTS_PER_ROW, _MANY_SHORT_SCANS = 20_000, 3, 12
 # The spells without progress after which a fit gives up. Under a quadratic likelihood every move gains, so only
 # rounding can stall it. A classifier's cycles usually die out as the damping rises.
 _PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
@@ -48,7 +50,7 @@ def _climb(search: "_Search", max_rounds: int) -> Optimum:
         weights, gain = len(search.posterior.mean), search.scores.most
         announce(f"RVM round {count}: {weights} weights, best move {gain:.2g} nats")
         rising = search.climb_a_pool(first=fresh and count == 1) and count < max_rounds
-        if rising and search.short_scan_finds_more(first=fresh and count == 1):
+        if count < max_rounds and search.short_scan_finds_more(first=fresh and count == 1, rising=rising):
             continue
         if search.full_scan_finds_nothing(rising=rising):
             if count == max_rounds or not search.finds_a_group():
@@ -84,18 +86,21 @@ class _Search:
         )
         return self._objective(self.posterior) > before + self._worth_a_round
 
-    def short_scan_finds_more(self, *, first: bool) -> bool:
+    def short_scan_finds_more(self, *, first: bool, rising: bool) -> bool:
         """On a large table, where scans take most of the time, look among the likeliest candidates alone."""
-        if (
-            min(self._likelihood.n_rows, len(self._everything)) <= _MANY_ROWS
-            or self._short_scans >= _SHORT_SCANS
-        ):
+        n_rows, n_weights = self._likelihood.n_rows, len(self._everything)
+        size, most, enough = n_weights // 8, _SHORT_SCANS, self._worth_a_round
+        if n_weights > _MANY_WEIGHTS and not self._likelihood.quadratic and size > _WEIGHTS_PER_ROW * n_rows:
+            size, most, enough = _WEIGHTS_PER_ROW * n_rows, _MANY_SHORT_SCANS, self._tol
+        elif not rising or min(n_rows, n_weights) <= _MANY_ROWS:
             return False
-        size = max(len(self._everything) // 8, 2 * len(self.posterior.mean))
+        if self._short_scans >= most:
+            return False
+        size = max(size, 2 * len(self.posterior.mean))
         likely = self.scores.numbers if self._short_scans else _members(self.scores, size, evenly=first)
         self.scores = self._score(np.union1d(likely, self.posterior.design.numbers))
         self._short_scans += 1
-        return self.scores.most > self._worth_a_round
+        return self.scores.most > self._worth_a_round or self.scores.gains.max() > enough
 
     def full_scan_finds_nothing(self, *, rising: bool) -> bool:
         """Say whether no move, exchange or removal is left. Exchanges count only while the evidence is rising."""

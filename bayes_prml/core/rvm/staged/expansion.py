@@ -17,7 +17,7 @@ from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 from bayes_prml.core.rvm.likelihood import RowDesign
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.rvm.staged.rows import Block, Rows, Total
-from bayes_prml.core.workers import Workers
+from bayes_prml.core.workers import OneBlock
 
 Observer = Callable[[Block], Observations]
 
@@ -51,9 +51,8 @@ class Problem:
     functions: tuple[Functions, ...]
     places: Ints  # each weight's function, counting from 1; the bias is 0
     outputs: Ints  # the output that each weight feeds
-    thinning: Callable[[Block], Floats] | None = (
-        None  # each row's chance to be summed, with its weight raised to match
-    )
+    # Each row's chance to be summed, with its weight raised to match.
+    thinning: Callable[[Block], Floats] | None = None
 
     def expand(self, rows: Rows, at: Floats, hessian: Floats | None = None) -> Expansion:
         """Pass over the rows. If the `hessian` is known, the pass is far quicker."""
@@ -88,6 +87,8 @@ class Problem:
         return Total(np.concatenate(sums))
 
     def _chosen(self, block: Block) -> Block:
+        if self.share == 1 and self.thinning is None and block.weights.all():
+            return block
         lots = block.lots() / self.share
         used = (block.weights > 0) & (lots < 1)
         block = block[used]
@@ -97,7 +98,7 @@ class Problem:
         return replace(block, weights=block.weights / chances)[lots[used] < chances]
 
     def _on(self, block: Block, observed: Observations) -> tuple[LaplaceLikelihood, RowDesign]:
-        nothing = Dictionary([], len(block.X), Workers(), bias=False)
+        nothing = Dictionary([], len(block.X), OneBlock(), bias=False)
         problems = likelihoods.named(self.likelihood).given(nothing, observed, block.X, self.own)
         return problems[self.number], RowDesign(
             np.arange(len(self.places)), self.outputs, self._values(block.X)

@@ -9,14 +9,19 @@ from bayes_prml.core.rvm.posterior import Posterior
 
 # A pass costs the square of the candidates, and a model that keeps many functions has use for many more. Wide kernels
 # help only in large groups, so choosing the kernels by their gain one by one does no better than drawing them by lot.
-_FEWEST, _MOST = 100, 1700
-_PER_KEPT, _MANY_PER_KEPT = 3, 8
+_FEWEST, _PER_KEPT = 100, 3
+# The last stage tries more. Gaussian noise needs only one dear pass there, so it can afford most.
+_IN_THE_LAST_STAGE = {True: 12, False: 8}
+# Past this many candidates in all, the time would no longer be in proportion to the rows.
+_MOST = {True: 2700, False: 1800}
 _MOST_TERMS = 500
 
 
-def fresh_candidates(likelihood: Likelihood, model: Posterior, seed: int, *, many: bool) -> Ints:
+def fresh_candidates(likelihood: Likelihood, model: Posterior, seed: int, *, last: bool) -> Ints:
     """Return sorted weights of the sample's `likelihood`: the biases, some kernels, and the likeliest terms."""
-    count = int(np.clip((_MANY_PER_KEPT if many else _PER_KEPT) * len(model.mean), _FEWEST, _MOST))
+    kept, exact = len(model.mean), likelihood.is_one_quadratic
+    room = _MOST[exact and last] - kept
+    count = max(min((_IN_THE_LAST_STAGE[exact] if last else _PER_KEPT) * kept, room), _FEWEST)
     dictionary = likelihood.dictionary
     firsts = dictionary.size * np.arange(likelihood.n_outputs)[:, None]
     kernels, terms = (

@@ -15,9 +15,9 @@ from bayes_prml.core.workers import Workers
 Result = TypeVar("Result")
 
 # Blocks start at the multiples of this many rows, however the table is stored. So their sums do not depend on that.
-BLOCK = 2048
+BLOCK = 4096
 # The blocks whose results are held at one time, for each thread.
-_WAVE = 4
+_WAVE = 3
 
 
 @dataclass(frozen=True)

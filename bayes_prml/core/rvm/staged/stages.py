@@ -29,8 +29,9 @@ ROUGH_TOL, ROUGH_ROUNDS = 0.1, 30
 _MOST_REFITS = 30
 # The nats that an attempt may lose, since its evidence is only rough.
 _SETBACK = 2.0
-# A stage is attempted again while it lowers the loss by this share.
-_WORTH_AN_ATTEMPT, _MOST_ATTEMPTS = 0.02, 8
+# A stage is attempted again while it lowers the loss by this share. Past so many rows an attempt is dear, and has to
+# earn more in proportion, up to five times as much.
+_WORTH_AN_ATTEMPT, _MANY_ROWS, _MOST_ATTEMPTS = 0.02, 50_000, 8
 
 
 class Stage(NamedTuple):
@@ -60,7 +61,7 @@ class Stages:
 
     def grow(self, model: Grown, stage: Stage, *, last: bool) -> Grown:
         """Return a better model, fitted to the rows of this stage. Only the `last` stage's is an exact optimum."""
-        if _is_exact(model.likelihood):
+        if model.likelihood.is_one_quadratic:
             model, sums = self._widen(model, stage, seed=stage.size, last=last)
         else:
             model, sums = self._widen_repeatedly(self._at_mode(model, stage), stage, last=last)
@@ -78,8 +79,10 @@ class Stages:
                 return replace(model, tried=wider.tried), sums
             model, totals = found, sums.expansion
             # For classes the scale is the log loss, which is small where they are rare or well apart.
-            if self._height(found) < before + _WORTH_AN_ATTEMPT * min(
-                totals.n_observations, abs(totals.value)
+            scale = min(totals.n_observations, abs(totals.value))
+            if (
+                self._height(found)
+                < before + _WORTH_AN_ATTEMPT * np.clip(stage.size / _MANY_ROWS, 1, 5) * scale
             ):
                 break
         return model, sums
@@ -97,7 +100,7 @@ class Stages:
     def _widen(self, model: Grown, stage: Stage, *, seed: int, last: bool) -> tuple[Grown, Quadratic]:
         """Choose roughly among the model's functions and fresh ones. Also return the sums over them all."""
         likelihood, old = model.likelihood, model.optimum.posterior
-        members = np.union1d(old.design.numbers, fresh_candidates(likelihood, old, seed, many=last))
+        members = np.union1d(old.design.numbers, fresh_candidates(likelihood, old, seed, last=last))
         announce(f"RVM stage of {stage.size:,} rows: {len(old.mean)} weights, {len(members)} candidates")
         problem, at = self._problem(likelihood, old, stage, members), np.zeros(len(members))
         at[members.searchsorted(old.design.numbers)] = old.mean
@@ -116,7 +119,9 @@ class Stages:
     def _polish(self, model: Grown, wide: Quadratic, stage: Stage) -> Grown:
         """Climb to the optimum under the true likelihood."""
         likelihood, rough, members = model.likelihood, model.optimum.posterior, model.tried
-        if _is_exact(likelihood):  # The squared errors keep more digits if they are summed near the optimum.
+        if (
+            likelihood.is_one_quadratic
+        ):  # The squared errors keep more digits if they are summed near the optimum.
             problem = self._problem(likelihood, rough, stage, members)
             expansion = problem.expand(stage.rows, rough.at_rows.at, wide.expansion.hessian)
             sums: ExpandedSums = Quadratic(expansion, likelihood.noise, likelihood.dictionary.workers)
@@ -162,11 +167,6 @@ class Stages:
             used.searchsorted(functions),
             outputs,
         )
-
-
-def _is_exact(likelihood: Likelihood) -> bool:
-    """Say whether one expansion is the whole likelihood."""
-    return likelihood.quadratic and not likelihood.has_own_parameters
 
 
 def _joined(old: Grown, new: Grown) -> Grown:
