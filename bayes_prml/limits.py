@@ -28,7 +28,8 @@ FILE_MEGABYTES = Limit(256, "MB of data", f"Keep fewer rows or columns. {_UNLIMI
 ROWS = Limit(1_000_000, "rows", f"Take a sample. {_UNLIMITED}")
 COLUMNS = Limit(5_000, "columns", "Remove some columns, or check that each row of the file is one case.")
 CELLS = Limit(25_000_000, "cells", f"Keep fewer rows or columns. {_UNLIMITED}")
-TRAINING_ROWS = Limit(200_000, "rows to fit", "Take a random sample, or give fit a folder of Parquet files.")
+# Past this, time that grows with the square of the rows is too long. An RVM then goes in stages, and a folder in parts.
+TRAINING_ROWS = Limit(200_000, "rows for an SVM", "Take a random sample, or use --model auto.")
 CATEGORIES = Limit(1_000, "categories", "Group the rare ones, or leave the column out with --drop.")
 INPUTS = Limit(5_000, "inputs once its categories are encoded", "Choose fewer with --columns or --drop.")
 ENCODED_CELLS = Limit(

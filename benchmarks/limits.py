@@ -133,6 +133,7 @@ def refusals(folder, cap_gb):
     for limit, write in writers.items():
         write(limit.most)
         arguments = ("predict", "input", "absent") if limit is limits.MODEL_MEGABYTES else fit
+        arguments += ("--model", "svm") * (limit is limits.TRAINING_ROWS)
         code, seconds, megabytes, errors = run(arguments, folder, cap_gb)
         if code != 2 or f"more than {limit.most:,} {limit.what}" not in " ".join(errors.split()):
             sys.exit(f"No refusal past {limit.most:,} {limit.what} (exit code {code}):\n{errors}")

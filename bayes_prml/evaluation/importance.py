@@ -62,14 +62,18 @@ def shuffle_columns(model: TableModel, data: Dataset, held_out: Ints, seed: int)
     intact = np.tile(model.encoder_.transform(data.X.iloc[rows]), (REPEATS, 1))
     others, y = model.encoder_.transform(data.X.iloc[donors]), np.tile(data.y[rows], REPEATS)
     weights = np.ones(len(rows)) if data.facts.weights is None else data.facts.weights[rows]
-    shuffled = np.empty((len(widths), REPEATS))
+    shuffled, before = np.empty((len(widths), REPEATS)), _losses(model.estimator_, intact, y)
     for column, end in enumerate(np.cumsum(widths)):
         announce(f"shuffling column {column + 1} of {len(widths)}")
-        mixed, inputs = intact.copy(), slice(end - widths[column], end)
-        mixed[:, inputs] = others[:, inputs]
-        shuffled[column] = np.average(_losses(model.estimator_, mixed, y).reshape(REPEATS, -1), 1, weights)
-    before = np.average(_losses(model.estimator_, intact, y), weights=np.tile(weights, REPEATS))
-    return Shuffles(float(weights.sum()), float(before), shuffled)
+        inputs, losses = slice(end - widths[column], end), before.copy()
+        if (changed := (intact[:, inputs] != others[:, inputs]).any(axis=1)).any():
+            mixed = intact[changed]
+            mixed[:, inputs] = others[changed, inputs]
+            losses[changed] = _losses(model.estimator_, mixed, y[changed])
+        shuffled[column] = np.average(losses.reshape(REPEATS, -1), 1, weights)
+    return Shuffles(
+        float(weights.sum()), float(np.average(before, weights=np.tile(weights, REPEATS))), shuffled
+    )
 
 
 def pool_importance(folds: Sequence[Shuffles], data: Dataset) -> Importance:

@@ -92,7 +92,6 @@ def prepare(
     if not known.all():
         rows = table.cells.index[~known]
         notices.append(f"Dropped {counted(len(rows), 'row')} without {quoted(target)} ({in_rows(rows)}).")
-    limits.TRAINING_ROWS.enforce(known.sum(), table.name)
     table, values = replace(table, cells=table.cells.loc[known]), values[known]
     facts = read_facts(table, roles, notices)
     if facts.weights is not None and not (kept := facts.weights > 0).all():

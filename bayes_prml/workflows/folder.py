@@ -33,7 +33,7 @@ Result = TypeVar("Result")
 
 _SAMPLE_ROWS = 20_000  # Half as many again are held out.
 _SAMPLE_CELLS = 8_000_000
-_PART_ROWS = 64 * BLOCK
+_PART_ROWS = 32 * BLOCK
 _PART_CELLS = 8_000_000
 # How the notices start that count rows of the sample. Those of the whole folder take their place.
 _COUNTS = ("Dropped ", "Filled ")

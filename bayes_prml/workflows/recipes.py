@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bayes_prml import limits
 from bayes_prml.automatic import AutoRVC, AutoRVR
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.errors import InputError, in_shell_terms, listed, quoted
@@ -104,6 +105,8 @@ def obstacle(recipe: Recipe, study: Study) -> str | None:
     data = study.data
     if data.facts.y_std is not None and recipe.kind == "svm":
         return "an SVM has no model of the noise for --y-std to add to"
+    if recipe.kind == "svm" and len(data.y) > (limit := limits.TRAINING_ROWS).most:
+        return f"there are more than {limit.most:,} {limit.what}, the limit"
     if data.task == "regression" or recipe.kind in ("auto", "rvm", "linear"):
         return None
     if recipe.kind == "polynomial":
@@ -191,6 +194,7 @@ def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any], facts: Ro
         if recipe.kind == "auto":
             return AutoRVC(cv=cv) if classifying else AutoRVR(cv=cv, fixed=dict(recipe.fixed) or None)
         search: dict[str, Any] = {"gamma": recipe.gamma or "learn_per_input", "cv": cv}
+        search |= {"solver": "staged"} if len(y) > limits.TRAINING_ROWS.most else {}
         return RVC(**search) if classifying else RVR(**search, **recipe.fixed, variance="augmented")
     folds = inner_folds(y, facts, stratify=classifying)
     tuned = search_svm(SVC() if classifying else SVR(), X, y, sample_weight=facts.weights, cv=folds)

@@ -1,4 +1,5 @@
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from bayes_prml import RVR, SVR, PlattScaling, load
+from bayes_prml import RVR, SVR, PlattScaling, limits, load
 from bayes_prml.evaluation.splits import plan_splits
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.table_model import TableModel
@@ -239,3 +240,13 @@ def test_bad_input_is_refused_and_nothing_is_written(run, text, options, words):
     Path("d.csv").write_text(text)
     run("fit", "d.csv", "--target", "y", "--out", "out", *options).refused(*words)
     assert not Path("out").exists()
+
+
+def test_past_the_rows_for_an_svm_only_the_svm_is_refused(run, no_page, monkeypatch):
+    monkeypatch.setattr(limits, "TRAINING_ROWS", replace(limits.TRAINING_ROWS, most=39))
+    x = np.arange(40.0)
+    pd.DataFrame({"x": x, "y": np.sin(x / 5)}).to_csv("long.csv", index=False)
+    words = "fit", "long.csv", "--target", "y", "--out", "out"
+    run(*words, "--model", "svm").refused("more than 39 rows for an SVM", "--model auto")
+    assert run(*words, "--gamma", "1").code == 0
+    assert load("out/model.npz").estimator_.solver == "staged"

@@ -31,7 +31,6 @@ def lower(monkeypatch):
         ("ROWS", 12),
         ("COLUMNS", 3),
         ("CELLS", 36),
-        ("TRAINING_ROWS", 12),
         ("CATEGORIES", 4),
         ("INPUTS", 5),
         ("ENCODED_CELLS", 60),
