@@ -33,6 +33,7 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/whole_job.py
 	$(BIN)/python benchmarks/large.py
 
 bench-quality: $(VENV)/.installed-peers

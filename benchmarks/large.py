@@ -1,12 +1,11 @@
 """Times the staged solver on large tables, beside the first release and beside Nystroem features. Prints Markdown.
 
-    python benchmarks/large.py [release] [nystroem] [million] [cluster]
+    python benchmarks/large.py [first] [nystroem] [million] [cluster]
 
 Each fit runs once, on all cores, in a fresh process and after a warm-up that compiles. Needs Linux, and a git clone.
 """
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -17,34 +16,23 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import release
 from sklearn.datasets import make_friedman1
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 
-RELEASE = "6fb1f72"
 TEST_ROWS = 50_000
 # On the flights a narrower kernel is 2% more accurate, but the first release then takes over ten minutes.
 GAMMAS = {"flights": 0.005, "friedman1": 0.05, "clusters20": 0.02, "moons": 1.0}
 CLASSES = ("clusters20", "moons")
 
 
-def flights(_):
-    """The minutes in the air of the flights that left New York in 2013, from 133 encoded inputs."""
-    from tables import real
-
-    from bayes_prml.tables.encoder import ColumnEncoder
-
-    table = real("nycflights13/flights").dropna(subset="air_time")
-    inputs = table.drop(columns=["air_time", "arr_time", "arr_delay", "tailnum", "flight"])
-    return ColumnEncoder().fit(inputs).transform(inputs), table["air_time"].to_numpy(float)
-
-
 def write_table(name, n_rows, folder):
     from speed_cases import DATA
 
-    X, y = (DATA | {"flights": flights})[name](n_rows + TEST_ROWS)
+    X, y = DATA[name](n_rows + TEST_ROWS)
     order = np.random.default_rng(0).permutation(len(y))
     train, test = order[TEST_ROWS : TEST_ROWS + n_rows], order[:TEST_ROWS]
     np.savez(folder / "table.npz", X=X[train], y=y[train], X_test=X[test], y_test=y[test])
@@ -92,11 +80,9 @@ def compare(name, n_rows, methods, folder):
     write_table(name, n_rows, folder)
     ours = None
     for method in ("staged", *methods):
-        path = {"PYTHONPATH": str(folder / "release")} if method == "release" else {}
+        variables = release.environment(folder) if method == "release" else None
         command = [sys.executable, __file__, "fit", method, name, str(folder / "table.npz")]
-        found = json.loads(
-            subprocess.run(command, env=os.environ | path, check=True, stdout=subprocess.PIPE).stdout
-        )
+        found = json.loads(subprocess.check_output(command, env=variables))
         ours = ours or found
         cells = [
             f"{name}, {n_rows:,}" if found is ours else "",
@@ -111,13 +97,8 @@ def compare(name, n_rows, methods, folder):
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def release(folder):
-    archive = subprocess.check_output(
-        ["git", "archive", RELEASE, "bayes_prml"], cwd=Path(__file__).parents[1]
-    )
-    (folder / "release").mkdir()
-    subprocess.run(["tar", "-x"], cwd=folder / "release", input=archive, check=True)
-    for name in ("moons", "friedman1", "flights", "clusters20"):
+def first(folder):
+    for name in ("moons", "friedman1", "flights"):
         compare(name, 50_000, ["release"], folder)
 
 
@@ -168,7 +149,7 @@ def main(words):
     print("| Table | Method | Seconds | Ours faster by | Peak MB | Test error | Log loss | Vectors |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        for section in (release, nystroem, million, cluster):
+        for section in (first, nystroem, million, cluster):
             if section.__name__ in words or not words:
                 section(Path(folder))
 

@@ -33,7 +33,7 @@ PLOT = Path(__file__).parents[1] / "docs" / "images" / "scaling.png"
 def build(library, case, threads):
     # fastrvm never prunes its intercept. Without one, both sides maximise the same evidence.
     settings = case.settings | (
-        {} if case.model == "SVC" or case.data == "digits" else {"fit_intercept": False}
+        {} if case.model == "SVC" or case.data in ("digits", "100 classes") else {"fit_intercept": False}
     )
     if library == "ours":
         return {"RVR": RVR, "RVC": RVC, "SVC": SVC}[case.model](**settings)
@@ -74,7 +74,9 @@ def measure(library, case, threads):
     X, y, X_test, y_test = case.load()
     model, row = build(library, case, threads), {}
     with threadpool_limits(threads):
-        build(library, case, threads).fit(X[:100], y[:100]).predict(X[:100])
+        build(library, case, threads).fit(
+            X[:100], y[:100] % 3 if case.data == "100 classes" else y[:100]
+        ).predict(X[:100])
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         row["seconds"] = median_time(lambda: model.fit(X, y))
         row["MB"] = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
@@ -92,7 +94,8 @@ def run(case):
         if library == "oneDAL" and not importlib.util.find_spec("sklearnex"):
             continue
         rows = {}
-        for threads in (1,) if library == "libsvm" else (2,) if case.job == "large" else (1, 2):
+        slow = case.job in ("large", "RVC, 100 classes")
+        for threads in (1,) if library == "libsvm" else (2,) if slow else (1, 2):
             with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("fork")) as process:
                 rows[threads] = process.submit(measure, library, case, threads).result()
         best = min(rows, key=lambda threads: rows[threads]["seconds"])

@@ -6,6 +6,9 @@ import numpy as np
 from data import FOLDER, reference
 from sklearn import datasets
 from sklearn.preprocessing import scale
+from tables import AMOUNTS, CLASSES, inputs_and_target, real
+
+from bayes_prml.tables.encoder import ColumnEncoder
 
 TEST_ROWS = 5000
 
@@ -47,7 +50,30 @@ def _digits(_):
     return X / 16, y
 
 
+def _real(name):
+    def load(_):
+        X, y = inputs_and_target(name)
+        return ColumnEncoder().fit(X).transform(X), y
+
+    return load
+
+
+def _flights(_):
+    """The minutes in the air of the flights that left New York in 2013, from 133 encoded inputs."""
+    table = real("nycflights13/flights").dropna(subset="air_time")
+    inputs = table.drop(columns=["air_time", "arr_time", "arr_delay", "tailnum", "flight"])
+    return ColumnEncoder().fit(inputs).transform(inputs), table["air_time"].to_numpy(float)
+
+
+def _hundred_classes(n):
+    options = {"n_informative": 16, "n_clusters_per_class": 1, "class_sep": 2.0, "random_state": 0}
+    return _scaled(*datasets.make_classification(n, 20, n_classes=100, **options))
+
+
 DATA = {
+    **{name.split("/")[1]: _real(name) for name in AMOUNTS | CLASSES},
+    "flights": _flights,
+    "100 classes": _hundred_classes,
     "sinc": _sinc,
     "friedman1": lambda n: _scaled(*datasets.make_friedman1(n, noise=1.0, random_state=0)),
     "linear": lambda n: datasets.make_regression(n, 50, noise=50, random_state=0),
@@ -59,13 +85,6 @@ DATA = {
     "digits": _digits,
     "diabetes": lambda _: _scaled(*datasets.load_diabetes(return_X_y=True)),
     "cancer": lambda _: _scaled(*datasets.load_breast_cancer(return_X_y=True)),
-    "oil": lambda _: _scaled(
-        *reference(
-            "bishop/oil_train bishop/oil_validation bishop/oil_test",
-            "fraction1",
-            [f"x{i}" for i in range(1, 13)],
-        )
-    ),
     **{
         name: lambda _, name=name: reference(f"raetsch/{name}", "label")
         for name in ("banana", "waveform", "image")
@@ -73,16 +92,26 @@ DATA = {
 }
 
 _ALL = [
-    *(Case("RVR fit", "RVR", "sinc", n, {"gamma": 0.1}) for n in (1000, 2000, 4000)),
+    *(Case("RVR fit", "RVR", "sinc", n, {"gamma": 0.1}) for n in (1000, 4000)),
     *(Case("RVR fit", "RVR", "friedman1", n, {"gamma": 0.05}) for n in (1000, 2000, 4000)),
     Case("RVR fit", "RVR", "linear", 2000, {"gamma": 0.005}),
-    Case("RVR fit", "RVR", "oil", 2000, {"gamma": 0.05}),
+    # On the real tables, γ is about 1 / (2 × the total variance of the encoded inputs).
+    Case("RVR fit", "RVR", "SaratogaHouses", 1000, {"gamma": 0.04}),
+    Case("RVR fit", "RVR", "Wage", 2000, {"gamma": 0.1}),
+    Case("RVR fit", "RVR", "ames", 2000, {"gamma": 0.01}),
+    Case("RVR fit", "RVR", "Computers", 2000, {"gamma": 0.075}),
+    Case("RVR fit", "RVR", "deliveries", 4000, {"gamma": 0.015}),
+    Case("RVR fit", "RVR", "flights", 4000, {"gamma": 0.04}),
     Case("RVC fit", "RVC", "clusters20", 1000, {"gamma": 0.02}),
-    *(Case("RVC fit", "RVC", "banana", n, {"gamma": 1.0}) for n in (1000, 2000)),
-    Case("RVC, for the plot", "RVC", "clusters20", 500, {"gamma": 0.02}),
+    *(Case("RVC fit", "RVC", "banana", n, {"gamma": 1.0}) for n in (1000, 4000)),
     Case("RVC fit", "RVC", "waveform", 2000, {"gamma": 0.025}),
     Case("RVC fit", "RVC", "image", 1300, {"gamma": 0.1}),
+    Case("RVC fit", "RVC", "attrition", 1000, {"gamma": 0.02}),
+    Case("RVC fit", "RVC", "mlc_churn", 1000, {"gamma": 0.03}),
+    Case("RVC fit", "RVC", "credit_data", 2000, {"gamma": 0.045}),
+    Case("RVC, for the plot", "RVC", "clusters20", 500, {"gamma": 0.02}),
     Case("RVC, ten classes", "RVC", "digits", 1200, {"gamma": 0.1}),
+    Case("RVC, 100 classes", "RVC", "100 classes", 1000, {"gamma": 0.05}),
     *(
         Case("SVC fit", "SVC", f"clusters{d}", 20_000, {"gamma": 1 / d, "C": C})
         for d in (20, 50, 100)
@@ -101,13 +130,11 @@ _ALL = [
     Case("200 rows", "SVC", "banana", 200, {"gamma": 1.0, "C": 10.0}),
     Case("200 rows", "SVC", "digits", 200, {"gamma": 0.1, "C": 10.0}),
 ]
-CASES = [case for case in _ALL if FOLDER.is_dir() or case.data not in ("oil", "banana", "waveform", "image")]
+CASES = [case for case in _ALL if FOLDER.is_dir() or case.data not in ("banana", "waveform", "image")]
 
 # Ours alone: the peers would take hours, or more memory than there is.
 LARGE = [
-    *(Case("large", "RVR", "friedman1", n, {"gamma": 0.05}) for n in (10_000, 20_000, 50_000)),
-    Case("large", "RVR", "sinc", 50_000, {"gamma": 0.1}),
+    Case("large", "RVR", "friedman1", 10_000, {"gamma": 0.05}),
     Case("large", "RVC", "clusters20", 10_000, {"gamma": 0.02}),
-    Case("large", "RVC", "moons", 50_000, {"gamma": 1.0}),
     Case("large", "SVC", "clusters20", 100_000, {"gamma": 0.05, "C": 1.0}),
 ]
