@@ -49,10 +49,11 @@ def _climb(search: "_Search", max_rounds: int) -> Optimum:
     for count in range(1, max_rounds + 1):
         weights, gain = len(search.posterior.mean), search.scores.most
         announce(f"RVM round {count}: {weights} weights, best move {gain:.2g} nats")
-        rising = search.climb_a_pool(first=fresh and count == 1) and count < max_rounds
-        if count < max_rounds and search.short_scan_finds_more(first=fresh and count == 1, rising=rising):
+        first = fresh and count == 1
+        gained = search.climb_a_pool(first=first) * (count < max_rounds)
+        if search.short_scan_finds_more(first=first, gained=gained):
             continue
-        if search.full_scan_finds_nothing(rising=rising):
+        if search.full_scan_finds_nothing(gained=gained):
             if count == max_rounds or not search.finds_a_group():
                 return Optimum(search.posterior, count, search.posterior.at_mode)
         elif search.stalled():
@@ -72,8 +73,8 @@ class _Search:
         self.posterior = start or empty_posterior(self._likelihood)
         self.scores = self._score(self._everything)
 
-    def climb_a_pool(self, *, first: bool) -> bool:
-        """Make one round of moves, and say whether it gained enough to be worth another."""
+    def climb_a_pool(self, *, first: bool) -> float:
+        """Make one round of moves, and return the nats that it gained."""
         before, members = self._objective(self.posterior), _members(self.scores, _NEWCOMERS, evenly=first)
         self._require_memory(len(members))
         pool = Pool.at(self._current_objective(), self.posterior, self._likelihood.design(members))
@@ -84,17 +85,17 @@ class _Search:
         self.posterior = pool.climb(
             self.posterior, tolerance, self._damping.steps(len(members)), self._damping
         )
-        return self._objective(self.posterior) > before + self._worth_a_round
+        return self._objective(self.posterior) - before
 
-    def short_scan_finds_more(self, *, first: bool, rising: bool) -> bool:
+    def short_scan_finds_more(self, *, first: bool, gained: float) -> bool:
         """On a large table, where scans take most of the time, look among the likeliest candidates alone."""
         n_rows, n_weights = self._likelihood.n_rows, len(self._everything)
         size, most, enough = n_weights // 8, _SHORT_SCANS, self._worth_a_round
         if n_weights > _MANY_WEIGHTS and not self._likelihood.quadratic and size > _WEIGHTS_PER_ROW * n_rows:
             size, most, enough = _WEIGHTS_PER_ROW * n_rows, _MANY_SHORT_SCANS, self._tol
-        elif not rising or min(n_rows, n_weights) <= _MANY_ROWS:
+        elif min(n_rows, n_weights) <= _MANY_ROWS:
             return False
-        if self._short_scans >= most:
+        if self._short_scans >= most or gained <= enough:
             return False
         size = max(size, 2 * len(self.posterior.mean))
         likely = self.scores.numbers if self._short_scans else _members(self.scores, size, evenly=first)
@@ -102,9 +103,10 @@ class _Search:
         self._short_scans += 1
         return self.scores.most > self._worth_a_round or self.scores.gains.max() > enough
 
-    def full_scan_finds_nothing(self, *, rising: bool) -> bool:
+    def full_scan_finds_nothing(self, *, gained: float) -> bool:
         """Say whether no move, exchange or removal is left. Exchanges count only while the evidence is rising."""
         self.scores, self._short_scans = self._score(self._everything), 0
+        rising = gained > self._worth_a_round
         while self.scores.settled(self._tol) and not (rising and self.scores.exchange > self._worth_a_round):
             if (smaller := self._removals(self.posterior)) is None:
                 return True
