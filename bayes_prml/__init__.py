@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from bayes_prml.checks import cross_check, draw_posterior
     from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
     from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
+    from bayes_prml.estimators.nu import NuSVC, NuSVR, OneClassSVM
     from bayes_prml.estimators.platt import PlattScaling
     from bayes_prml.estimators.polynomial import PolynomialRegressor
     from bayes_prml.estimators.rvc import RVC
     from bayes_prml.estimators.rvr import RVR
     from bayes_prml.estimators.svc import SVC
     from bayes_prml.estimators.svr import SVR
+    from bayes_prml.exports import export
     from bayes_prml.persistence.model_file import load, save
 
 __all__ = [
@@ -26,6 +28,9 @@ __all__ = [
     "AutoRVC",
     "AutoRVR",
     "BayesianPolynomialRegressor",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
     "PlattScaling",
     "PolynomialRegressor",
     "SparseBayesClassifier",
@@ -33,6 +38,7 @@ __all__ = [
     "__version__",
     "cross_check",
     "draw_posterior",
+    "export",
     "load",
     "save",
 ]
@@ -46,12 +52,16 @@ _HOMES = {
     "SVC": "estimators.svc",
     "SVR": "estimators.svr",
     "BayesianPolynomialRegressor": "estimators.bayesian_polynomial",
+    "NuSVC": "estimators.nu",
+    "NuSVR": "estimators.nu",
+    "OneClassSVM": "estimators.nu",
     "PlattScaling": "estimators.platt",
     "PolynomialRegressor": "estimators.polynomial",
     "SparseBayesClassifier": "estimators.linear",
     "SparseBayesRegressor": "estimators.linear",
     "cross_check": "checks",
     "draw_posterior": "checks",
+    "export": "exports",
     "load": "persistence.model_file",
     "save": "persistence.model_file",
 }

@@ -13,6 +13,7 @@ from bayes_prml.book.samples import blobs, error_percent, growing, overlapping, 
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.book.statements import solved
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.estimators.nu import NuSVC, NuSVR, OneClassSVM
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.svc import SVC
 from bayes_prml.models import convex
@@ -165,6 +166,42 @@ def soft_margin(sheet: Sheet) -> None:
     sheet.claim(
         "The total slack bounds the training errors.",
         all(r["Σ ξ"] >= r["misclassified"] for r in rows.values()),
+    )
+
+
+@PAGE.topic("The ν machines", "NuSVC", "NuSVR", "OneClassSVM")
+def nu_machines(sheet: Sheet) -> None:
+    """C has no meaning of its own, but a share of the rows has. The ν-SVM bounds each multiplier by 1/N and asks
+    that they sum to ν. So at most a share ν of the rows can be at the bound, as every margin error is, and at
+    least that share must be support vectors. The same argument holds for the rows outside the tube of
+    ν-regression (7.70), and for those outside the boundary that a one-class SVM draws round its data."""
+    sheet.equation("7.39 to 7.41", r"0\le a_n\le\frac1N,\qquad\sum_na_nt_n=0,\qquad\sum_na_n\ge\nu")
+    shares, amounts = np.arange(4, 10) / 10, np.sin(X[:, 0]) + T
+    machines = {"classes": (NuSVC, T), "regression": (NuSVR, amounts), "one class": (OneClassSVM, T)}
+    rows: dict[float, dict[str, float]] = {nu: {} for nu in shares}
+    with sheet.figure("The shares of errors and of support vectors lie on either side of ν", 3) as axes:
+        for ax, (name, (kind, targets)) in zip(axes, machines.items(), strict=True):
+            fits = [kind(nu=nu, gamma=1, tol=TIGHT).fit(X, targets) for nu in shares]
+            errors = np.array([np.sum(fit.slack_ > 1e-6) for fit in fits])
+            vectors = np.array([len(fit.support_) for fit in fits])
+            ax.plot(shares, vectors / len(T), "o-", label="support vectors")
+            ax.plot(shares, shares, "--", color="0.5", linewidth=1, label="ν")
+            ax.plot(shares, errors / len(T), "s-", label="errors")
+            ax.set(title=name, xlabel="ν", ylim=(0.2, 1))
+            for nu, low, high in zip(shares, errors, vectors, strict=True):
+                rows[nu] |= {f"{name}: errors": low, f"{name}: vectors": high}
+            bound = np.round(shares * len(T))
+            sheet.claim(
+                f"For {name}, errors ≤ νN ≤ support vectors.", np.all((errors <= bound) & (bound <= vectors))
+            )
+        axes[0].set_ylabel("share of the rows")
+        axes[0].legend()
+    sheet.table("ν", rows, CONVEX_COUNT)
+    model = NuSVC(nu=0.5, gamma=1, tol=TIGHT).fit(X, T)
+    stated = solved(convex.nu_svc_dual(model.kernel_matrix(X, X), T, nu=0.5)).value
+    optimum = -((model.C_ * model.margin_) ** -2) / 2
+    sheet.compare(
+        "The optimum of (7.38) at ν = 0.5, times N²", optimum, stated, -1e-6 * stated, "CVXPY", CONVEX
     )
 
 

@@ -31,7 +31,7 @@ _CHECKABLE = (*_BAYESIAN, PolynomialRegressor, SupportVectorMachine, PlattScalin
 def cross_check(
     fitted_estimator: Any,
     X: Any,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     sample_weight: ArrayLike | None = None,
     random_state: Seed = None,
@@ -47,7 +47,7 @@ def cross_check(
         Any estimator of this package, a model loaded from the command line's file, or a scikit-learn pipeline
         that ends in one. It is left unchanged.
     X, y, sample_weight, y_std
-        Exactly what `fit` was given, in the same order. Other data fail the check.
+        Exactly what `fit` was given, in the same order. Other data fail the check. Only `OneClassSVM` needs no y.
     random_state : int, Generator, RandomState or None
         Seeds the sampler, the perturbed starts and the choice of rows.
     hierarchical : bool

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
-from sklearn.base import is_classifier
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from scipy.sparse import coo_array, issparse
+from sklearn.base import is_classifier, is_outlier_detector
+from sklearn.utils import check_array, check_consistent_length, column_or_1d, get_tags
 from sklearn.utils.validation import validate_data
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.fitted.tried import Tried
+from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.estimators.validation import frequencies, known_errors
 
 _BLOCK_CELLS = 4_000_000
@@ -56,6 +58,13 @@ class Training:
         """Return X at the given positions among the kept rows."""
         return self.all_X[self.rows[at]]
 
+    def distinct(self) -> tuple[Ints, Ints]:
+        """Return the position of the first of each set of equal rows, and each row's set."""
+        X = self.inputs()
+        keys, axis = (np.array(X.row_keys(), dtype=object), None) if isinstance(X, SparseRows) else (X, 0)
+        _, first, copy_of = np.unique(keys, axis=axis, return_index=True, return_inverse=True)
+        return first, copy_of.ravel()
+
     def kernel(self, rows: Ints, columns: Ints) -> Floats:
         """Return the kernel between two sets of rows, in the caller's numbering."""
         if self.precomputed:
@@ -68,19 +77,35 @@ class Training:
         """Raise unless the vectors that the model stores are the rows that it says they are."""
         if not np.isin(numbers, self.rows).all():
             raise OtherData("The model keeps a row that is missing from these data, or has weight zero.")
-        tolerance = 1e-6 * np.ptp(self.all_X, axis=0) + 1e-12 * np.abs(self.all_X).max(axis=0)
-        if not (self.precomputed or np.all(np.abs(self.all_X[numbers] - vectors) <= tolerance)):
+        if self.precomputed:
+            return
+        low, high = column_ranges(self.all_X)
+        misses = coo_array(SparseRows.of(self.all_X[numbers]) - SparseRows.of(vectors))
+        if not np.all(
+            np.abs(misses.data) <= (1e-6 * (high - low) + 1e-12 * np.maximum(high, -low))[misses.col]
+        ):
             raise OtherData("The model's vectors are not the rows of X that it names.")
 
 
+def column_ranges(X: Any) -> tuple[Floats, Floats]:
+    """Return each column's least and greatest value."""
+    return X.ranges() if isinstance(X, SparseRows) else (X.min(axis=0), X.max(axis=0))
+
+
 def read_training(
-    model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, y_std: ArrayLike | None = None
+    model: Any, X: Any, y: ArrayLike | None, sample_weight: ArrayLike | None, y_std: ArrayLike | None = None
 ) -> Training:
     """Validate the data as `fit` did, without changing the model."""
     columns = [str(name) for name in getattr(X, "columns", [])]
     unnamed = columns and not hasattr(model, "feature_names_in_")
-    inputs = validate_data(model, np.asarray(X) if unnamed else X, dtype=np.float64, reset=False)
-    targets = column_or_1d(y)
+    inputs = validate_data(
+        model, np.asarray(X) if unnamed else X, dtype=np.float64, reset=False, accept_sparse="csr"
+    )
+    if issparse(inputs):
+        inputs = SparseRows.of(inputs) if get_tags(model).input_tags.sparse else inputs.toarray()
+    if y is None and not is_outlier_detector(model):
+        raise ValueError(f"The check of a {type(model).__name__} needs the y that it was fitted on.")
+    targets: Any = np.zeros(len(inputs)) if is_outlier_detector(model) else column_or_1d(y)
     check_consistent_length(inputs, targets)
     plain = copy(model)
     names = vars(plain).pop("feature_names_in_", columns or [f"x{i}" for i in range(inputs.shape[1])])

@@ -1,7 +1,8 @@
-"""Names for the array types that the solvers pass around, and a way to cut an array into runs."""
+"""Names for the array types that the solvers pass around, and a few small operations on them."""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -20,3 +21,15 @@ def covariance_root(covariance: Floats) -> Floats:
     units = np.where(deviation > 0, deviation, 1.0)
     values, vectors = np.linalg.eigh(covariance / units / units[:, None])
     return np.asarray(deviation[:, None] * vectors * np.sqrt(np.maximum(values, 0)))
+
+
+def pivoted_root(covariance: Floats) -> Floats:
+    """Return such a root by Cholesky's method. It is far quicker, but its columns change abruptly with the matrix."""
+    deviation = np.sqrt(np.maximum(np.diag(covariance), 0.0))
+    if not deviation.any():
+        return np.zeros((len(covariance), 0))
+    units = np.where(deviation > 0, deviation, 1.0)
+    factor, order, rank, _ = lapack.dpstrf(
+        covariance / units / units[:, None], tol=np.finfo(float).eps, lower=1
+    )
+    return np.asarray(deviation[:, None] * np.tril(factor)[np.argsort(order), :rank])

@@ -1,4 +1,4 @@
-"""What the four kernel estimators share: turning their arguments into a kernel, and evaluating it."""
+"""What the kernel estimators share: turning their arguments into a kernel, and evaluating it."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.kernels.settings import NAMES, KernelSettings
+from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.estimators.base import IterativeEstimator
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.validation import require_choice, require_number
@@ -40,19 +41,21 @@ class KernelMachine(IterativeEstimator):
         check_is_fitted(self)
         if self._precomputed:
             raise ValueError("With kernel='precomputed' the model knows no kernel function.")
-        left, right = (check_array(rows, dtype=np.float64, ensure_min_samples=0) for rows in (X, Y))
+        left, right = (check_array(rows, "csr", dtype=np.float64, ensure_min_samples=0) for rows in (X, Y))
         if not left.shape[1] == right.shape[1] == self.n_features_in_:
             raise ValueError(f"X and Y must both have {self.n_features_in_} columns.")
-        kernel = self._kernel_settings(self.gamma_).build(right)
         with working(self.memory_mb) as workers:
-            return kernels.matrix(kernel, kernel.prepare(left), kernel.prepare(right), workers)
+            return kernels.matrix(*self._kernel_settings(self.gamma_).between(left, right), workers)
+
+    def _needs_dense(self) -> str | None:
+        return f"kernel={self.kernel!r}" if self.kernel in ("spline", "precomputed") else None
 
     @property
     def _precomputed(self) -> bool:
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
     def _training_data(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+        self, X: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None
     ) -> tuple[Floats, NDArray[Any], Floats]:
         if not (callable(self.kernel) or (self.kernel is None and hasattr(self, "terms"))):
             require_choice("kernel", self.kernel, NAMES)
@@ -80,7 +83,10 @@ class KernelMachine(IterativeEstimator):
         if self.gamma == "auto" or self._precomputed:
             return float(1 / X.shape[1])
         with np.errstate(over="ignore", invalid="ignore"):
-            variance = X.var() if weights is None else self._pooled_variance(X, weights)
+            if isinstance(X, SparseRows):
+                variance = X.pooled_variance(weights)
+            else:
+                variance = X.var() if weights is None else self._pooled_variance(X, weights)
         if not np.isfinite(variance):
             raise ValueError("The inputs are so large that their variance overflows. Scale them.")
         return float(1 / (X.shape[1] * variance)) if variance > 1e-300 else 1.0

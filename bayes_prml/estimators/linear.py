@@ -4,12 +4,15 @@ from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import is_classifier
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.fitted.functions import ColumnFunctions
 from bayes_prml.core.fitted.sparse import SparseModel
 from bayes_prml.core.rvm.candidates import ColumnCandidates
+from bayes_prml.core.rvm.sparse_columns import SparseColumnCandidates
+from bayes_prml.core.sparse_rows import dense
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.sparse import SparseClassifier, SparseEstimator, distinct_rows
 from bayes_prml.estimators.sparse_regressor import SparseRegressor
@@ -32,10 +35,11 @@ class SparseLinearModel(SparseEstimator):
         X, y, weights = self._training_data(X, y, sample_weight)
         rows, row = distinct_rows(X, weights)
         observed = self._observe(row, y, weights, known_errors(y_std, len(y)))
-        columns = ColumnCandidates(X, rows, observed.totals, centre=bool(self.fit_intercept))
+        kind: Any = SparseColumnCandidates if issparse(X) else ColumnCandidates
+        columns = kind(X, rows, observed.totals, centre=bool(self.fit_intercept))
         with working(self.memory_mb) as workers:
             self._learn([columns], observed, workers, **options)
-        warn_of_few_skewed_rows(X[np.ix_(rows, self.support_)])
+        warn_of_few_skewed_rows(dense(X[:, self.support_])[rows])
         return self
 
     def _record(self) -> SparseModel:

@@ -105,6 +105,16 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         if "seasons" in kinds and self.dates is None:
             raise ValueError("The terms 'seasons' need `dates`, which says which inputs are dates.")
 
+    def _needs_dense(self) -> str | None:
+        arguments = {
+            "solver='staged'": self.solver == "staged",
+            "gamma='learn_per_input'": isinstance(self.gamma, str) and self.gamma == "learn_per_input",
+            "terms": bool(np.size(self.terms)),
+            "variance='augmented'": getattr(self, "variance", None) == "augmented",
+            "noise='varying'": getattr(self, "noise", None) == "varying",
+        }
+        return next((name for name, given in arguments.items() if given), super()._needs_dense())
+
     def _kernel_settings(self, gamma: float | Floats) -> KernelSettings:
         """A model without a kernel is one that is offered no centres."""
         return KernelSettings("rbf" if self.kernel is None else self.kernel, gamma, self.degree, self.coef0)

@@ -16,6 +16,7 @@ from bayes_prml.core.rvm.candidates import Candidates
 from bayes_prml.core.rvm.dictionary import Dictionary
 from bayes_prml.core.rvm.learning import Learned, Rules, learn
 from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.base import IterativeEstimator
 from bayes_prml.estimators.cautions import warn
@@ -154,7 +155,9 @@ def distinct_rows(X: Floats, weights: Floats, *, precomputed: bool = False) -> t
     The sets are ordered by content, so shuffling or repeating rows hands the solver the same problem.
     """
     used = np.flatnonzero(weights)
-    if precomputed:  # Sorting the rows themselves would copy the matrix.
+    if isinstance(X, SparseRows):
+        keys = np.array(X[used].row_keys(), dtype=object)
+    elif precomputed:  # Sorting the rows themselves would copy the matrix.
         keys = np.array([sha1(X[n, used] + 0.0, usedforsecurity=False).hexdigest() for n in used])
     else:
         # Where the first column tells all rows apart it gives the same order, without copies of a wide table.

@@ -18,7 +18,98 @@ from bayes_prml.estimators.svm import SupportVectorMachine
 from bayes_prml.estimators.validation import ClassWeight, encode_classes, require_choice, require_number
 
 
-class SVC(ClassifierMixin, SupportVectorMachine):
+class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):
+    """What `SVC` and `NuSVC` share: a machine for each pair of classes, and their votes."""
+
+    class_weight: ClassWeight
+    decision_function_shape: str
+    break_ties: bool
+    probability: bool
+
+    def _fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, C: float, nu: float | None = None
+    ) -> pairs.Pairs:
+        if self.probability:
+            raise ValueError(
+                f"probability=True is not offered. For probabilities, use PlattScaling({type(self).__name__}(...))."
+            )
+        require_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
+        X, y, weights = self._training_data(X, y, sample_weight)
+        classes, labels, class_weight = encode_classes(y, weights, self.class_weight)
+        rows = np.flatnonzero(weights)
+        rows = rows[np.argsort(labels[rows], kind="stable")]
+        settings, labels = self._kernel_settings(self._fixed_gamma(X)), labels[rows]
+        kernel, points = settings.on_rows(X, rows)
+        bounds = C * weights[rows] * class_weight[labels]
+        self._require_feasible(classes, labels, bounds)
+        start, steps = self._start(len(X), rows, len(classes)), self._max_steps(len(rows))
+        with working(self.memory_mb) as workers:
+            found = pairs.solve(
+                kernel, points, labels, bounds, workers, tol=self.tol, max_steps=steps, start=start, nu=nu
+            )
+        self.classes_, self.class_weight_ = classes, class_weight
+        self._store(found, settings, X, rows, labels)
+        self._record_convergence(all(pair.converged for pair in found.solutions))
+        return found
+
+    def _require_feasible(self, classes: NDArray[Any], labels: Ints, bounds: Floats) -> None:
+        """Under a cost C every problem has a solution."""
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return y(x), equation (7.13): shape (n_rows,) for two classes, and as in scikit-learn for more."""
+        scores = self._scores(X)
+        if len(self.classes_) == 2:
+            return scores[:, 0]
+        if self.decision_function_shape == "ovo":
+            return scores
+        votes, confidence = pairs.tally(scores, len(self.classes_))
+        return votes + confidence
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the class with the most votes."""
+        scores = self._scores(X)
+        if len(self.classes_) == 2:
+            return self.classes_[(scores[:, 0] > 0).astype(np.intp)]
+        votes, confidence = pairs.tally(scores, len(self.classes_))
+        return np.asarray(self.classes_[np.argmax(votes + confidence if self.break_ties else votes, axis=1)])
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights w of a linear kernel, shape (n_pairs, n_inputs)."""
+        own = consecutive_slices(self.n_support_)
+        sums = [self._linear_coef(self.dual_coef_[:, part], self.support_vectors_[part]) for part in own]
+        return np.array([sums[a][b - 1] + sums[b][a] for a, b in combinations(range(len(own)), 2)])
+
+    def _start(self, n_rows: int, rows: Ints, n_classes: int) -> Floats | None:
+        if not (self._can_start_warm(n_rows) and len(self.classes_) == n_classes):
+            return None
+        start = np.zeros((n_classes - 1, n_rows))
+        start[:, self.support_] = -self.dual_coef_ if n_classes == 2 else self.dual_coef_
+        return start[:, rows]
+
+    def _store(self, found: pairs.Pairs, kernel: KernelSettings, X: Floats, rows: Ints, labels: Ints) -> None:
+        two = len(self.classes_) == 2
+        sign = -1.0 if two else 1.0  # scikit-learn's score favours the second of two classes, else the first.
+        used = np.flatnonzero(found.coef.any(axis=0))
+        biases, counts = (
+            [pair.bias for pair in found.solutions],
+            np.bincount(labels[used], minlength=len(self.classes_)),
+        )
+        kernels = KernelFunctions.on_rows(kernel, X, rows[used])
+        self._restore(
+            SupportVectorModel(kernels, sign * found.coef[:, used], sign * np.array(biases), counts)
+        )
+        self.n_iter_ = np.array([pair.n_steps for pair in found.solutions])
+        slack = np.zeros((len(found.slack), len(X)))
+        slack[:, rows] = found.slack
+        self.slack_ = slack[0] if two else slack
+        figures = np.array([(pair.margin, pair.objective, pair.duality_gap) for pair in found.solutions])
+        self.margin_, self.dual_objective_, self.duality_gap_ = (
+            figures[0].tolist() if two else figures.T.copy()
+        )
+
+
+class SVC(SupportVectorClassifier):
     """Minimise C Σ ξₙ + ½‖w‖² subject to tₙy(xₙ) ≥ 1 − ξₙ, equation (7.21), by SMO on its dual (7.32).
 
     Three or more classes are told apart one against one. For probabilities, wrap it in `PlattScaling`.
@@ -100,77 +191,5 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         """Fit to X (n_rows, n_inputs) and the labels y (n_rows,). Sample weights are frequencies."""
         if not (isinstance(self.C, float | np.floating) and np.isposinf(self.C)):
             require_number("C", self.C, above=0)
-        if self.probability:
-            raise ValueError(
-                "probability=True is not offered. For probabilities, use PlattScaling(SVC(...))."
-            )
-        require_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
-        X, y, weights = self._training_data(X, y, sample_weight)
-        classes, labels, class_weight = encode_classes(y, weights, self.class_weight)
-        rows = np.flatnonzero(weights)
-        rows = rows[np.argsort(labels[rows], kind="stable")]
-        settings, labels = self._kernel_settings(self._fixed_gamma(X)), labels[rows]
-        kernel, points = settings.on_rows(X, rows)
-        bounds = self.C * weights[rows] * class_weight[labels]
-        start, steps = self._start(len(X), rows, len(classes)), self._max_steps(len(rows))
-        with working(self.memory_mb) as workers:
-            found = pairs.solve(
-                kernel, points, labels, bounds, workers, tol=self.tol, max_steps=steps, start=start
-            )
-        self.classes_, self.class_weight_ = classes, class_weight
-        self._store(found, settings, X, rows, labels)
-        self._record_convergence(all(pair.converged for pair in found.solutions))
+        self._fit(X, y, sample_weight, self.C)
         return self
-
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """Return y(x), equation (7.13): shape (n_rows,) for two classes, and as in scikit-learn for more."""
-        scores = self._scores(X)
-        if len(self.classes_) == 2:
-            return scores[:, 0]
-        if self.decision_function_shape == "ovo":
-            return scores
-        votes, confidence = pairs.tally(scores, len(self.classes_))
-        return votes + confidence
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the class with the most votes."""
-        scores = self._scores(X)
-        if len(self.classes_) == 2:
-            return self.classes_[(scores[:, 0] > 0).astype(np.intp)]
-        votes, confidence = pairs.tally(scores, len(self.classes_))
-        return np.asarray(self.classes_[np.argmax(votes + confidence if self.break_ties else votes, axis=1)])
-
-    @property
-    def coef_(self) -> Floats:
-        """The weights w of a linear kernel, shape (n_pairs, n_inputs)."""
-        own = consecutive_slices(self.n_support_)
-        sums = [self._linear_coef(self.dual_coef_[:, part], self.support_vectors_[part]) for part in own]
-        return np.array([sums[a][b - 1] + sums[b][a] for a, b in combinations(range(len(own)), 2)])
-
-    def _start(self, n_rows: int, rows: Ints, n_classes: int) -> Floats | None:
-        if not (self._can_start_warm(n_rows) and len(self.classes_) == n_classes):
-            return None
-        start = np.zeros((n_classes - 1, n_rows))
-        start[:, self.support_] = -self.dual_coef_ if n_classes == 2 else self.dual_coef_
-        return start[:, rows]
-
-    def _store(self, found: pairs.Pairs, kernel: KernelSettings, X: Floats, rows: Ints, labels: Ints) -> None:
-        two = len(self.classes_) == 2
-        sign = -1.0 if two else 1.0  # scikit-learn's score favours the second of two classes, else the first.
-        used = np.flatnonzero(found.coef.any(axis=0))
-        biases, counts = (
-            [pair.bias for pair in found.solutions],
-            np.bincount(labels[used], minlength=len(self.classes_)),
-        )
-        kernels = KernelFunctions.on_rows(kernel, X, rows[used])
-        self._restore(
-            SupportVectorModel(kernels, sign * found.coef[:, used], sign * np.array(biases), counts)
-        )
-        self.n_iter_ = np.array([pair.n_steps for pair in found.solutions])
-        slack = np.zeros((len(found.slack), len(X)))
-        slack[:, rows] = found.slack
-        self.slack_ = slack[0] if two else slack
-        figures = np.array([(pair.margin, pair.objective, pair.duality_gap) for pair in found.solutions])
-        self.margin_, self.dual_objective_, self.duality_gap_ = (
-            figures[0].tolist() if two else figures.T.copy()
-        )

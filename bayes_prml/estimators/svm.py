@@ -1,12 +1,14 @@
-"""What `SVC` and `SVR` share."""
+"""What the support vector machines share."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.fitted.functions import KernelFunctions
 from bayes_prml.core.fitted.svm import SupportVectorModel
+from bayes_prml.core.kernels.settings import KernelSettings
+from bayes_prml.core.svm.dual import Solution
 from bayes_prml.estimators.cautions import warn
 from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.estimators.resources import working
@@ -15,7 +17,7 @@ from bayes_prml.estimators.validation import require_number
 
 class SupportVectorMachine(KernelMachine):
     max_iter: int
-    warm_start: bool
+    warm_start = False
 
     def _record(self) -> SupportVectorModel:
         kernels = KernelFunctions(self._kernel_settings(self.gamma_), self.support_, self.support_vectors_)
@@ -54,7 +56,28 @@ class SupportVectorMachine(KernelMachine):
             warn(
                 "SMO stopped before reaching its tolerance.",
                 python="duality_gap_ says how far it is from the optimum. Scaling the inputs (with StandardScaler, "
-                "say) usually helps; so may a smaller C or a larger max_iter.",
+                "say) usually helps; so may a smaller C, a larger nu or a larger max_iter.",
                 shell="--check says how far it is from the optimum; --model rvm needs no such solver.",
                 kind=ConvergenceWarning,
             )
+
+
+class SingleMachine(SupportVectorMachine):
+    """One expansion y(x), and not one for each pair of classes."""
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights w of a linear kernel, shape (1, n_inputs)."""
+        return self._linear_coef(self.dual_coef_, self.support_vectors_)
+
+    def _store(self, found: Solution, kernel: KernelSettings, X: Floats, rows: Ints) -> None:
+        used = np.flatnonzero(found.coef)
+        kernels = KernelFunctions.on_rows(kernel, X, rows[used])
+        self._restore(
+            SupportVectorModel(kernels, found.coef[None, used], np.array([found.bias]), np.array([len(used)]))
+        )
+        self.slack_ = np.zeros(len(X))
+        self.slack_[rows] = found.slack
+        self.margin_, self.dual_objective_ = found.margin, found.objective
+        self.duality_gap_, self.n_iter_ = found.duality_gap, found.n_steps
+        self._record_convergence(found.converged)

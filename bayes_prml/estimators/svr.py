@@ -1,23 +1,57 @@
 """Support vector regression, section 7.1.4."""
 
-from typing import Self
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.fitted.functions import KernelFunctions
-from bayes_prml.core.fitted.svm import SupportVectorModel
-from bayes_prml.core.svm.dual import Dual
+from bayes_prml.core.kernels import Kernel
+from bayes_prml.core.svm.dual import Dual, Solution
 from bayes_prml.core.svm.rounds import solve
+from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.resources import working
-from bayes_prml.estimators.svm import SupportVectorMachine
+from bayes_prml.estimators.svm import SingleMachine
 from bayes_prml.estimators.validation import require_number
 
 
-class SVR(RegressorMixin, SupportVectorMachine):
+class SupportVectorRegressor(RegressorMixin, SingleMachine):
+    """What `SVR` and `NuSVR` share."""
+
+    C: float
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return y(x), equation (7.64), for each row."""
+        return self._scores(X)[:, 0]
+
+    def _fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, solver: Callable[..., Solution]
+    ) -> Solution:
+        require_number("C", self.C, above=0)
+        X, y, weights = self._training_data(X, y, sample_weight)
+        settings, rows = self._kernel_settings(self._fixed_gamma(X)), np.flatnonzero(weights)
+        centre = float(np.median(y[rows]))  # Σc = 0 makes the dual blind to a shift, which only costs digits.
+        targets = y[rows] - centre
+        deviation = float(targets.std()) or 1.0
+        options: dict[str, Any] = {
+            "tol": max(self.tol * min(1.0, deviation), 1e-13 * deviation),
+            "max_steps": self._max_steps(len(rows)),
+        }
+        if self._can_start_warm(len(weights)) and weights[self.support_].all():
+            options["start"] = np.bincount(self.support_, self.dual_coef_[0], len(weights)).astype(
+                np.float64
+            )[rows]
+        with working(self.memory_mb) as workers:
+            found = solver(*settings.on_rows(X, rows), targets, self.C * weights[rows], workers, **options)
+        self._store(replace(found, bias=found.bias + centre), settings, X, rows)
+        return found
+
+
+class SVR(SupportVectorRegressor):
     """Minimise C Σ max(0, |y(xₙ) − tₙ| − ε) + ½‖w‖², equation (7.55), by SMO on its dual (7.61).
 
     Parameters
@@ -75,47 +109,19 @@ class SVR(RegressorMixin, SupportVectorMachine):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies."""
-        require_number("C", self.C, above=0)
         require_number("epsilon", self.epsilon, at_least=0)
-        X, y, weights = self._training_data(X, y, sample_weight)
-        settings, rows = self._kernel_settings(self._fixed_gamma(X)), np.flatnonzero(weights)
-        kernel, points = settings.on_rows(X, rows)
-        centre = float(np.median(y[rows]))  # Σc = 0 makes the dual blind to a shift, which only costs digits.
-        dual = Dual.regression(y[rows] - centre, self.C * weights[rows], float(self.epsilon))
-        deviation = float(dual.targets.std()) or 1.0
-        tol = max(self.tol * min(1.0, deviation), 1e-13 * deviation)
-        with working(self.memory_mb) as workers:
-            start = self._start(weights)
-            found = solve(
-                kernel, points, dual, workers, tol=tol, max_steps=self._max_steps(len(rows)), start=start
-            )
-
-        used = np.flatnonzero(found.coef)
-        kernels, bias = KernelFunctions.on_rows(settings, X, rows[used]), np.array([found.bias + centre])
-        self._restore(SupportVectorModel(kernels, found.coef[None, used], bias, np.array([len(used)])))
-        self.slack_ = np.zeros(len(X))
-        self.slack_[rows] = found.slack
-        self.margin_, self.dual_objective_, self.duality_gap_ = (
-            found.margin,
-            found.objective,
-            found.duality_gap,
-        )
-        self.n_iter_ = found.n_steps
-        self._record_convergence(found.converged)
+        self._fit(X, y, sample_weight, self._solve)
         return self
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """Return y(x), equation (7.64), for each row."""
-        return self._scores(X)[:, 0]
-
-    @property
-    def coef_(self) -> Floats:
-        """The weights w of a linear kernel, shape (1, n_inputs)."""
-        return self._linear_coef(self.dual_coef_, self.support_vectors_)
-
-    def _start(self, weights: Floats) -> Floats | None:
-        if not (self._can_start_warm(len(weights)) and weights[self.support_].all()):
-            return None
-        start = np.zeros(len(weights))
-        start[self.support_] = self.dual_coef_[0]
-        return start[weights > 0]
+    def _solve(
+        self,
+        kernel: Kernel,
+        points: Floats,
+        targets: Floats,
+        bounds: Floats,
+        workers: Workers,
+        **options: Any,
+    ) -> Solution:
+        return solve(
+            kernel, points, Dual.regression(targets, bounds, float(self.epsilon)), workers, **options
+        )

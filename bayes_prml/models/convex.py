@@ -12,7 +12,7 @@ gram : (N, N) array
 t : (N,) array
     Targets; −1 and +1 for the classifiers.
 sample_weight : (N,) array, optional
-    Multiplies each row's loss, and so its bound C.
+    Multiplies each row's loss, and so its bound C. In the ν machines, N is the sum of these weights.
 """
 
 from typing import Any
@@ -30,6 +30,12 @@ __all__ = [
     "hinge_loss",
     "kernel_features",
     "logistic_loss",
+    "nu_svc_dual",
+    "nu_svc_primal",
+    "nu_svr_dual",
+    "nu_svr_primal",
+    "one_class_dual",
+    "one_class_primal",
     "platt_sigmoid",
     "ridge",
     "soft_margin_dual",
@@ -179,6 +185,100 @@ def svr_dual(
     )
 
 
+def nu_svc_primal(
+    features: ArrayLike, t: ArrayLike, *, nu: float = 0.5, sample_weight: ArrayLike | None = None
+) -> cp.Problem:
+    """Minimise Σξ − νNρ + ½‖w‖² subject to "margin": t(Φw + b) ≥ ρ − ξ, "slack": ξ ≥ 0 and "width": ρ ≥ 0."""
+    features, t = _classes(features, t)
+    w, y = _linear(features)
+    xi, rho, weights = (
+        cp.Variable(len(t), name="xi"),
+        cp.Variable(name="rho"),
+        row_weights(sample_weight, len(t)),
+    )
+    objective = weights @ xi - _budget(nu, weights) * rho + cp.sum_squares(w) / 2
+    return _problem(
+        cp.Minimize(objective), margin=cp.multiply(t, y) >= rho - xi, slack=xi >= 0, width=rho >= 0
+    )
+
+
+def nu_svc_dual(
+    gram: ArrayLike, t: ArrayLike, *, nu: float = 0.5, sample_weight: ArrayLike | None = None
+) -> cp.Problem:
+    """Maximise −½ΣΣ aₙaₘtₙtₘk(xₙ, xₘ) subject to "lower", "upper": 0 ≤ a ≤ 1, "balance", and "budget": Σa ≥ νN.
+
+    Equations (7.38) to (7.41). The book's multipliers are these over N, which weights of 1/N give.
+    """
+    gram, t = _classes(gram, t)
+    a, weights = cp.Variable(len(t), name="a"), row_weights(sample_weight, len(t))
+    budget = cp.sum(a) >= _budget(nu, weights)
+    return _problem(
+        cp.Maximize(-_quadratic(a, gram, t) / 2),
+        lower=a >= 0,
+        upper=a <= weights,
+        balance=t @ a == 0,
+        budget=budget,
+    )
+
+
+def nu_svr_primal(
+    features: ArrayLike,
+    t: ArrayLike,
+    *,
+    C: float = 1.0,
+    nu: float = 0.5,
+    sample_weight: ArrayLike | None = None,
+) -> cp.Problem:
+    """Minimise C(νNε + Σ(ξ + ξ̂)) + ½‖w‖² under the constraints of `svr_primal`, with "epsilon" ≥ 0 a variable."""
+    features, t = table(features, t)
+    w, y = _linear(features)
+    xi, xi_hat = cp.Variable(len(t), name="xi"), cp.Variable(len(t), name="xi_hat")
+    tube, costs = cp.Variable(name="epsilon"), _fixed_costs(C, sample_weight, t)
+    return _problem(
+        cp.Minimize(_budget(nu, costs) * tube + costs @ (xi + xi_hat) + cp.sum_squares(w) / 2),
+        above=y + tube + xi >= t,
+        below=y - tube - xi_hat <= t,
+        slack=xi >= 0,
+        slack_hat=xi_hat >= 0,
+        width=tube >= 0,
+    )
+
+
+def nu_svr_dual(
+    gram: ArrayLike, t: ArrayLike, *, C: float = 1.0, nu: float = 0.5, sample_weight: ArrayLike | None = None
+) -> cp.Problem:
+    """The dual of `svr_dual` for ε = 0, with the "budget": Σ(a + â) ≤ νNC. (7.70) to (7.74), where our C is C/N."""
+    costs = _fixed_costs(C, sample_weight, np.asarray(t))
+    free = svr_dual(gram, t, epsilon=0.0, sample_weight=costs)
+    budget = cp.sum(free.var_dict["a"] + free.var_dict["a_hat"]) <= _budget(nu, costs)
+    return cp.Problem(free.objective, [*free.constraints, budget.set_label("budget")])
+
+
+def one_class_primal(
+    features: ArrayLike, *, nu: float = 0.5, sample_weight: ArrayLike | None = None
+) -> cp.Problem:
+    """Minimise Σξ + νNb + ½‖w‖² subject to "margin": Φw + b ≥ −ξ, "slack": ξ ≥ 0. (Schölkopf and others, 2001.)"""
+    features, ones = table(features, np.ones(np.shape(features)[:1]))
+    w, b, xi = (
+        cp.Variable(features.shape[1], name="w"),
+        cp.Variable(name="b"),
+        cp.Variable(len(ones), name="xi"),
+    )
+    weights = row_weights(sample_weight, len(ones))
+    objective = weights @ xi + _budget(nu, weights) * b + cp.sum_squares(w) / 2
+    return _problem(cp.Minimize(objective), margin=features @ w + b >= -xi, slack=xi >= 0)
+
+
+def one_class_dual(gram: ArrayLike, *, nu: float = 0.5, sample_weight: ArrayLike | None = None) -> cp.Problem:
+    """Maximise −½ΣΣ aₙaₘk(xₙ, xₘ) subject to "lower", "upper": 0 ≤ a ≤ 1, and "budget": Σa = νN."""
+    gram, ones = table(gram, np.ones(np.shape(gram)[:1]))
+    a, weights = cp.Variable(len(ones), name="a"), row_weights(sample_weight, len(ones))
+    budget = cp.sum(a) == _budget(nu, weights)
+    return _problem(
+        cp.Maximize(-_quadratic(a, gram, ones) / 2), lower=a >= 0, upper=a <= weights, budget=budget
+    )
+
+
 def ridge(
     design: ArrayLike,
     t: ArrayLike,
@@ -218,6 +318,17 @@ def _parameter(name: str, value: float) -> cp.Parameter:
 
 def _costs(C: float, sample_weight: ArrayLike | None, t: Floats) -> Any:
     return _parameter("C", C) * row_weights(sample_weight, len(t))
+
+
+def _fixed_costs(C: float, sample_weight: ArrayLike | None, t: Floats) -> Floats:
+    """Beside ν, C is no parameter: CVXPY would rebuild a problem that has the product of two."""
+    return np.asarray(_costs(C, sample_weight, t).value)
+
+
+def _budget(nu: float, bounds: Floats) -> Any:
+    if not 0 < nu <= 1:
+        raise ValueError(f"nu must be above 0 and at most 1, not {nu!r}.")
+    return _parameter("nu", nu) * bounds.sum()
 
 
 def _quadratic(a: Any, gram: ArrayLike, signs: Floats) -> Any:

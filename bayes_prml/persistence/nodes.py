@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.errors import InputError
 from bayes_prml.persistence import migrations, schema
 
@@ -18,6 +19,9 @@ def pack(value: Any, arrays: dict[str, np.ndarray], path: str) -> Any:
     """Return `value` as JSON, adding its arrays to `arrays` under names that start with `path`."""
     if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
         return _pack_array(value, arrays, path)
+    if isinstance(value, SparseRows):
+        parts = {"values": value.data, "columns": value.indices, "starts": value.indptr}
+        return {"sparse": _pack_each(parts, arrays, path), "shape": [*map(int, value.shape)]}
     if isinstance(value, pd.DataFrame):
         return {"frame": pack({name: column.to_numpy() for name, column in value.items()}, arrays, path)}
     if isinstance(value, float) and not math.isfinite(value):
@@ -92,6 +96,11 @@ class Reader:
                 return tuple(self.unpack(items))
             case {"dict": list(pairs)}:
                 return dict(self.unpack(pairs))
+            case {"sparse": dict(parts), "shape": [int(n_rows), int(n_columns)]}:
+                arrays = tuple(self.unpack(parts[name]) for name in ("values", "columns", "starts"))
+                rows = SparseRows(arrays, shape=(n_rows, n_columns), dtype=np.float64)
+                rows.check_format(full_check=True)  # Compiled code checks no bounds.
+                return rows
             case {"frame": {"dict": list()} as columns}:
                 return pd.DataFrame(self.unpack(columns))
             case {"array": str(name)}:

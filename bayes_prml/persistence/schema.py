@@ -21,6 +21,7 @@ from bayes_prml.core.novelty import Coverage
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
 from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
 from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
+from bayes_prml.estimators.nu import NuSVC, NuSVR, OneClassSVM
 from bayes_prml.estimators.platt import PlattScaling
 from bayes_prml.estimators.polynomial import PolynomialRegressor
 from bayes_prml.estimators.rvc import RVC
@@ -93,6 +94,9 @@ ESTIMATORS = {
         Layout(SparseBayesClassifier, SparseModel, _EVIDENCE + _CLASSES),
         Layout(SVR, SupportVectorModel, _DUALITY),
         Layout(SVC, SupportVectorModel, _DUALITY + _CLASSES),
+        Layout(NuSVR, SupportVectorModel, (*_DUALITY, "epsilon_")),
+        Layout(NuSVC, SupportVectorModel, (*_DUALITY, *_CLASSES, "C_")),
+        Layout(OneClassSVM, SupportVectorModel, _DUALITY),
         Layout(PolynomialRegressor, PolynomialModel, ("coef_", "n_features_in_")),
         Layout(BayesianPolynomialRegressor, PolynomialModel, ("coef_", *_POSTERIOR, "n_features_in_")),
         Layout(PlattScaling, None, ("estimator_", "classes_", "slope_", "offset_")),

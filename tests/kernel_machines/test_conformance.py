@@ -11,13 +11,27 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bayes_prml import RVC, RVR, SVC, SVR, PlattScaling, SparseBayesClassifier, SparseBayesRegressor
+from bayes_prml import (
+    RVC,
+    RVR,
+    SVC,
+    SVR,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+    PlattScaling,
+    SparseBayesClassifier,
+    SparseBayesRegressor,
+)
 
 ESTIMATORS = [
     RVR(),
     RVC(),
     SVC(),
     SVR(),
+    NuSVC(),
+    NuSVR(),
+    OneClassSVM(),
     PlattScaling(SVC(), cv=2),
     SparseBayesRegressor(),
     SparseBayesClassifier(),
@@ -34,15 +48,18 @@ VARIANTS = [
 
 
 def expected_failures(estimator):
-    check = "check_sample_weight_equivalence_on_dense_data"
-    if isinstance(estimator, SVC | SVR):
-        return {
-            check: "gamma='scale' is 1 / X.var() without weights, as in scikit-learn, so repeating rows changes "
-            "the kernel. test_svm.py shows the equivalence at a fixed gamma and a tight tolerance."
-        }
-    if isinstance(estimator, PlattScaling):
-        return {check: "Its SVC's gamma='scale' ignores weights, so repeating rows changes the kernel."}
-    return {}
+    if not isinstance(estimator, SVC | SVR | NuSVC | NuSVR | OneClassSVM | PlattScaling):
+        return {}
+    reason = (
+        "gamma='scale' is 1 / X.var() without weights, as in scikit-learn, so repeating rows changes the kernel. "
+        "test_svm.py and test_nu.py show the equivalence at a fixed gamma and a tight tolerance."
+    )
+    failures = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+    if isinstance(estimator, NuSVC):
+        failures["check_class_weight_classifiers"] = (
+            "Under class weights of 1000 and 0.0001, nu=0.5 is infeasible."
+        )
+    return failures
 
 
 # scikit-learn's tables are tiny, and many have random targets, so these warnings are deserved.

@@ -63,12 +63,18 @@ CLAIMS = {
     "svm_l1_penalty": lambda used, **_: {0, 1} <= set(used["L1"]) and len(used["L1"]) < len(used["L2"]) / 2,
     "logistic_against_hinge": lambda pulling, t, **_: 2 * pulling["hinge"] < pulling["logistic"] == len(t),
     "platt_sigmoid": lambda A, B, fast, **_: approx([A, B], abs=1e-3) == [fast.slope_, fast.offset_],
+    "nu_svc": lambda optima, errors, nu, vectors, **_: (
+        optima == approx([optima[2]] * 3, rel=1e-5) and errors <= nu <= vectors
+    ),
+    "nu_svr": lambda tubes, **_: tubes == approx([tubes[2]] * 3, rel=1e-3),
+    "one_class": lambda optima, **_: optima == approx([optima[2]] * 3, rel=1e-5),
     "svr": lambda primal, dual, fast, **_: (
         [primal.value, dual.value] == approx([fast.dual_objective_] * 2, rel=1e-3)
     ),
 }
 
 
+@pytest.mark.example
 @pytest.mark.parametrize("script", sorted(FOLDER.glob("*.py")), ids=lambda path: path.stem)
 def test_script(script, capsys):
     assert script.name in (FOLDER / "README.md").read_text(encoding="utf-8")

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
+from scipy.sparse import csc_array, issparse
 
 from bayes_prml.checks.bayesian.terms import Terms
-from bayes_prml.checks.data import OtherData, Training
+from bayes_prml.checks.data import OtherData, Training, column_ranges
 from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.fitted.tried import Tried
+from bayes_prml.core.sparse_rows import dense
 from bayes_prml.estimators.linear import SparseLinearModel
 
 BIAS = -1
@@ -78,10 +80,10 @@ class _Kernels(Bases):
         return f"row {source}" if source < self._first_term else f"term {source - self._first_term}"
 
     def candidates(self) -> tuple[Ints, Ints]:
-        _, first, copy_of = np.unique(self.data.inputs(), axis=0, return_index=True, return_inverse=True)
+        first, copy_of = self.data.distinct()
         centres = self.data.rows[first[:0] if self.data.model.kernel is None else first]
         positions, terms = np.zeros(self._first_term, dtype=np.intp), np.arange(len(self._terms.offered))
-        positions[self.data.rows] = copy_of.ravel()
+        positions[self.data.rows] = copy_of
         return np.r_[centres, self._first_term + terms], np.r_[positions, len(centres) + terms]
 
 
@@ -111,15 +113,19 @@ class _Columns(Bases):
         super().__init__(data)
         model, X = data.model, data.inputs()
         self.kept, self.weights = model.support_, np.atleast_2d(model.coef_)[:, model.support_]
-        self.means, size = model.X_offset_[self.kept], np.abs(X).max(axis=0)
-        centre = np.average(X, weights=data.weights, axis=0) if model.fit_intercept else 0.0
-        if np.any(np.abs(centre - model.X_offset_) > 1e-6 * np.ptp(X, axis=0) + 1e-12 * size):
+        self.means, (low, high) = model.X_offset_[self.kept], column_ranges(X)
+        centre, size = (
+            data.weights / data.weights.sum() @ X if model.fit_intercept else 0.0,
+            np.maximum(high, -low),
+        )
+        if np.any(np.abs(centre - model.X_offset_) > 1e-6 * (high - low) + 1e-12 * size):
             raise OtherData("X_offset_ is not the mean of these columns.")
         # As in the estimator, a column that varies by rounding alone is no candidate.
-        self._varying = np.abs(X - model.X_offset_).max(axis=0) > 4 * np.spacing(size)
+        self._varying = np.maximum(high - model.X_offset_, model.X_offset_ - low) > 4 * np.spacing(size)
+        self._X = csc_array(X) if issparse(X) else X
 
     def values(self, sources: Ints) -> Floats:
-        centred = self.data.all_X[np.ix_(self.data.rows, sources)] - self.data.model.X_offset_[sources]
+        centred = dense(self._X[:, sources]) - self.data.model.X_offset_[sources]
         return np.asarray(centred * self._varying[sources])
 
     def name(self, source: int) -> str:

@@ -23,7 +23,7 @@ def stated_charge(comparisons: Comparisons, bases: Bases, posterior: FittedPoste
         if model.sparsity or model.sparsity_:
             comparisons.compare("sparsity_", model.sparsity_, model.sparsity, 0.0)
         return float(model.sparsity)
-    copies = bases.data.weights.sum() / len(np.unique(bases.data.inputs(), axis=0))
+    copies = bases.data.weights.sum() / len(bases.data.distinct()[0])
     # A staged fit sets its charge in its first stage, which may have more candidates than its last.
     count = len(bases.candidates()[0]) + (0 if bases.data.tried is None else len(bases.data.rows))
     cap = charge_for(count * posterior.n_outputs, copies)

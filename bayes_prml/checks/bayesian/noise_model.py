@@ -42,7 +42,7 @@ def check_noise_model(
 ) -> None:
     """Judge the noise model as a fit to the expected squared residuals of PyMC's posterior for the curve."""
     model, own = data.model.noise_model_, Comparisons()
-    if model is None and len(np.unique(data.inputs(), axis=0)) == 1:
+    if model is None and len(data.distinct()[0]) == 1:
         return
     if model is None or data.model.noise != "varying":
         raise OtherData("The model was fitted under another kind of noise.", "Fit it again.")

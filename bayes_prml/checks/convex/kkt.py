@@ -17,7 +17,7 @@ _CEILING = 0.05
 
 
 def check_machine(comparisons: Comparisons, data: Training, rng: np.random.Generator) -> None:
-    """Check an SVC or SVR."""
+    """Check a support vector machine."""
     model, count = data.model, len(data.model.intercept_)
     shown = data.rows[some(len(data.rows), 200, rng)]
     if hasattr(model, "classes_"):
@@ -35,7 +35,7 @@ def check_machine(comparisons: Comparisons, data: Training, rng: np.random.Gener
         )
         if model.kernel == "linear":
             X = data.all_X[machine.rows]
-            tolerance = _DRIFT * (np.abs(machine.c) @ np.abs(X))
+            tolerance = _DRIFT * (np.abs(machine.c) @ abs(X))
             comparisons.compare(
                 "KKT stationarity: coef_ = Σcx", model.coef_[number], machine.c @ X, tolerance
             )
@@ -54,10 +54,21 @@ def _check_conditions(comparisons: Comparisons, machine: Machine, y: Floats, noi
         comparisons.vanishes("KKT dual feasibility: a ≥ 0", -c * machine.t, 0.0)
     if not machine.hard:
         comparisons.vanishes("KKT dual feasibility: a/C ≤ 1", size / machine.bound - 1, 1e-9)
-    comparisons.compare("KKT stationarity: Σc = 0", c.sum(), 0.0, 1e-9 * size.sum())
+    if not machine.one_class:
+        comparisons.compare("KKT stationarity: Σc = 0", c.sum(), 0.0, 1e-9 * size.sum())
+    if machine.budget is not None:
+        # A tube of no width leaves the budget slack, and one within `tol` of that may leave a part.
+        spent = (
+            max(size.sum(), machine.budget)
+            if machine.epsilon is not None and machine.epsilon <= tolerance
+            else size.sum()
+        )
+        comparisons.compare(
+            "KKT stationarity: Σa is the share ν of its bounds", spent, machine.budget, 1e-9 * machine.budget
+        )
     name = "KKT primal feasibility: no slack" if machine.hard else "KKT complementarity: no slack where a < C"
     comparisons.vanishes(name, machine.overshoot(y)[~machine.at_bound], tolerance, ceiling=ceiling)
-    clearance = (machine.epsilon or 0.0) - np.sign(c) * (machine.t - y)
+    clearance = (machine.epsilon or 0.0) - np.sign(c) * (machine.aims - y)
     comparisons.vanishes(
         "KKT complementarity: no clearance where a > 0", clearance[c != 0], tolerance, ceiling=ceiling
     )
@@ -70,10 +81,10 @@ def _check_objectives(
     model, c, overshoot = data.model, machine.c, machine.overshoot(sums + machine.b)
     square, slack, total = float(c @ sums), np.maximum(overshoot, 0), np.abs(c).sum()
     cost = np.zeros(len(c)) if machine.hard else machine.bound
-    primal, dual = square / 2 + cost @ slack, machine.linear_term(c) - square / 2
+    primal, dual = square / 2 + cost @ slack + machine.b * machine.total, machine.linear_term(c) - square / 2
     # Only a row within `tol` of its margin may add to the gap, and by at most `tol` times its bound.
     near = np.abs(overshoot) <= machine.tol + noise
-    rounding = noise * (2 * total + cost @ (overshoot > -noise)) + abs(machine.b * c.sum())
+    rounding = noise * (2 * total + cost @ (overshoot > -noise)) + abs(machine.b * (c.sum() - machine.total))
     tolerance = machine.tol * (total if machine.hard else cost @ near) + rounding
     comparisons.compare("duality gap: dual against primal", dual, primal, tolerance)
 

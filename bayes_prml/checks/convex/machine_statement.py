@@ -71,8 +71,13 @@ def _check_convex(comparisons: Comparisons, scaled: _Scaled) -> None:
     reach = np.sqrt(8 * error * np.abs(np.diag(gram))) * scaled.y_unit
     sums = gram @ multipliers * scaled.y_unit, gram @ best * scaled.y_unit
     sound &= comparisons.compare(f"{name}, Σck", *sums, reach, **doubt)
-    if sound:
-        _compare(comparisons, scaled, gram, best, dual.value, float(primal.var_dict["b"].value))
+    if (
+        sound
+    ):  # Free vectors on one side alone do not fix the b of a machine that learns its margin or its tube.
+        fixed = machine.budget is None or machine.one_class
+        _compare(
+            comparisons, scaled, gram, best, dual.value, float(primal.var_dict["b"].value) if fixed else None
+        )
 
 
 def _check_indefinite(comparisons: Comparisons, scaled: _Scaled, negative: Floats) -> None:
@@ -118,10 +123,23 @@ def _solver_error(optimum: float) -> float:
 
 
 def _objective(machine: Machine, gram: Floats, c: Floats) -> float:
-    return machine.linear_term(c) - float(c @ gram @ c) / 2
+    """A ν machine has no term in Σ|c|, which it fixes."""
+    if machine.budget is None:
+        return machine.linear_term(c) - float(c @ gram @ c) / 2
+    return float((machine.epsilon is not None) * (machine.t @ c) - c @ gram @ c / 2)
+
+
+def _nu(machine: Machine) -> dict[str, Any]:
+    assert machine.budget is not None
+    return {"nu": min(machine.budget / machine.bound.sum(), 1.0), "sample_weight": machine.bound}
 
 
 def _primal(machine: Machine, features: Floats) -> cp.Problem:
+    if machine.one_class:
+        return convex.one_class_primal(features, **_nu(machine))
+    if machine.budget is not None:
+        statement = convex.nu_svc_primal if machine.epsilon is None else convex.nu_svr_primal
+        return statement(features, machine.t, **_nu(machine))
     if machine.epsilon is not None:
         return convex.svr_primal(features, machine.t, epsilon=machine.epsilon, sample_weight=machine.bound)
     if machine.hard:
@@ -130,6 +148,11 @@ def _primal(machine: Machine, features: Floats) -> cp.Problem:
 
 
 def _dual(machine: Machine, gram: Floats) -> cp.Problem:
+    if machine.one_class:
+        return convex.one_class_dual(gram, **_nu(machine))
+    if machine.budget is not None:
+        statement = convex.nu_svc_dual if machine.epsilon is None else convex.nu_svr_dual
+        return statement(gram, machine.t, **_nu(machine))
     if machine.epsilon is not None:
         return convex.svr_dual(gram, machine.t, epsilon=machine.epsilon, sample_weight=machine.bound)
     if machine.hard:
@@ -162,6 +185,7 @@ def _rescale(machine: Machine, gram: Floats) -> _Scaled:
         b=(machine.b - origin) / unit,
         epsilon=None if machine.epsilon is None else machine.epsilon / unit,
         tol=machine.tol / unit,
+        budget=None if machine.budget is None else machine.budget / c_unit,
     )
     return _Scaled(scaled, gram * c_unit / unit, c_unit, unit, origin)
 

@@ -8,6 +8,7 @@ import numpy as np
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.kernels.settings import KernelSettings
+from bayes_prml.core.sparse_rows import dense
 from bayes_prml.core.workers import Workers
 
 
@@ -34,7 +35,7 @@ class KernelFunctions:
 
     kernel: KernelSettings
     rows: Ints
-    centres: Floats  # empty for a precomputed kernel
+    centres: Floats  # empty for a precomputed kernel, and `SparseRows` if the inputs were
 
     @classmethod
     def on_rows(cls, kernel: KernelSettings, X: Floats, rows: Ints) -> "KernelFunctions":
@@ -59,8 +60,8 @@ class KernelFunctions:
         """Return k(centre, x) as a kernel, with the points of the centres and those of X."""
         if self.kernel.precomputed:
             return kernels.Lookup(X.T), kernels.numbered(X.shape[1])[self.rows], kernels.numbered(len(X))
-        kernel = self.kernel.build(self.centres).transposed()
-        return kernel, kernel.prepare(self.centres), kernel.prepare(X)
+        kernel, points, centres = self.kernel.between(X, self.centres)
+        return kernel.transposed(), centres, points
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class ColumnFunctions:
         return float(len(self.columns))
 
     def centred(self, X: Floats) -> Floats:
-        return (X[:, self.columns] - self.means).T
+        return np.asarray(dense(X[:, self.columns]) - self.means).T
 
     def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
         return weights @ self.centred(X)

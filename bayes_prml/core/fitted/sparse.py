@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayes_prml.core.arrays import Floats, Mask, consecutive_slices, covariance_root
+from bayes_prml.core.arrays import Floats, Mask, consecutive_slices, covariance_root, pivoted_root
 from bayes_prml.core.distributions import concatenate
 from bayes_prml.core.fitted.functions import Functions
 from bayes_prml.core.novelty import Coverage
@@ -74,7 +74,7 @@ class SparseModel:
 
         def block(part: slice) -> Any:
             phi = self._design(X[part])
-            means = phi @ self._all_weights.T if output is None else output[part, None]
+            means = phi @ self.all_weights.T if output is None else output[part, None]
             covariances = self._output_covariances(phi[:, 0 if self.has_bias else 1 :])
             variances = np.einsum("nkk->nk", covariances)  # a view
             near = np.minimum(np.maximum(variances, 0.0) * self.error_scale**2 + drift[part, None], widest)
@@ -89,7 +89,7 @@ class SparseModel:
             )
 
         cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
-        length = workers.block_length(1024, len(self.covariance))
+        length = workers.block_length(1024, len(self.weights) * len(self.root))
         return concatenate(workers.map(block, len(X), length, cost))
 
     def probability_band(self, X: Floats, level: float) -> Floats:
@@ -99,7 +99,7 @@ class SparseModel:
         normals = np.random.default_rng(0).standard_normal((_BAND_DRAWS // 2, count))
         normals, certain = np.vstack([normals, -normals]), np.broadcast_to(0.0, (_BAND_DRAWS, count, count))
         ends = []
-        for mean, covariance in zip(phi @ self._all_weights.T, covariances, strict=True):
+        for mean, covariance in zip(phi @ self.all_weights.T, covariances, strict=True):
             root = covariance_root(covariance)
             drawn = Outputs(
                 mean + normals[:, : root.shape[1]] @ root.T, certain, np.zeros(_BAND_DRAWS), False
@@ -131,7 +131,12 @@ class SparseModel:
         return covered
 
     @cached_property
-    def _all_weights(self) -> Floats:
+    def root(self) -> Floats:
+        """R, with RRᵀ = Σ. Wide kernels make φᵀΣφ a difference of huge terms, where ‖φᵀR‖² keeps its digits."""
+        return pivoted_root(self.covariance)
+
+    @cached_property
+    def all_weights(self) -> Floats:
         """The weights of a constant and of the centred functions, shape (K, 1 + m)."""
         means = np.concatenate([each.means for each in self.functions])
         return np.column_stack([self.intercept + self.weights @ means, self.weights])
@@ -142,17 +147,11 @@ class SparseModel:
             each.combine(self.weights[0, part], X, workers)
             for each, part in zip(self.functions, parts, strict=True)
         ]
-        return np.asarray(sum(sums) + self._all_weights[0, 0])
+        return np.asarray(sum(sums) + self.all_weights[0, 0])
 
     def _output_covariances(self, phi: Floats) -> Floats:
         """Return (4.150) between the outputs at each row, shape (n, K, K). The columns of Φ match `alpha`."""
         outputs, columns = np.nonzero(self.in_covariance)
-        n_outputs = len(self.alpha)
-        if n_outputs == 1:
-            return np.asarray(np.einsum("ni,ni->n", phi @ self.covariance, phi))[:, None, None]
-        values, membership = phi[:, columns], (outputs[:, None] == np.arange(n_outputs)).astype(np.float64)
-        covariances = np.empty((len(phi), n_outputs, n_outputs))
-        for k in range(n_outputs):
-            own = outputs == k
-            covariances[:, k] = (values[:, own] @ self.covariance[own] * values) @ membership
-        return covariances
+        spreads = [phi[:, columns[outputs == k]] @ self.root[outputs == k] for k in range(len(self.alpha))]
+        stacked = np.stack(spreads, axis=1)
+        return np.asarray(stacked @ stacked.transpose(0, 2, 1))

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.kernels import functions
+from bayes_prml.core.kernels.sparse import Side, Sparse
+from bayes_prml.core.sparse_rows import SparseRows, dense
 
 NAMES = ("rbf", "linear", "poly", "sigmoid", "laplacian", "spline", "precomputed")
 
@@ -48,6 +52,25 @@ class KernelSettings:
         """Return the kernel, and the points that stand for these rows of the training inputs."""
         if self.precomputed:
             return functions.Lookup(X), functions.numbered(len(X))[rows]
+        if issparse(X):
+            return self.between(X, X)[0], functions.numbered(len(X))[rows]
         chosen = X[rows]
         kernel = self.build(chosen)
         return kernel, kernel.prepare(chosen)
+
+    def between(self, X: Any, Y: Any) -> tuple[functions.Kernel, Floats, Floats]:
+        """Return the kernel, with the points that stand for the rows of X and of Y. Either may be sparse."""
+        if self.name == "spline" or not (issparse(X) or issparse(Y)):
+            kernel = self.build(Y := dense(Y))
+            return kernel, kernel.prepare(dense(X)), kernel.prepare(Y)
+        X, Y, name = SparseRows.of(X), SparseRows.of(Y), self.name
+        if X.shape[1] != Y.shape[1]:  # Compiled code checks no bounds.
+            raise ValueError("The shapes of the kernel's arguments do not agree.")
+        if callable(name):
+            kernel = functions.Custom(
+                lambda x, y: dense(name(X[x[:, 0].astype(int)], Y[y[:, 0].astype(int)]))
+            )
+        else:
+            left, right = (Side.of(rows, name, self.gamma) for rows in (X, Y))
+            kernel = Sparse(name, int(self.degree), self.coef0, X.shape[1], left, right)
+        return kernel, functions.numbered(len(X)), functions.numbered(len(Y))

@@ -37,6 +37,11 @@ class Probes:
         columns[:-3, :-1], columns[:-3, -1] = self.vectors.T, self.weights
         return columns
 
+    @cached_property
+    def totals(self) -> Floats:
+        """The products of the constant 1."""
+        return np.asarray(self.padded_columns.sum(axis=0))
+
 
 class Candidates(Protocol):
     """Functions, numbered from 0, at the N distinct training rows."""
@@ -104,14 +109,8 @@ class ColumnCandidates:
     def __init__(self, X: Floats, rows: Ints, frequencies: Floats, *, centre: bool) -> None:
         low, high, means = _ranges_and_means(X, rows, frequencies / frequencies.sum())
         self._offsets = means if centre else np.zeros(X.shape[1])
-        reach = np.maximum(high - self._offsets, self._offsets - low)
-        idle = reach <= 4 * np.spacing(np.maximum(high, -low))  # Such a column varies by rounding alone.
-        self.labels, self.units = np.arange(X.shape[1]), np.where(idle, 1.0, reach)
-        if not 1e-100 < self.units.min() <= self.units.max() < 1e100:
-            raise ValueError(
-                "A column of X is too large or too small for its weight's variance to be held. Change its units."
-            )
-        self._values = _transposed(X, rows, self._offsets, ~idle / self.units)
+        self.labels, (self.units, factors) = np.arange(X.shape[1]), column_units(low, high, self._offsets)
+        self._values = _transposed(X, rows, self._offsets, factors)
 
     def fill(self, numbers: Ints, out: Floats, workers: Workers) -> None:
         np.take(self._values, numbers, axis=0, out=out, mode="clip")  # Any other mode goes through a buffer.
@@ -122,6 +121,18 @@ class ColumnCandidates:
 
     def functions(self, numbers: Ints) -> Functions:
         return ColumnFunctions(numbers, self._offsets)
+
+
+def column_units(low: Floats, high: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+    """Return each column's unit, and the factor that takes it to those units, which is 0 for a constant."""
+    reach = np.maximum(high - offsets, offsets - low)
+    idle = reach <= 4 * np.spacing(np.maximum(high, -low))  # Such a column varies by rounding alone.
+    units = np.where(idle, 1.0, reach)
+    if not 1e-100 < units.min() <= units.max() < 1e100:
+        raise ValueError(
+            "A column of X is too large or too small for its weight's variance to be held. Change its units."
+        )
+    return units, ~idle / units
 
 
 @compiled

@@ -63,7 +63,7 @@ class Dictionary:
             edges = some.searchsorted(self.starts).tolist()
             sums = np.empty((len(some), len(probes.vectors) + 1))
             if edges[0]:
-                sums[0] = probes.padded_columns.sum(axis=0) if self.has_bias else 0.0
+                sums[0] = probes.totals if self.has_bias else 0.0
             for part, start, low, high in zip(self.parts, self.starts, edges, edges[1:], strict=False):
                 if low < high:
                     sums[low:high] = part.products(some[low:high] - start, probes)

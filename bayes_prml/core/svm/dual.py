@@ -3,14 +3,15 @@
     maximise  tᵀc − ε‖c‖₁ − ½ cᵀKc   subject to  Σ cₙ = 0,  lowerₙ ≤ cₙ ≤ upperₙ
 
 Classification (7.32) has ε = 0, t = ±1 and cₙ = aₙtₙ. Regression (7.61) has cₙ = aₙ − âₙ. Either way the
-prediction is y(x) = Σ cₙ k(x, xₙ) + b, and t − Kc is called the residual.
+prediction is y(x) = Σ cₙ k(x, xₙ) + b, and t − Kc is called the residual. The machines of `nu` ask for
+another `total` than 0, or for one sum on each of two `sides`.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.compiled import compiled
 from bayes_prml.core.svm.smo import slopes
 
@@ -21,6 +22,8 @@ class Dual:
     lower: Floats
     upper: Floats
     epsilon: float = 0.0
+    total: float = 0.0
+    sides: Mask | None = None
 
     @classmethod
     def classification(cls, signs: Floats, bounds: Floats) -> "Dual":
@@ -61,6 +64,7 @@ class Solution:
     duality_gap: float
     n_steps: int
     converged: bool
+    implied: float = np.nan  # the C or the ε that a ν machine comes to
 
 
 def solution(dual: Dual, coef: Floats, residual: Floats, n_steps: int, tol: float) -> Solution:
@@ -69,7 +73,7 @@ def solution(dual: Dual, coef: Floats, residual: Floats, n_steps: int, tol: floa
         coef, residual, dual.targets, dual.lower, dual.upper, dual.epsilon
     )
     linear, square = dual.terms(coef, residual)
-    primal = square / 2 + penalty
+    primal = square / 2 + penalty + bias * dual.total
     if dual.hard:  # No slack is allowed, so the nearest feasible point is w stretched until none is left.
         primal = square / 2 / (1 - slack.max()) ** 2 if slack.max() < 1 else np.inf
     objective = linear - square / 2
@@ -77,6 +81,12 @@ def solution(dual: Dual, coef: Floats, residual: Floats, n_steps: int, tol: floa
     return Solution(
         coef, bias, slack, margin, objective, float(max(primal - objective, 0.0)), n_steps, violation <= tol
     )
+
+
+@compiled
+def middle(top: float, bottom: float) -> float:
+    """Return the middle of the interval that the KKT conditions leave for a threshold, or its one finite end."""
+    return bottom if top == -np.inf else top if bottom == np.inf else (top + bottom) / 2
 
 
 @compiled
@@ -92,7 +102,7 @@ def _primal(
         if coef[n] != 0 and lower[n] < coef[n] < upper[n]:
             total, n_free = total + up[n], n_free + 1
     # (7.37) and (7.69) hold for free vectors only. With none, the KKT conditions leave an interval.
-    bias = total / n_free if n_free else (top + bottom) / 2
+    bias = total / n_free if n_free else middle(top, bottom)
     slack, penalty = np.zeros(len(coef)), 0.0
     for n in range(len(coef)):
         bound = upper[n] if residual[n] > bias else -lower[n]

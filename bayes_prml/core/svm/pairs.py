@@ -13,6 +13,7 @@ from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
 from bayes_prml.core.svm import rounds, smo
 from bayes_prml.core.svm.dual import Dual, Solution, solution
+from bayes_prml.core.svm.nu import classify
 from bayes_prml.core.workers import Workers
 
 _SMALL_CLASS = 150
@@ -35,8 +36,9 @@ def solve(
     tol: float,
     max_steps: int,
     start: Floats | None,
+    nu: float | None = None,
 ) -> Pairs:
-    """Solve the dual of every pair of classes."""
+    """Solve the dual of every pair of classes, or with `nu` that of its ν machine."""
     own, everything = consecutive_slices(np.bincount(labels)), np.arange(len(labels))
     gram = None
     if len(own) > 2 and len(points) <= _SMALL_CLASS * len(own) and workers.fits(2 * len(points) ** 2):
@@ -50,12 +52,16 @@ def solve(
         dual = Dual.classification(np.where(first, 1.0, -1.0), bounds[rows])
         guess = None if start is None or not _balanced(start[place]) else start[place]
         found = None
-        if gram is not None and guess is None and not dual.hard:  # Rounds would cost more than the steps.
+        if nu is not None:
+            found = classify(
+                kernel, points[rows], dual.targets, bounds[rows], workers, nu=nu, tol=tol, max_steps=max_steps
+            )
+        elif gram is not None and guess is None and not dual.hard:  # Rounds would cost more than the steps.
             steps = min(max_steps, 100_000)
             found = solution(
                 dual, *smo.solve_small(gram, rows, dual.targets, dual.lower, dual.upper, tol / 2, steps), tol
             )
-        if found is None or not found.converged:
+        if found is None or (nu is None and not found.converged):
             found = rounds.solve(
                 kernel, points[rows], dual, workers, tol=tol, max_steps=max_steps, start=guess
             )

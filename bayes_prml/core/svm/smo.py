@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.compiled import compiled, inlined
 from bayes_prml.core.simd import (
     WIDTH,
@@ -21,6 +21,8 @@ from bayes_prml.core.simd import (
     store,
     where_above,
 )
+
+_TURN = 16
 
 
 @compiled
@@ -70,7 +72,7 @@ def optimise(
         least_curvature = max(least_curvature, 1e-15 * abs(gram[n, n]))
 
     i, j, step = 0, 0, 0.0
-    for count in range(max_steps):
+    for count in range(max_steps + 1):
         # Apply the last step, and find the variable that most wants to rise.
         highest, lowest, where = full(-np.inf), full(np.inf), full(0.0)
         for n in range(0, size, WIDTH):
@@ -80,7 +82,7 @@ def optimise(
             where, highest = where_above(up, highest, load(numbers, n), where), maximum(up, highest)
             lowest = minimum(moved + load(falling, n), lowest)
         top, i = _position(highest, where)
-        if not tolerance < top + largest(0.0 - lowest) < 1e100:
+        if count == max_steps or not tolerance < top + largest(0.0 - lowest) < 1e100:
             return count
 
         # Its partner is the one that gains most: (difference of slopes)² / curvature.
@@ -103,6 +105,26 @@ def optimise(
         rising[i], falling[i] = offsets(coef[i], lower[i], upper[i], epsilon)
         rising[j], falling[j] = offsets(coef[j], lower[j], upper[j], epsilon)
     return max_steps
+
+
+@compiled
+def optimise_sides(
+    gram: Floats,
+    residual: Floats,
+    coef: Floats,
+    lower: Floats,
+    upper: Floats,
+    sides: Mask,
+    tolerance: float,
+    max_steps: int,
+) -> int:
+    """Move only pairs on one side, so that each side keeps its sum. The sides take short turns."""
+    count, settled, side = 0, 0, True
+    while settled < 2 and count < max_steps:
+        low, high = np.where(sides == side, lower, coef), np.where(sides == side, upper, coef)
+        steps = optimise(gram, residual, coef, low, high, 0.0, tolerance, min(_TURN, max_steps - count))
+        count, settled, side = count + steps, 0 if steps else settled + 1, not side
+    return count
 
 
 @compiled

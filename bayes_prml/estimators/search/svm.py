@@ -5,11 +5,13 @@ from typing import Any, TypeVar
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.base import clone, is_classifier
 
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
+from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.estimators.cautions import quietly
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation, subsample
@@ -38,7 +40,7 @@ def search_svm(
 
     Each gamma is one joblib task: its kernel matrix serves every fold, and each C starts from the last.
     """
-    inputs, targets = np.asarray(X, dtype=np.float64), np.asarray(y)
+    inputs, targets = SparseRows.of(X) if issparse(X) else np.asarray(X, dtype=np.float64), np.asarray(y)
     classes = is_classifier(estimator)
     targets = np.unique(targets, return_inverse=True)[1] if classes else targets.astype(np.float64)
     unit = 1.0 if classes else float(targets.std()) or 1.0

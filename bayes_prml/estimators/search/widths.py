@@ -12,6 +12,7 @@ from bayes_prml.core.input_scales import Guess, first_guess
 from bayes_prml.core.progress import announce
 from bayes_prml.core.rvm.observations import Observations
 from bayes_prml.core.screening import single_input_shares
+from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.estimators.cautions import quietly, warn
 from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.search.folds import Validation
@@ -65,7 +66,7 @@ def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Valid
                 if rival.excess(best) < -1:
                     gamma, best = guess.separate, rival
         gamma = gamma * best.multiple
-        if best.squared_error is not None:
+        if best.squared_error is not None and not isinstance(X, SparseRows):
             _warn_if_outdone(model, table, best.squared_error)
     return gamma if model.gamma == "learn_per_input" else float(gamma.max())
 
@@ -90,6 +91,10 @@ def _warn_if_outdone(model: Any, table: SearchRows, squared_error: float) -> Non
 
 def _guess(model: Any, table: SearchRows) -> Guess:
     per_input = model.gamma == "learn_per_input"
+    if isinstance(table.X, SparseRows):  # The walk starts where the kernel of a typical pair is about 1/e.
+        size = np.abs(table.X.data).sum() if model.kernel == "laplacian" else table.X.data @ table.X.data
+        gamma = np.array(len(table.X) / (2 * size) if size else 1.0)
+        return Guess(gamma, gamma, 0.0)
     rows = table.some_rows(_PROCESS_ROWS if per_input else _PROCESS_ROWS // 2)
     with working(model.memory_mb):
         guess = first_guess(table.X, rows, table.means()[rows], per_input=per_input)

@@ -54,6 +54,10 @@ def plain_models(rng):
         "svc": bp.SVC().fit(X, words),
         "svc_hard_margin": bp.SVC(C=np.inf, kernel="linear").fit(X, X["a"] > 0),
         "svr": bp.SVR().fit(X, y),
+        "nu_svc": bp.NuSVC().fit(X, words),
+        "nu_svr": bp.NuSVR().fit(X, y),
+        "one_class": bp.OneClassSVM().fit(X),
+        "svc_sparse": bp.SVC().fit(X.astype(pd.SparseDtype(float, 0.0)), words),
         "platt": bp.PlattScaling(bp.SVC(), cv=3).fit(X, words),
     }
 
@@ -103,7 +107,7 @@ def automatic_models(rng):
 def answers(name, model, rows):
     """Record each call that the model supports, with its result."""
     calls = [(method, {}) for method in ("predict", "predict_proba", "decision_function")]
-    if name != "svr" and not hasattr(model, "classes_"):
+    if name not in ("svr", "nu_svr", "one_class") and not hasattr(model, "classes_"):
         calls.append(("predict", {"return_std": True}))
     return [
         {

@@ -1,0 +1,53 @@
+"""Writes a fitted model as ONNX or as C. Its prediction is stated once, as `formulas`, which both writers translate."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from bayes_prml.errors import InputError, PathLike
+from bayes_prml.estimators.resources import working
+from bayes_prml.estimators.validation import require_number
+from bayes_prml.exports.c_source import c_source
+from bayes_prml.exports.program import Program, state
+from bayes_prml.persistence.atomic import write_files
+
+
+def export(model: Any, path: PathLike, *, level: float = 0.95) -> None:
+    """Write a fitted model so that it predicts without this package.
+
+    Parameters
+    ----------
+    model
+        Any fitted estimator of this package, or a model from `load`. A pipeline may put a `StandardScaler` before it.
+    path : str or Path
+        A name that ends in `.onnx`, or in `.c` for one file of C99, whose functions are named after the file.
+    level : float
+        The probability inside each exported interval.
+    """
+    path = Path(path)
+    require_number("level", level, above=0)
+    if level >= 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level!r}. Write 95% as 0.95.")
+    match path.suffix.lower():
+        case ".c":
+            write_files({path: c_source(_program(model, level), c_name(path))})
+        case ".onnx":
+            if find_spec("onnx") is None:
+                raise InputError("Writing ONNX needs the onnx package. Install it with: pip install onnx")
+            from bayes_prml.exports.onnx_graph import onnx_bytes
+
+            write_files({path: onnx_bytes(_program(model, level))})
+        case _:
+            raise InputError(f"Cannot export to {path}: the name must end in .onnx or .c.")
+
+
+def _program(model: Any, level: float) -> Program:
+    with working(memory_mb=1024):  # BLAS then rounds as it does in `predict`.
+        return state(model, level)
+
+
+def c_name(path: Path) -> str:
+    """Return the file's stem as an identifier of C."""
+    name = re.sub(r"\W", "_", path.stem, flags=re.ASCII)
+    return name if name[0].isalpha() else f"model_{name}"
