@@ -30,6 +30,7 @@ COLUMNS = Limit(5_000, "columns", "Remove some columns, or check that each row o
 CELLS = Limit(25_000_000, "cells", f"Keep fewer rows or columns. {_UNLIMITED}")
 # Past this, time that grows with the square of the rows is too long. An RVM then goes in stages, and a folder in parts.
 TRAINING_ROWS = Limit(200_000, "rows for an SVM", "Take a random sample, or use --model auto.")
+SPARSE_ROWS = Limit(50_000, "sparse rows to fit", "Take a random sample, or fit it from Python.")
 CATEGORIES = Limit(1_000, "categories", "Group the rare ones, or leave the column out with --drop.")
 INPUTS = Limit(5_000, "inputs once its categories are encoded", "Choose fewer with --columns or --drop.")
 ENCODED_CELLS = Limit(

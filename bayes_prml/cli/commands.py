@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from bayes_prml._version import __version__
 from bayes_prml.cli import options as o
@@ -140,7 +140,7 @@ def fit(
 @app.command()
 def predict(
     context: typer.Context,
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model file, or the folder that fit wrote.")],
+    model: o.ModelFile,
     data: o.Data,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
     level: o.Level = None,
@@ -173,6 +173,21 @@ def predict(
         _tell_all([f"Note: {notice}" for notice in made.notices])
         if out is not None:
             tell(f"Wrote {counted(made.n_rows, 'row')} to {out}")
+
+
+@app.command()
+def export(
+    model: o.ModelFile,
+    out: Annotated[Path, Option(metavar="FILE", help="A name that ends in .onnx, or in .c for C99.")],
+    level: o.Level = None,
+) -> None:
+    """Write a saved model as ONNX or C, to predict without this package."""
+    with command():
+        with working():
+            from bayes_prml.workflows import export as workflow
+
+            done = workflow.export(model, out, level=level)
+        say(done)
 
 
 @app.command()

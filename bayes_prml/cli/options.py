@@ -110,6 +110,7 @@ def _job_count(value: int) -> int:
     return value
 
 
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file, or the folder that fit wrote.")]
 Data = Annotated[
     str,
     Argument(

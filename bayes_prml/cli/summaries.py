@@ -70,7 +70,7 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
     result = {
         "model": "rvm" if outcome.recipe.kind == "auto" else outcome.recipe.kind,
         **_about(content, content.held_out),
-        "inputs": list(content.X.columns),
+        "inputs": content.inputs,
         "held_out": scores(content.held_out),
         "vectors": None if content.vectors is None else len(content.vectors),
         "settings": settings(content.model),

@@ -1,6 +1,7 @@
 """A sparse linear model's coefficients, in the names and units of the table's own columns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,23 +36,24 @@ class Coefficients:
     level: float  # of the intervals
 
 
-def coefficients(model: TableModel, level: float) -> Coefficients | None:
-    """Undo the encoder's scaling. Only a sparse linear model has such coefficients."""
-    estimator, encoder = model.estimator_, model.encoder_
-    if not isinstance(estimator, SparseLinearModel):
+def coefficients(model: Any, columns: tuple[Column, ...], level: float) -> Coefficients | None:
+    """Undo the encoder's scaling, if there is any. Only a sparse linear model has such coefficients."""
+    if not isinstance(estimator := getattr(model, "estimator_", model), SparseLinearModel):
         return None
-    codings = [
-        (column, coding)
-        for column, coding, width in zip(encoder.columns_, encoder.codings_, encoder.widths, strict=True)
-        for _ in range(width)
-    ]
+    codings: list[tuple[Column, Scaling | Indicators]]
+    if isinstance(model, TableModel):
+        encoder, names = model.encoder_, model.encoder_.get_feature_names_out()
+        pairs = zip(columns, encoder.codings_, encoder.widths, strict=True)
+        codings = [(column, coding) for column, coding, width in pairs for _ in range(width)]
+    else:
+        names, as_it_is = np.array([column.name for column in columns], dtype=object), Scaling(0, 0, 1, 0, 0)
+        codings = [(column, as_it_is) for column in columns]
     means, scales = np.array(
         [(c.mean, c.scale) if isinstance(c, Scaling) else (0.0, 1.0) for _, c in codings]
     ).T
     posterior = Normal(np.atleast_2d(estimator.coef_) / scales, np.atleast_2d(estimator.coef_std_) / scales)
     values, std, (lower, upper) = posterior.mean(), posterior.std(), posterior.interval(level)
     labels = model.classes_.tolist()[-len(values) :] if hasattr(model, "classes_") else [None]
-    names = encoder.get_feature_names_out()
     places = sorted(zip(*np.nonzero(values), strict=True), key=lambda at: (at[0], -abs(values[at]) / std[at]))
     kept = tuple(
         Coefficient(

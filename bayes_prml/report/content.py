@@ -59,6 +59,9 @@ class FitContent:
     X : DataFrame
         The input columns that the model uses, gaps and all; of a large folder, a sample of the rows.
         Numbers and dates must have such dtypes: the fit itself is drawn where there are one or two of them.
+        Sparse rows are not drawn at all.
+    inputs : tuple of str
+        The names of those columns.
     y : ndarray of shape (n_rows,)
         The target: values, or labels as in `model.classes_`.
     vectors : ndarray, or None for a polynomial or a linear model
@@ -83,6 +86,7 @@ class FitContent:
     y: NDArray[Any]
     held_out: HeldOut
     seconds: float
+    inputs: tuple[str, ...] = ()
     vectors: Ints | None = None
     settings: Mapping[str, str | float] = field(default_factory=dict)
     importance: Importance | None = None

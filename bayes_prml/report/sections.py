@@ -53,6 +53,8 @@ def model_pictures(content: FitContent) -> list[Picture]:
 
 def effect_pictures(content: FitContent) -> list[Picture]:
     """How each leading input moves the prediction. The fit itself shows that for a lone number."""
+    if not isinstance(content.X, pd.DataFrame):
+        return []
     effects, names, importance = Effects(content.model, content.X), list(content.X), content.importance
     if importance is not None and len(names) > 1:
         names = _leaders(importance, 0.02)[:LEADING]

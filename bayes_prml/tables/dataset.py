@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml import limits
+from bayes_prml.core.arrays import Ints
 from bayes_prml.errors import InputError, counted, in_rows, listed, quoted
 from bayes_prml.tables.categories import read_labels
 from bayes_prml.tables.cells import BLANKS, GAPS, NOTHINGS, Cells, Style
@@ -35,7 +36,8 @@ class Dataset:
     Attributes
     ----------
     X : DataFrame
-        Floats, moments and categoricals with their gaps unfilled, indexed by the file's row numbers.
+        Floats, moments and categoricals with their gaps unfilled, indexed by the file's row numbers. The inputs of
+        a wide svmlight file are `SparseRows`.
     y : ndarray of shape (n_rows,)
         Floats for regression; integers or text for classification.
     notices : tuple of str
@@ -52,6 +54,13 @@ class Dataset:
     notices: tuple[str, ...]
     roles: Roles = field(default_factory=Roles)
     facts: RowFacts = field(default_factory=RowFacts)
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.X, pd.DataFrame)
+
+    def inputs(self, rows: Ints) -> Any:
+        return self.X[rows] if self.is_sparse else self.X.iloc[rows]
 
     def model(self, estimator: Any) -> TableModel:
         """Wrap `estimator` so that it can be fitted on any rows of `X`."""
@@ -107,6 +116,14 @@ def prepare(
     encoder = ColumnEncoder(columns=inputs.columns).fit(replace(table, cells=inputs.frame))
     notices += [*sentences(inputs.notices), *encoder.notices_]
     return Dataset(inputs.frame, y, target, task, inputs.columns, tuple(notices), roles, facts)
+
+
+def prepare_target(
+    table: Table, target: str, task: Task | None, notices: list[str]
+) -> tuple[str, np.ndarray, Task]:
+    """Return the name, the values and the task of a target without gaps, whose inputs are held elsewhere."""
+    cells = table.column(Names(table.cells.columns, table.name).find(target, "--target"))
+    return cells.name, *_as_task(_read_target(cells, table.style, task, False, notices), cells, task, notices)
 
 
 def _read_target(

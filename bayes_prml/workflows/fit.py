@@ -18,13 +18,15 @@ from bayes_prml.persistence.atomic import Content, check_outputs, write_files
 from bayes_prml.persistence.model_file import model_bytes
 from bayes_prml.report.content import FitContent
 from bayes_prml.report.pages import render_fit
+from bayes_prml.tables.reading.svmlight import TooWide
 from bayes_prml.tables.table_model import TableModel
 from bayes_prml.workflows.folder import fit_folder, large_folder, require_stages
 from bayes_prml.workflows.parallel import run_all, stage
 from bayes_prml.workflows.recipes import Fitted, Recipe, fit_arguments, fit_rows, obstacle
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fitted, score_fold
-from bayes_prml.workflows.settings import choice_in_words, noise_in_words, settings
+from bayes_prml.workflows.settings import choice_in_words, machine_of, noise_in_words, settings
+from bayes_prml.workflows.wide import open_wide
 
 _FILE_NAMES = {"model": "model.npz", "report": "report.html", "draws": "check.nc"}
 _SETTING_LABELS = {
@@ -59,7 +61,10 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     paths = {role: out / name for role, name in _FILE_NAMES.items()}
     check_outputs(paths.values(), inputs=request.files)
     if (folder := large_folder(request)) is None:
-        study = open_study(request)
+        try:
+            study = open_study(request)
+        except TooWide as refusal:
+            study, recipe = open_wide(request, recipe, refusal.cases)
         content = _fit_and_score(study, recipe, request.seed)
     else:
         require_stages(request, recipe, folder, check=check)
@@ -107,7 +112,8 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     data, run = study.data, study.run
     if reason := obstacle(recipe, study):
         raise InputError(f"{run.source}: {reason}. Use --model auto.")
-    tasks = [partial(score_fold, recipe, data, split, shuffle_seed=seed) for split in study.plan.splits]
+    shuffling = None if data.is_sparse else seed
+    tasks = [partial(score_fold, recipe, data, split, shuffle_seed=shuffling) for split in study.plan.splits]
     folds = run_all(tasks, "Held-out fit")
     with stage(f"Fitting all {run.n_rows:,} rows"):
         fitted = fit_rows(recipe, data, np.arange(run.n_rows))
@@ -117,17 +123,19 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
 def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) -> FitContent:
     data, run, held_out = study.data, study.run, pool(folds, study)
     model, notices = fitted.model, run.notices + recipe.offer_of_counts(data)
-    if recipe.kind == "svm" and data.task == "regression":
+    if recipe.kind == "svm" and data.task == "regression" and not data.is_sparse:
         model.deviation_ = held_out.error.value
         notices += (
             "An SVM has no error bars of its own, so every row's deviation is the held-out RMS error.",
         )
     warnings = (*run.warnings, *fitted.warnings, *fold_warnings(recipe, folds, besides=fitted.warnings))
+    shuffles = [fold.shuffles for fold in folds if fold.shuffles]
     return FitContent(
         run=replace(run, notices=notices, warnings=warnings),
         name=recipe.name,
         model=model,
         X=data.X,
+        inputs=tuple(column.name for column in data.columns),
         y=data.y,
         held_out=held_out,
         seconds=fitted.seconds,
@@ -135,10 +143,10 @@ def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) ->
         settings=_for_the_page(model),
         terms=model.terms_ if recipe.kind == "auto" else None,
         choices=getattr(model, "choices_", None),
-        importance=pool_importance([fold.shuffles for fold in folds if fold.shuffles], data),
-        coefficients=coefficients(model, study.level),
+        importance=pool_importance(shuffles, data) if shuffles else None,
+        coefficients=coefficients(model, data.columns, study.level),
         untried=recipe.untried(data.y) if data.task == "regression" else (),
-        evidence_by_degree=_evidence_by_degree(model.estimator_),
+        evidence_by_degree=_evidence_by_degree(machine_of(model)),
     )
 
 

@@ -24,6 +24,7 @@ from bayes_prml.tables.reading.source import ReadOptions, Table
 from bayes_prml.tables.table_model import TableModel
 from bayes_prml.tables.tallies import Notice, added, sentences
 from bayes_prml.tables.witnesses import gather_witnesses
+from bayes_prml.workflows.wide import read_for
 
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".npz", ".json", ".html", ".gz", ".zip")
 
@@ -69,17 +70,26 @@ def predict(
     )
 
     announce("Reading the table")
-    with open_batches(source, reading) as batches:
-        if not isinstance(out, Path):
-            return _write(model, answer, batches, out)
-        made: list[Predictions] = []
+    made: list[Predictions] = []
 
-        def fill(draft: Path) -> None:
-            with draft.open("wb") as file:
+    def write(file: BinaryIO) -> None:
+        if hasattr(model, "svmlight_indices_"):
+            table, X, notices = read_for(model.svmlight_indices_, source)
+            file.write(csv_text(beside(table.cells, answer(X))).encode())
+            made.append(Predictions(len(X), tuple(notices)))
+        else:
+            with open_batches(source, reading) as batches:
                 made.append(_write(model, answer, batches, file))
 
+    def fill(draft: Path) -> None:
+        with draft.open("wb") as file:
+            write(file)
+
+    if isinstance(out, Path):
         write_files({out: fill}, inputs=inputs)
-        return made[0]
+    else:
+        write(out)
+    return made[0]
 
 
 def _write(

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from bayes_prml import limits
 from bayes_prml.automatic import AutoRVC, AutoRVR
@@ -125,9 +126,13 @@ def obstacle(recipe: Recipe, study: Study) -> str | None:
 
 def fit_rows(recipe: Recipe, data: Dataset, rows: Ints) -> Fitted:
     """Learn everything, from the encoding to the kernel width, from these rows alone."""
-    X, y, facts = data.X.iloc[rows], data.y[rows], data.facts[rows]
+    X, y, facts = data.inputs(rows), data.y[rows], data.facts[rows]
 
-    def fit() -> TableModel:
+    def fit() -> Any:
+        if data.is_sparse:
+            model = _estimator(recipe, data.task, X, y, facts).fit(X, y)
+            model.svmlight_indices_ = np.array([int(column.name) for column in data.columns])
+            return model
         encoder = fit_encoder(recipe, data, rows)
         encoded = encoder.transform(X)
         estimator = _estimator(recipe, data.task, encoded, y, facts)
@@ -170,7 +175,8 @@ def _watched(fit: Callable[[], TableModel], recipe: Recipe, data: Dataset) -> Fi
             raise InputError(
                 f"Cannot fit a {recipe.name} to {quoted(data.target)}: {in_shell_terms(error)}"
             ) from error
-    if recipe.kind in ("auto", "rvm"):  # Folds of these rows would swell the file, and suit no other rows.
+    # Folds of these rows would swell the file, and suit no other rows.
+    if recipe.kind in ("auto", "rvm") and not data.is_sparse:
         model.estimator.cv = model.estimator_.cv = None
     messages = dict.fromkeys(in_shell_terms(warning.message) for warning in caught)
     return Fitted(model, time.perf_counter() - start, tuple(messages))
@@ -193,9 +199,10 @@ def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any], facts: Ro
         cv = None if facts.times is None else inner_folds(y, facts, stratify=classifying)
         if recipe.kind == "auto":
             return AutoRVC(cv=cv) if classifying else AutoRVR(cv=cv, fixed=dict(recipe.fixed) or None)
-        search: dict[str, Any] = {"gamma": recipe.gamma or "learn_per_input", "cv": cv}
+        gamma, variance = ("learn", "book") if issparse(X) else ("learn_per_input", "augmented")
+        search: dict[str, Any] = {"gamma": recipe.gamma or gamma, "cv": cv}
         search |= {"solver": "staged"} if len(y) > limits.TRAINING_ROWS.most else {}
-        return RVC(**search) if classifying else RVR(**search, **recipe.fixed, variance="augmented")
+        return RVC(**search) if classifying else RVR(**search, **recipe.fixed, variance=variance)
     folds = inner_folds(y, facts, stratify=classifying)
     tuned = search_svm(SVC() if classifying else SVR(), X, y, sample_weight=facts.weights, cv=folds)
     if not classifying:

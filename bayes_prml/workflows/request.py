@@ -1,7 +1,7 @@
 """What a user asks of `fit` or `compare`, and the rows that it comes to."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +61,12 @@ def open_study(request: Request) -> Study:
     announce("Reading the table")
     table = read_table(request.source, request.reading)
     data, costs = prepared(request, table)
+    hinted = replace(data, notices=(*data.notices, *_dependence_hints(table, data)))
+    return study_of(request, hinted, costs, table.name)
+
+
+def study_of(request: Request, data: Dataset, costs: Floats | None, source: str) -> Study:
+    """Split the rows."""
     plan = plan_splits(
         data.y,
         stratify=data.task == "classification",
@@ -69,14 +75,14 @@ def open_study(request: Request) -> Study:
         facts=data.facts,
         roles=data.roles,
     )
-    _require_splits(plan, data, table.name)
+    _require_splits(plan, data, source)
     run = Provenance(
-        source=table.name,
+        source=source,
         target=data.target,
         n_rows=len(data.y),
         method=plan.method,
         command=request.command,
-        notices=(*data.notices, *_dependence_hints(table, data)),
+        notices=data.notices,
         warnings=_unscored(plan, data),
     )
     return Study(data, plan, run, request.level, costs)
@@ -93,17 +99,19 @@ def prepared(request: Request, table: Table) -> tuple[Dataset, Floats | None]:
         categorical=request.categorical,
         roles=request.roles,
     )
-    _require_rows(data, table.name)
+    return data, checked_costs(request, data, table.name)
+
+
+def checked_costs(request: Request, data: Dataset, source: str) -> Floats | None:
+    """Refuse rows that cannot be scored, and return the costs of --loss."""
+    _require_rows(data, source)
     if request.loss is not None and data.task != "classification":
         raise InputError(
             f"--loss gives the costs of confusing classes, and {quoted(data.target)} holds amounts."
         )
-    costs = (
-        None
-        if request.loss is None
-        else read_loss(request.loss, np.unique(data.y), decimal=request.reading.decimal)
-    )
-    return data, costs
+    if request.loss is None:
+        return None
+    return read_loss(request.loss, np.unique(data.y), decimal=request.reading.decimal)
 
 
 def _dependence_hints(table: Table, data: Dataset) -> list[str]:

@@ -49,7 +49,7 @@ def score_fitted(
     recipe: Recipe, fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int | None
 ) -> Fold:
     """Predict the held-out side of `split` with a model that has not seen it."""
-    model, X, seen, distribution = fitted.model, data.X.iloc[split.test], data.y[split.train], None
+    model, X, seen, distribution = fitted.model, data.inputs(split.test), data.y[split.train], None
     if data.task == "classification":
         classes = np.unique(data.y)  # Held-out groups or times may take a whole class with them.
         predicted = model.predict_proba(X) @ (model.classes_[:, None] == classes)

@@ -23,7 +23,7 @@ _SCALES = {"log": "ln {}", "sqrt": "square root of {}", None: "{} as it is"}
 
 def machine_of(model: TableModel) -> Any:
     """The fitted estimator, without any Platt scaling around it."""
-    estimator = model.estimator_
+    estimator = getattr(model, "estimator_", model)  # A model of sparse rows has no table around it.
     return estimator.estimator_ if isinstance(estimator, PlattScaling) else estimator
 
 
@@ -39,9 +39,12 @@ def settings(model: TableModel) -> dict[str, Any]:
         found |= {"kernel": "none", "gamma": 0.0}
     else:
         found["kernel"] = machine.kernel
-        names = model.encoder_.get_feature_names_out()
         widths = np.ravel(machine.gamma_).tolist()
-        found["gamma"] = widths[0] if len(set(widths)) == 1 else dict(zip(names, widths, strict=True))
+        found["gamma"] = (
+            widths[0]
+            if len(set(widths)) == 1
+            else dict(zip(model.encoder_.get_feature_names_out(), widths, strict=True))
+        )
     found |= {name: float(getattr(machine, name)) for name in ("C", "epsilon") if hasattr(machine, name)}
     if hasattr(machine, "likelihood_"):
         found |= {"likelihood": machine.likelihood_, "noise": machine.noise, "transform": machine.transform_}

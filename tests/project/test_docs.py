@@ -29,6 +29,7 @@ def examples(page):
     return found
 
 
+@pytest.mark.example
 @pytest.mark.filterwarnings("default")  # as a reader would run them
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
@@ -64,6 +65,9 @@ def test_the_reference_names_every_public_name_and_argument():
         "SparseBayesClassifier",
         "SVC",
         "SVR",
+        "NuSVC",
+        "NuSVR",
+        "OneClassSVM",
         "PolynomialRegressor",
         "BayesianPolynomialRegressor",
     ):

@@ -119,7 +119,13 @@ def read_table(source: PathLike, options: ReadOptions | None = None) -> Table:
         stored = with_names(parquet.open_folder(name), options)
         stored.enforce_limits()
         return settled(Table(name, stored.read()), options)
-    return settled(read_content(_unpacked(_read_bytes(source, name), name), name, options), options)
+    return settled(read_content(read_bytes(source)[1], name, options), options)
+
+
+def read_bytes(source: PathLike) -> tuple[str, bytes]:
+    """Return a file's name for messages, and all of its content, unpacked."""
+    name = name_of(source)
+    return name, _unpacked(_read_bytes(source, name), name)
 
 
 def name_of(source: PathLike) -> str:
