@@ -3,14 +3,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-widths test-oldest lint bench bench-quality clean
+.PHONY: demo test test-examples test-widths test-oldest lint bench bench-quality clean
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-prml demo
 
 # Each of the two test processes gets one core. With more, their BLAS threads spin against each other.
 test: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not example"
+
+test-examples: $(VENV)/.installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m example
 
 test-widths: $(VENV)/.installed-dev
 	for width in 8 32; do BAYES_PRML_SIMD_WIDTH=$$width $(BIN)/pytest tests/kernel_machines/test_kernels.py || exit 1; done
@@ -34,6 +37,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/whole_job.py
+	$(BIN)/python benchmarks/small.py
 	$(BIN)/python benchmarks/large.py
 
 bench-quality: $(VENV)/.installed-peers

@@ -25,7 +25,7 @@ from sklearn.metrics import log_loss
 from speed_cases import CASES, LARGE
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bayes_prml import RVC, RVR, SVC
+import bayes_prml
 
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "scaling.png"
 
@@ -33,14 +33,16 @@ PLOT = Path(__file__).parents[1] / "docs" / "images" / "scaling.png"
 def build(library, case, threads):
     # fastrvm never prunes its intercept. Without one, both sides maximise the same evidence.
     settings = case.settings | (
-        {} if case.model == "SVC" or case.data in ("digits", "100 classes") else {"fit_intercept": False}
+        {}
+        if case.model not in ("RVR", "RVC") or case.data in ("digits", "100 classes")
+        else {"fit_intercept": False}
     )
     if library == "ours":
-        return {"RVR": RVR, "RVC": RVC, "SVC": SVC}[case.model](**settings)
+        return getattr(bayes_prml, case.model)(**settings)
     if library == "fastrvm":
         return getattr(fastrvm, case.model)(**settings, n_jobs=threads)
     if library == "libsvm":
-        return sklearn.svm.SVC(**settings, cache_size=1024)
+        return getattr(sklearn.svm, case.model)(**settings, cache_size=1024)
     return importlib.import_module("sklearnex.svm").SVC(**settings, cache_size=1024, n_jobs=threads)
 
 
@@ -59,7 +61,11 @@ def judge(model, case, X, y, X_test, y_test):
     if case.model == "RVR":
         error = np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2))
         return error, len(model.relevance_), audit.regression_evidence(model, X, y, gamma)
-    error = np.mean(model.predict(X_test) != y_test)
+    if case.model == "NuSVR":
+        return np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2)), len(model.support_), np.nan
+    error = np.mean(model.predict(X_test) != (1 if case.model == "OneClassSVM" else y_test))
+    if case.job == "ν machines":
+        return error, len(model.support_), np.nan
     if case.model == "SVC":
         gap = audit.relative_duality_gap(model, X, y, gamma, case.settings["C"]) if two else np.nan
         return error, len(model.support_), gap
@@ -89,7 +95,7 @@ def measure(library, case, threads):
 
 def run(case):
     """Yield each library's figures at the number of threads that suits it best."""
-    peers = ["libsvm", "oneDAL"] if case.model == "SVC" else ["fastrvm"]
+    peers = {"SVC": ["libsvm", "oneDAL"], "RVR": ["fastrvm"], "RVC": ["fastrvm"]}.get(case.model, ["libsvm"])
     for library in ["ours", *(peers if case.job != "large" else [])]:
         if library == "oneDAL" and not importlib.util.find_spec("sklearnex"):
             continue
@@ -107,7 +113,7 @@ def run(case):
 
 
 def name(case):
-    cost = f", C = {case.settings['C']:g}" if "C" in case.settings else ""
+    cost = "".join(f", {name} = {value:g}" for name, value in case.settings.items() if name != "gamma")
     return f"{case.model}, {case.data}, {case.rows:,}{cost}"
 
 

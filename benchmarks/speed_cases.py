@@ -16,7 +16,7 @@ TEST_ROWS = 5000
 @dataclass(frozen=True)
 class Case:
     job: str
-    model: str  # "RVR", "RVC" or "SVC"
+    model: str  # the estimator's name
     data: str
     rows: int
     settings: dict = field(default_factory=dict)
@@ -117,6 +117,9 @@ _ALL = [
         for d in (20, 50, 100)
         for C in (1.0, 100.0)
     ),
+    *(Case("ν machines", "NuSVC", "clusters20", 20_000, {"gamma": 0.05, "nu": nu}) for nu in (0.15, 0.5)),
+    Case("ν machines", "NuSVR", "friedman1", 20_000, {"gamma": 0.1, "nu": 0.5}),
+    Case("ν machines", "OneClassSVM", "clusters20", 20_000, {"gamma": 0.05, "nu": 0.1}),
     Case("SVC fit", "SVC", "ten classes", 20_000, {"gamma": 1 / 30, "C": 1.0}),
     Case("SVC, real data", "SVC", "waveform", 4000, {"gamma": 0.05, "C": 1.0}),
     Case("SVC, real data", "SVC", "banana", 4000, {"gamma": 1.0, "C": 100.0}),
