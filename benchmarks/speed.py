@@ -100,10 +100,11 @@ def run(case):
         if library == "oneDAL" and not importlib.util.find_spec("sklearnex"):
             continue
         rows = {}
-        slow = case.job in ("large", "RVC, 100 classes")
-        for threads in (1,) if library == "libsvm" else (2,) if slow else (1, 2):
+        for threads in (1,) if library == "libsvm" else (2, 1):
             with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("fork")) as process:
                 rows[threads] = process.submit(measure, library, case, threads).result()
+            if rows[threads]["seconds"] > 4:  # So long a fit is not slowed by a second thread.
+                break
         best = min(rows, key=lambda threads: rows[threads]["seconds"])
         row = rows[best] | {"predict": min(each.get("predict", np.nan) for each in rows.values())}
         row["two threads"] = rows[1]["seconds"] / rows[2]["seconds"] if len(rows) == 2 else np.nan
