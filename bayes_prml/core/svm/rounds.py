@@ -56,6 +56,15 @@ class Rows:
         (up, down), sides = self._own_slopes(), self.dual.sides[self.live]
         return np.array([middle(up[own].max(), down[own].min()) for own in (~sides, sides)])
 
+    def extremes(self, up: Floats, down: Floats) -> Mask:
+        """Mark the live rows that set each side's threshold, which is needed even if they violate nothing."""
+        marked = np.zeros(len(up), dtype=bool)
+        if self.dual.sides is not None:
+            for side in (False, True):
+                own = np.flatnonzero(self.dual.sides[self.live] == side)
+                marked[own[[up[own].argmax(), down[own].argmin()]]] = True
+        return marked
+
     def _own_slopes(self) -> tuple[Floats, Floats]:
         live, dual = self.live, self.dual
         return smo.slopes(
@@ -121,14 +130,7 @@ def climb(rows: Rows, tolerance: Callable[[], float], max_steps: int) -> int:
             continue
         announce(f"SMO: {n_steps:,} steps, KKT violation {top - bottom:.2g} (aim {tol:.2g})")
 
-        violating = (up >= bottom) | (down <= top)
-        if (
-            rows.dual.sides is not None
-        ):  # A side's threshold needs its extremes, even if they violate nothing.
-            for own in (rows.dual.sides[rows.live], ~rows.dual.sides[rows.live]):
-                violating |= own & (
-                    (up == up[own].max()) & np.isfinite(up) | (down == down[own].min()) & np.isfinite(down)
-                )
+        violating = (up >= bottom) | (down <= top) | rows.extremes(up, down)
         if len(up) > size and not hard and violating.mean() < _SHRINK:
             rows.keep(violating)
             up, down = up[violating], down[violating]
