@@ -63,7 +63,7 @@ def test_kernels_against_scikit_learn(kernel):
         SparseBayesRegressor(tol=1e-10),
         SparseBayesClassifier(tol=1e-10),
     ],
-    ids=repr,
+    ids=lambda model: type(model).__name__,
 )
 def test_the_dense_fit_is_the_sparse_one(model):
     X, y = sparse.csr_array(DENSE), target(model)

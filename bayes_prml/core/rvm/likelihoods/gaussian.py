@@ -108,7 +108,8 @@ class Gaussian(Likelihood):
     def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
         dictionary, active, errors = self.dictionary, cast(RowDesign, posterior.design), posterior.at_rows
         factors = partial(sparsity_and_quality, posterior)
-        if len(numbers) < dictionary.size:
+        # Keeping the products of sparse columns would take far more memory than they do, and save little.
+        if len(numbers) < dictionary.size or all(part.cost <= 1 for part in dictionary.parts):
             probes = Probes(np.vstack([active.values * self._weights, errors]), self._weights)
             return dictionary.products(probes, numbers, factors)
         places = np.searchsorted(self._known, active.numbers)
