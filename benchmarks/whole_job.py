@@ -50,6 +50,8 @@ def fit_here(method):
         X, X_test, y, y_test = split(name, SEED)
         if method == "CatBoost":
             X, X_test = with_named_gaps(X), with_named_gaps(X_test)
+        if method == "release":  # It would take a label such as "2. Married" for a number with a unit.
+            X, X_test = (rows.replace(r"^(\d\. )", r"no \1", regex=True) for rows in (X, X_test))
         start = time.perf_counter()
         model = fitted(method, X, y, classes=name in CLASSES)
         seconds = time.perf_counter() - start
