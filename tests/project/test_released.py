@@ -14,6 +14,11 @@ DEFAULTS_CHANGED = {"fit --model": "None"}
 def test_every_argument_keeps_its_name_place_and_default():
     now = SURFACE["callables"]()
     for name, then in RELEASED["callables"].items():
+        required = {argument for argument, _, default in then if default is None}  # These may gain a default.
+        now[name] = [
+            [argument, kind, None if argument in required else default]
+            for argument, kind, default in now[name]
+        ]
         assert [argument for argument in now[name] if argument in then] == then, name
         added = [argument for argument in now[name] if argument not in then]
         assert all(kind == "KEYWORD_ONLY" and default is not None for _, kind, default in added), name
