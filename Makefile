@@ -3,17 +3,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-examples test-widths test-oldest lint bench bench-quality clean
+.PHONY: demo test test-slow test-widths test-oldest lint bench bench-quality clean
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-prml demo
 
 # Each of the two test processes gets one core. With more, their BLAS threads spin against each other.
 test: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not example"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
-test-examples: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m example
+test-slow: $(VENV)/.installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m slow
 
 test-widths: $(VENV)/.installed-dev
 	for width in 8 32; do BAYES_PRML_SIMD_WIDTH=$$width $(BIN)/pytest tests/kernel_machines/test_kernels.py || exit 1; done

@@ -24,7 +24,7 @@ def approximately(number):
     return pytest.approx(number["value"], abs=kind.absolute + kind.relative * abs(number["value"]))
 
 
-@pytest.mark.example
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, topic in TOPICS.items() if not topic.slow])
 def test_topic(name, committed, committed_folder, request):
     sheet = TOPICS[name].run(None, full=False)

@@ -8,6 +8,8 @@ from scipy.special import expit
 from bayes_prml import RVC, BayesianPolynomialRegressor, cross_check
 from bayes_prml.checks.bayesian import nuts
 
+pytestmark = pytest.mark.slow
+
 
 def value(result, quantity):
     return result.table.set_index("quantity").loc[quantity, "reference"]

@@ -74,7 +74,7 @@ CLAIMS = {
 }
 
 
-@pytest.mark.example
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(FOLDER.glob("*.py")), ids=lambda path: path.stem)
 def test_script(script, capsys):
     assert script.name in (FOLDER / "README.md").read_text(encoding="utf-8")

@@ -29,7 +29,7 @@ def examples(page):
     return found
 
 
-@pytest.mark.example
+@pytest.mark.slow
 @pytest.mark.filterwarnings("default")  # as a reader would run them
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):

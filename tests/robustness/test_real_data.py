@@ -27,6 +27,8 @@ from bayes_prml import (
 from bayes_prml.core.outliers import wild
 from bayes_prml.core.rvm import laplace
 
+pytestmark = pytest.mark.slow
+
 
 def rms(model, X, y):
     return np.sqrt(np.mean((model.predict(X) - y) ** 2))

@@ -16,6 +16,8 @@ from bayes_prml.tables.reading.parquet import Stored
 from bayes_prml.workflows import cluster as connection
 from bayes_prml.workflows.parallel import run_all, workers
 
+pytestmark = pytest.mark.slow
+
 
 def test_results_are_the_serial_ones_also_when_a_worker_is_killed(run, tables, figures, cluster, witness):
     arguments = ("compare", tables / "values.csv", "--target", "y", "--folds", 2, "--json")

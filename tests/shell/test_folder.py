@@ -9,6 +9,8 @@ import pytest
 from bayes_prml import load
 from bayes_prml.report.verdict import judge_fit
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("--gamma", 0.5)
 
 

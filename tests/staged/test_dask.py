@@ -12,6 +12,8 @@ from distributed import Client
 from bayes_prml import RVC, RVR
 from bayes_prml.core.rvm.staged.rows import Block, Total
 
+pytestmark = pytest.mark.slow
+
 
 def generated(n_rows, chunk):
     """Return lazy rows, which are made on the workers."""
