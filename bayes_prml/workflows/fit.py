@@ -145,7 +145,7 @@ def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) ->
         choices=getattr(model, "choices_", None),
         importance=pool_importance(shuffles, data) if shuffles else None,
         coefficients=coefficients(model, data.columns, study.level),
-        untried=recipe.untried(data.y) if data.task == "regression" else (),
+        untried=recipe.untried(data) if data.task == "regression" else (),
         evidence_by_degree=_evidence_by_degree(machine_of(model)),
     )
 

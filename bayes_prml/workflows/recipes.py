@@ -57,17 +57,17 @@ class Recipe:
         """The kind of model, as it stands inside a sentence."""
         return NAMES[self.kind]
 
-    def untried(self, y: Floats) -> tuple[str, ...]:
+    def untried(self, data: Dataset) -> tuple[str, ...]:
         """The flags that could still mend the error bars for these amounts."""
         likelihood, noise, transform = ((PLAIN | dict(self.fixed))[name] for name in PLAIN)
         if self.kind == "auto" or likelihood in COUNTS:
             return ("--likelihood negative_binomial",) if likelihood == "poisson" else ()
-        plain = likelihood == "gaussian" and transform is None
+        y, plain = data.y, likelihood == "gaussian" and transform is None
         offers = {
             "--likelihood negative_binomial": plain and noise == "constant" and look_like_counts(y),
             "--transform log": plain and y.min() > 0,
             "--transform sqrt": plain and y.min() == 0,
-            "--noise varying": noise == "constant",
+            "--noise varying": noise == "constant" and not data.is_sparse,
             "--likelihood student": plain,
         }
         return tuple("--model rvm " * (self.kind != "rvm") + flag for flag, apt in offers.items() if apt)
