@@ -8,10 +8,12 @@ from typing import Any, Union
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayes_prml.errors import InputError
+
 Operand = Union["Value", float]
 
 
-class CannotExport(ValueError):
+class CannotExport(InputError):
     def __init__(self, what: str, remedy: str = "") -> None:
         super().__init__(f"Cannot export {what}. {remedy}".strip())
 

@@ -24,6 +24,7 @@ from bayes_prml.tables.reading.source import ReadOptions, Table
 from bayes_prml.tables.table_model import TableModel
 from bayes_prml.tables.tallies import Notice, added, sentences
 from bayes_prml.tables.witnesses import gather_witnesses
+from bayes_prml.workflows.saved import check_level, model_file
 from bayes_prml.workflows.wide import read_for
 
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".npz", ".json", ".html", ".gz", ".zip")
@@ -53,15 +54,14 @@ def predict(
     `model_path` is a model file, or the folder that `fit` wrote. `loss` is a table of costs by class name.
     """
     reading = reading or ReadOptions()
-    model_path = model_path / "model.npz" if model_path.is_dir() else model_path
+    model_path = model_file(model_path)
     inputs: list[str | Path] = [model_path, "/dev/stdin" if source == "-" else source, *filter(None, [loss])]
     if isinstance(out, Path):
         _check_output(out, inputs)
     model = load(model_path)
     if not hasattr(model, "predict_proba") and (loss is not None or reject_below is not None):
         raise InputError(f"--loss and --reject-below need class probabilities, and {model_path} gives none.")
-    if level is not None and not hasattr(model, "predict_distribution"):
-        raise InputError(f"--level sets the intervals of an amount, and {model_path} gives none.")
+    check_level(model, model_path, level)
     costs = None if loss is None else read_loss(loss, model.classes_, decimal=reading.decimal)
     answer = (
         partial(_classes, model, costs=costs, reject_below=reject_below)
