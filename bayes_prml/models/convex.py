@@ -146,16 +146,9 @@ def svr_primal(
     Equations (7.53) to (7.55); "slack" and "slack_hat" keep ξ and ξ̂ from being negative.
     """
     features, t = table(features, t)
-    w, y = _linear(features)
-    xi, xi_hat = cp.Variable(len(t), name="xi"), cp.Variable(len(t), name="xi_hat")
-    tube = _parameter("epsilon", epsilon)
-    return _problem(
-        cp.Minimize(_costs(C, sample_weight, t) @ (xi + xi_hat) + cp.sum_squares(w) / 2),
-        above=y + tube + xi >= t,
-        below=y - tube - xi_hat <= t,
-        slack=xi >= 0,
-        slack_hat=xi_hat >= 0,
-    )
+    tube, costs = _parameter("epsilon", epsilon), _costs(C, sample_weight, t)
+    objective, constraints = _around_tube(features, t, tube, costs)
+    return _problem(cp.Minimize(objective), **constraints)
 
 
 def svr_dual(
@@ -231,17 +224,9 @@ def nu_svr_primal(
 ) -> cp.Problem:
     """Minimise C(νNε + Σ(ξ + ξ̂)) + ½‖w‖² under the constraints of `svr_primal`, with "epsilon" ≥ 0 a variable."""
     features, t = table(features, t)
-    w, y = _linear(features)
-    xi, xi_hat = cp.Variable(len(t), name="xi"), cp.Variable(len(t), name="xi_hat")
     tube, costs = cp.Variable(name="epsilon"), _fixed_costs(C, sample_weight, t)
-    return _problem(
-        cp.Minimize(_budget(nu, costs) * tube + costs @ (xi + xi_hat) + cp.sum_squares(w) / 2),
-        above=y + tube + xi >= t,
-        below=y - tube - xi_hat <= t,
-        slack=xi >= 0,
-        slack_hat=xi_hat >= 0,
-        width=tube >= 0,
-    )
+    objective, constraints = _around_tube(features, t, tube, costs)
+    return _problem(cp.Minimize(_budget(nu, costs) * tube + objective), **constraints, width=tube >= 0)
 
 
 def nu_svr_dual(
@@ -308,6 +293,18 @@ def _linear(features: Floats) -> tuple[Any, Any]:
     """Return w and y = Φw + b, (7.1)."""
     w = cp.Variable(features.shape[1], name="w")
     return w, features @ w + cp.Variable(name="b")
+
+
+def _around_tube(features: Floats, t: Floats, tube: Any, costs: Any) -> tuple[Any, dict[str, Any]]:
+    """Return the objective (7.55), and the constraints (7.53) and (7.54) by name."""
+    w, y = _linear(features)
+    xi, xi_hat = cp.Variable(len(t), name="xi"), cp.Variable(len(t), name="xi_hat")
+    return costs @ (xi + xi_hat) + cp.sum_squares(w) / 2, {
+        "above": y + tube + xi >= t,
+        "below": y - tube - xi_hat <= t,
+        "slack": xi >= 0,
+        "slack_hat": xi_hat >= 0,
+    }
 
 
 def _parameter(name: str, value: float) -> cp.Parameter:
