@@ -72,12 +72,12 @@ class Gaussian(Kernel):
 
     def block(self, X: Floats, Y: Floats, out: Floats | None = None) -> Floats:
         out = np.empty((len(X), len(Y))) if out is None else out
-        _require(X.shape[1] == Y.shape[1] and out.shape == (len(X), len(Y)) and out.flags.c_contiguous)
+        require_shapes(X.shape[1] == Y.shape[1] and out.shape == (len(X), len(Y)) and out.flags.c_contiguous)
         rbf.fill(X, Y, out)
         return out
 
     def combine(self, weights: Floats, X: Floats, Y: Floats) -> Floats:
-        _require(X.shape[1] == Y.shape[1] and weights.shape == (len(X),))
+        require_shapes(X.shape[1] == Y.shape[1] and weights.shape == (len(X),))
         return rbf.combine(np.array(weights, dtype=np.float64), X, Y)
 
 
@@ -206,7 +206,7 @@ def expansion(kernel: Kernel, weights: Floats, X: Floats, Y: Floats, workers: Wo
     return np.vstack(workers.map(lambda part: kernel.block(X, Y[part]).T @ weights, len(Y), block, cost))
 
 
-def _require(shapes_agree: bool) -> None:
+def require_shapes(shapes_agree: bool) -> None:
     """Compiled code checks no bounds, and a model's arrays may come from a damaged file."""
     if not shapes_agree:
         raise ValueError("The shapes of the kernel's arguments do not agree.")

@@ -64,8 +64,7 @@ class KernelSettings:
             kernel = self.build(Y := dense(Y))
             return kernel, kernel.prepare(dense(X)), kernel.prepare(Y)
         X, Y, name = SparseRows.of(X), SparseRows.of(Y), self.name
-        if X.shape[1] != Y.shape[1]:  # Compiled code checks no bounds.
-            raise ValueError("The shapes of the kernel's arguments do not agree.")
+        functions.require_shapes(X.shape[1] == Y.shape[1])
         if callable(name):
             kernel = functions.Custom(
                 lambda x, y: dense(name(X[x[:, 0].astype(int)], Y[y[:, 0].astype(int)]))
