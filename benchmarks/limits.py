@@ -1,6 +1,6 @@
 """Measures the commands at ten times the usual size, and their refusals just past each limit.
 
-python benchmarks/limits.py sizes [--rows 20000] [--inputs 20]
+python benchmarks/limits.py sizes [--rows 2000] [--inputs 20] [--categories 30]
 python benchmarks/limits.py refusals [--cap-gb 3]
 
 Each command runs in a process of its own, so start-up is included. Needs Linux.
@@ -44,51 +44,48 @@ def run(arguments, folder, cap_gb=None):
         return process.returncode, seconds, usage.ru_maxrss / 1024, errors.read()
 
 
-def sales(n_rows, n_inputs):
-    """Friedman's first function among idle inputs, with an identifier, a category, dates and 1% gaps."""
+def sales(n_rows, n_inputs, n_categories):
+    """Friedman's first function among idle inputs, with an identifier, a region that matters, dates and 1% gaps."""
     rng = np.random.default_rng(0)
-    x = rng.random((n_rows, n_inputs)).round(4)
+    x, region = rng.random((n_rows, n_inputs)).round(4), rng.integers(n_categories, size=n_rows)
     y = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3] + 5 * x[:, 4]
     frame = pd.DataFrame(np.where(rng.random(x.shape) < 0.01, np.nan, x)).add_prefix("x")
     return frame.assign(
         id=range(n_rows),
-        region=rng.choice(["north", "south", "east", "west"], n_rows),
+        region=[f"region {number}" for number in region],
         day=pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, n_rows), "D"),
-        y=(y + rng.normal(size=n_rows)).round(4),
+        y=(y + rng.normal(size=n_categories)[region] + rng.normal(size=n_rows)).round(4),
     )
 
 
-def sizes(folder, n_rows, n_inputs):
-    frame = sales(n_rows, n_inputs)
-    frame.to_csv(folder / "amounts.csv", index=False)
-    frame.to_excel(folder / "amounts.xlsx", index=False)
-    frame.assign(y=pd.qcut(frame["y"], 2, labels=["low", "high"])).to_csv(folder / "classes.csv", index=False)
-    sales(n_rows // 10, 10 * n_inputs).to_csv(folder / "wide.csv", index=False)
-    sales(10 * n_rows, n_inputs).to_csv(folder / "long.csv", index=False)
-    # A small fit of each kind first, so that compilation is not measured.
-    frame[:200].assign(y=frame["y"][:200] > 14).to_csv(folder / "small.csv", index=False)
-    for model in ("rvm", "svm"):
-        run(("fit", "small.csv", *FIT, "--model", model), folder)
-
-    usual = f"{n_rows:,} × {n_inputs + 2}"
-    jobs = [
-        ("`fit --model polynomial`", usual, ("fit", "amounts.csv", *FIT, "--model", "polynomial")),
-        ("`fit --model svm`, regression", usual, ("fit", "amounts.csv", *FIT, "--model", "svm")),
-        ("`fit --model svm`, two classes", usual, ("fit", "classes.csv", *FIT, "--model", "svm")),
-        ("`fit --model rvm`, two classes", usual, ("fit", "classes.csv", *FIT, "--model", "rvm")),
-        ("`fit`, two classes", usual, ("fit", "classes.csv", *FIT)),
-        ("`fit`, regression", f"{n_rows // 10:,} × {10 * n_inputs + 2}", ("fit", "wide.csv", *FIT)),
-        ("`fit`, regression", usual, ("fit", "amounts.csv", *FIT)),
-        ("`predict`, xlsx", usual, ("predict", "out/model.npz", "amounts.xlsx")),
-        ("`predict`", f"{10 * n_rows:,} × {n_inputs + 2}", ("predict", "out/model.npz", "long.csv")),
-        ("`compare`, regression", usual, ("compare", "amounts.csv", "--target", "y")),
-    ]
-    print("| Command | Rows × inputs | Seconds | Peak MB |\n|---|---|---|---|")
-    for label, shape, arguments in jobs:
+def sizes(folder, usual):
+    def time_it(label, shape, *arguments):
         code, seconds, megabytes, errors = run(arguments, folder)
         if code:
             sys.exit(f"{label} failed:\n{errors}")
-        print(f"| {label} | {shape} | {seconds:.0f} | {megabytes:,.0f} |", flush=True)
+        counts = " | ".join(f"{count:,}" for count in shape)
+        print(f"| {label} | {counts} | {seconds:.0f} | {megabytes:,.0f} |", flush=True)
+
+    def write(shape):
+        frame = sales(*shape)
+        frame.to_csv(folder / "amounts.csv", index=False)
+        halves = pd.qcut(frame["y"], 2, labels=["low", "high"])
+        frame.assign(y=halves).to_csv(folder / "classes.csv", index=False)
+
+    write((200, 5, 3))  # A small fit of each kind first, so that compilation is not measured.
+    for file, model in (("amounts.csv", "auto"), ("classes.csv", "auto"), ("classes.csv", "svm")):
+        run(("fit", file, *FIT, "--model", model), folder)
+
+    print("| Command | Rows | Numeric inputs | Categories | Seconds | Peak MB |\n|---|--:|--:|--:|--:|--:|")
+    more_rows, more_inputs, more_categories = usual * (1 + 9 * np.eye(3, dtype=int))
+    for shape in (usual, more_inputs, more_categories, more_rows):
+        write(shape)
+        time_it("`fit`, two classes", shape, "fit", "classes.csv", *FIT)
+        time_it("`fit`, amounts", shape, "fit", "amounts.csv", *FIT)
+    sales(*(longest := more_rows * [10, 1, 1])).to_csv(folder / "long.csv", index=False)
+    time_it("`predict`, amounts", longest, "predict", "out/model.npz", "long.csv")
+    for model in ("polynomial", "linear", "rvm", "svm"):
+        time_it(f"`fit --model {model}`, amounts", more_rows, "fit", "amounts.csv", *FIT, "--model", model)
 
 
 def write_grid(path, n_rows, n_columns, cell="{}"):
@@ -121,6 +118,9 @@ def refusals(folder, cap_gb):
         limits.COLUMNS: lambda most: write_grid(path, 100, most + 1),
         limits.CELLS: lambda most: write_grid(path, most // 100 + 1, 100),
         limits.TRAINING_ROWS: lambda most: write_grid(path, most + 1, 10),
+        limits.SPARSE_ROWS: lambda most: path.write_text(
+            "".join(f"{n % 2} {n + 1}:1\n" for n in range(most + 1))
+        ),
         limits.CATEGORIES: lambda most: write_labels(path, "label", most + 1),
         limits.INPUTS: lambda most: write_grid(path, 4000, most // 1000 + 2, "c{}"),
         limits.ENCODED_CELLS: lambda most: write_grid(path, most // 1000 + 1, 2, "c{}"),
@@ -134,6 +134,7 @@ def refusals(folder, cap_gb):
         write(limit.most)
         arguments = ("predict", "input", "absent") if limit is limits.MODEL_MEGABYTES else fit
         arguments += ("--model", "svm") * (limit is limits.TRAINING_ROWS)
+        arguments += ("--target", "label") * (limit is limits.SPARSE_ROWS)
         code, seconds, megabytes, errors = run(arguments, folder, cap_gb)
         if code != 2 or f"more than {limit.most:,} {limit.what}" not in " ".join(errors.split()):
             sys.exit(f"No refusal past {limit.most:,} {limit.what} (exit code {code}):\n{errors}")
@@ -143,13 +144,14 @@ def refusals(folder, cap_gb):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["sizes", "refusals"])
-    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--inputs", type=int, default=20)
+    parser.add_argument("--categories", type=int, default=30)
     parser.add_argument("--cap-gb", type=float, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if options.what == "sizes":
-            sizes(Path(folder), options.rows, options.inputs)
+            sizes(Path(folder), np.array([options.rows, options.inputs, options.categories]))
         else:
             refusals(Path(folder), options.cap_gb)
 

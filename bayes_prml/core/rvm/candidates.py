@@ -50,6 +50,7 @@ class Candidates(Protocol):
     units: Floats  # the solver sees each function divided by this
     cost: float  # the multiply-adds in one value
     worth_storing: bool
+    sparse: bool  # whether `products` skips the zeros, so that writing out all the values would cost far more
 
     def fill(self, numbers: Ints, out: Floats, workers: Workers) -> None:
         """Write these functions at every row into `out`, of shape (len(numbers), N)."""
@@ -63,6 +64,8 @@ class Candidates(Protocol):
 
 class KernelCandidates:
     """A kernel on each of the `centres` among the rows of X, at its `rows`."""
+
+    sparse = False
 
     def __init__(self, settings: KernelSettings, X: Floats, rows: Ints, centres: Ints) -> None:
         self._settings, self._X, self._rows = settings, X, rows
@@ -104,7 +107,7 @@ class ColumnCandidates:
     With `centre` the columns' origins play none either. `frequencies` are those of the rows.
     """
 
-    cost, worth_storing = 8.0, False  # It holds them all already.
+    cost, worth_storing, sparse = 8.0, False, False  # It holds them all already.
 
     def __init__(self, X: Floats, rows: Ints, frequencies: Floats, *, centre: bool) -> None:
         low, high, means = _ranges_and_means(X, rows, frequencies / frequencies.sum())

@@ -23,6 +23,7 @@ class Dictionary:
         # The number of each part's first function, and lastly the count of all.
         self.starts: Ints = np.cumsum([1, *(len(part.labels) for part in parts)])
         self.size = int(self.starts[-1])
+        self.sparse = any(part.sparse for part in parts)
         self._stored: Floats | None = None
         if scanned and workers.fits(2 * self.size * n_rows) and any(part.worth_storing for part in parts):
             self._stored = self.values(np.arange(self.size))
@@ -31,18 +32,18 @@ class Dictionary:
         """Return each part's own numbers for those of these functions that are its."""
         return [numbers[(low <= numbers) & (numbers < high)] - low for low, high in pairwise(self.starts)]
 
-    def values(self, numbers: Ints) -> Floats:
+    def values(self, numbers: Ints, workers: Workers | None = None) -> Floats:
         """Return these functions at every training row, shape (len(numbers), N)."""
         if self._stored is not None:
             return self._stored[numbers]
-        values = np.empty((len(numbers), self.n_rows))
+        values, workers = np.empty((len(numbers), self.n_rows)), workers or self.workers
         # The first part writes in place, even where it is then overwritten. That saves a copy of most of the rows.
         if len((first := self.parts[0]).labels):
-            first.fill(np.minimum(np.maximum(numbers - 1, 0), len(first.labels) - 1), values, self.workers)
+            first.fill(np.minimum(np.maximum(numbers - 1, 0), len(first.labels) - 1), values, workers)
         values[numbers == BIAS] = self.has_bias
         for part, start in zip(self.parts[1:], self.starts[1:], strict=False):
             places = np.flatnonzero((numbers >= start) & (numbers < start + len(part.labels)))
-            part.fill(numbers[places] - start, rows := np.empty((len(places), self.n_rows)), self.workers)
+            part.fill(numbers[places] - start, rows := np.empty((len(places), self.n_rows)), workers)
             values[places] = rows
         return values
 

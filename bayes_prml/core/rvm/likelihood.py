@@ -112,6 +112,9 @@ class Likelihood(ABC):
         other.noise = noise
         return other
 
+    def rough_scan(self, posterior: Posterior) -> Floats | None:
+        return None
+
     def jointly_likely(self, beta: float) -> Posterior | None:
         return None
 

@@ -101,6 +101,9 @@ class Sums(Protocol):
     def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
         """Return `factors.sparsity_and_quality` of the sorted weights `numbers`."""
 
+    def rough_scan(self, posterior: Posterior) -> Floats | None:
+        """Return a `scan` of all weights that understates every pruned one's gain, if that is far cheaper."""
+
     def with_noise(self, noise: NoiseRange) -> Self:
         """Return the same likelihood with another range for β."""
 

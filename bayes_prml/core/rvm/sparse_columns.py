@@ -13,7 +13,7 @@ from bayes_prml.core.workers import Workers
 class SparseColumnCandidates:
     """The same functions as `ColumnCandidates` gives for the dense matrix."""
 
-    cost, worth_storing = 1.0, False
+    cost, worth_storing, sparse = 1.0, False, True
 
     def __init__(self, X: SparseRows, rows: Ints, frequencies: Floats, *, centre: bool) -> None:
         self._columns = columns = SparseRows.of(X[rows].T)

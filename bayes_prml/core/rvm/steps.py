@@ -51,7 +51,7 @@ def _knots_and_widths(values: Floats) -> list[tuple[float, float]]:
 class StepCandidates:
     """The `steps` at the distinct rows X."""
 
-    cost, worth_storing = 20.0, True
+    cost, worth_storing, sparse = 20.0, True, False
 
     def __init__(self, steps: StepFunctions, X: Floats) -> None:
         self._steps, self._X = steps, X

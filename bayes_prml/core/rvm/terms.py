@@ -153,6 +153,7 @@ class TermCandidates:
     """The `terms` at the distinct rows X. Given the rows' `frequencies`, each term has its mean taken off."""
 
     worth_storing = False  # It holds their values itself, if they fit.
+    sparse = False
 
     def __init__(
         self, terms: Sequence[Term], X: Floats, frequencies: Floats | None, workers: Workers

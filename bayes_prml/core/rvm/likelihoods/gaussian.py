@@ -109,7 +109,7 @@ class Gaussian(Likelihood):
         dictionary, active, errors = self.dictionary, cast(RowDesign, posterior.design), posterior.at_rows
         factors = partial(sparsity_and_quality, posterior)
         # Keeping the products of sparse columns would take far more memory than they do, and save little.
-        if len(numbers) < dictionary.size or all(part.cost <= 1 for part in dictionary.parts):
+        if len(numbers) < dictionary.size or dictionary.sparse:
             probes = Probes(np.vstack([active.values * self._weights, errors]), self._weights)
             return dictionary.products(probes, numbers, factors)
         places = np.searchsorted(self._known, active.numbers)

@@ -1,6 +1,9 @@
 """Several classes in one model, equations (7.120) to (7.122), with a precision for each class and function."""
 
+from typing import cast
+
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import log_softmax, logsumexp
 
 from bayes_prml.core.arrays import Floats
@@ -11,7 +14,12 @@ from bayes_prml.core.rvm.laplace import LaplaceLikelihood
 from bayes_prml.core.rvm.likelihood import Likelihood, RowDesign
 from bayes_prml.core.rvm.likelihoods.bernoulli import LEAST_PROBABILITY, moderated_logit
 from bayes_prml.core.rvm.observations import Observations
+from bayes_prml.core.rvm.posterior import Posterior, cholesky
 from bayes_prml.core.rvm.products import weighted_gram
+from bayes_prml.core.workers import OneBlock
+
+# From so many classes on, the full scans would take most of a fit.
+_MANY_CLASSES = 8
 
 
 class Softmax(LaplaceLikelihood):
@@ -48,6 +56,33 @@ class Softmax(LaplaceLikelihood):
         for k, own in enumerate(design.by_output(self.n_outputs)):
             hessian[own, own] = weighted_gram(phi[own], self._own_curvature(fitted, k), workers)
         return hessian
+
+    def rough_scan(self, posterior: Posterior) -> Floats | None:
+        """Score each class as if the other classes' weights could not move, which can only raise Sᵢ.
+
+        A full scan multiplies each function by all the active ones once for each class, and this only once.
+        """
+        if self.n_outputs < _MANY_CLASSES or self.dictionary.sparse:
+            return None
+        active, (fitted, slopes) = cast(RowDesign, posterior.design), posterior.at_rows
+        curvatures = np.array([self._own_curvature(fitted, k) for k in range(self.n_outputs)])
+        whitened = active.values * curvatures[active.outputs]
+        for own in active.by_output(self.n_outputs):
+            if len(probes := whitened[own]):
+                factor = cholesky(probes @ active.values[own].T, posterior.ridges[own])
+                whitened[own] = solve_triangular(factor, probes, lower=True, check_finite=False)
+        owners = (active.outputs == np.arange(self.n_outputs)[:, None]).astype(np.float64)
+
+        def block(span: slice) -> Floats:
+            phi = self.dictionary.values(np.arange(span.start, span.stop), OneBlock()).T
+            diagonal = curvatures @ phi**2
+            sparsity = diagonal - owners @ (whitened @ phi) ** 2
+            return np.stack([sparsity, slopes @ phi, diagonal, np.zeros_like(diagonal)], axis=2)
+
+        size, workers = self.dictionary.size, self.dictionary.workers
+        cost = size * self.n_rows * (len(whitened) + 2 * self.n_outputs)
+        blocks = workers.map(block, size, workers.block_length(256, self.n_rows), cost)
+        return np.concatenate(blocks, axis=1).reshape(-1, 4)
 
     @staticmethod
     def predictive(outputs: Outputs, model: SparseModel) -> Categorical:

@@ -33,10 +33,17 @@ class Scores:
 
 def score(objective: Objective, posterior: Posterior, numbers: Ints) -> Scores:
     """Score the sorted weights `numbers`, which include the active ones."""
-    factors, places = (
-        objective.likelihood.scan(posterior, numbers),
-        numbers.searchsorted(posterior.design.numbers),
-    )
+    return _scores(objective, posterior, numbers, objective.likelihood.scan(posterior, numbers))
+
+
+def score_roughly(objective: Objective, posterior: Posterior) -> Scores | None:
+    """Score every weight, if there is a cheap way. A gain that it shows is real, but it may miss some."""
+    factors = objective.likelihood.rough_scan(posterior)
+    return None if factors is None else _scores(objective, posterior, np.arange(len(factors)), factors)
+
+
+def _scores(objective: Objective, posterior: Posterior, numbers: Ints, factors: Floats) -> Scores:
+    places = numbers.searchsorted(posterior.design.numbers)
     own, variances = posterior.inverse_diagonal, np.zeros(len(numbers))
     # An active weight's s and q come from Σ and m, as in (7.104) and (7.105), and it cannot be exchanged for itself.
     factors[places, 0], factors[places, 1], factors[places, 3] = (

@@ -11,7 +11,7 @@ from bayes_prml.core.rvm.solvers.low_noise import with_low_noise_starts
 from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.core.rvm.solvers.pool import Pool
 from bayes_prml.core.rvm.solvers.removals import Removals
-from bayes_prml.core.rvm.solvers.scores import Scores, score
+from bayes_prml.core.rvm.solvers.scores import Scores, score, score_roughly
 from bayes_prml.core.rvm.solvers.starts import better_start
 from bayes_prml.errors import advised
 
@@ -22,11 +22,10 @@ _WORTH_A_ROUND = 0.5
 # Past this many rows and candidates, up to three scans in four cover only the likeliest eighth of the candidates.
 _MANY_ROWS = 1500
 _SHORT_SCANS = 3
-# Many classes have far more weights than rows. Past so many, the scans are shorter still, and there are more of them.
-_MANY_WEIGHTS, _WEIGHTS_PER_ROW, _MANY_SHORT_SCANS = 20_000, 3, 12
 # The spells without progress after which a fit gives up. Under a quadratic likelihood every move gains, so only
 # rounding can stall it. A classifier's cycles usually die out as the damping rises.
 _PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
+_ROUGH_PATIENCE = 2
 # A classifier may settle back to the model that a group had improved on, so a fit takes only so many.
 _MOST_GROUPS = 5
 # A fit to a looser tolerance than this only serves to compare or to screen, and does without them.
@@ -71,7 +70,7 @@ class _Search:
         self._everything = np.arange(self._likelihood.n_weights)
         self._damping, self._removals = Damping(len(self._everything), tol), Removals(objective, tol)
         self.posterior = start or empty_posterior(self._likelihood)
-        self.scores = self._score(self._everything)
+        self.scores = self._survey()
 
     def climb_a_pool(self, *, first: bool) -> float:
         """Make one round of moves, and return the nats that it gained."""
@@ -89,29 +88,26 @@ class _Search:
 
     def short_scan_finds_more(self, *, first: bool, gained: float) -> bool:
         """On a large table, where scans take most of the time, look among the likeliest candidates alone."""
-        n_rows, n_weights = self._likelihood.n_rows, len(self._everything)
-        size, most, enough = n_weights // 8, _SHORT_SCANS, self._worth_a_round
-        if n_weights > _MANY_WEIGHTS and not self._likelihood.quadratic and size > _WEIGHTS_PER_ROW * n_rows:
-            size, most, enough = _WEIGHTS_PER_ROW * n_rows, _MANY_SHORT_SCANS, self._tol
-        elif min(n_rows, n_weights) <= _MANY_ROWS:
+        n_weights = len(self._everything)
+        if self._rough or min(self._likelihood.n_rows, n_weights) <= _MANY_ROWS:
             return False
-        if self._short_scans >= most or gained <= enough:
+        if self._short_scans >= _SHORT_SCANS or gained <= self._worth_a_round:
             return False
-        size = max(size, 2 * len(self.posterior.mean))
+        size = max(n_weights // 8, 2 * len(self.posterior.mean))
         likely = self.scores.numbers if self._short_scans else _members(self.scores, size, evenly=first)
         self.scores = self._score(np.union1d(likely, self.posterior.design.numbers))
         self._short_scans += 1
-        return self.scores.most > self._worth_a_round or self.scores.gains.max() > enough
+        return self.scores.most > self._worth_a_round
 
     def full_scan_finds_nothing(self, *, gained: float) -> bool:
         """Say whether no move, exchange or removal is left. Exchanges count only while the evidence is rising."""
-        self.scores, self._short_scans = self._score(self._everything), 0
+        self.scores, self._short_scans = self._survey(), 0
         rising = gained > self._worth_a_round
         while self.scores.settled(self._tol) and not (rising and self.scores.exchange > self._worth_a_round):
             if (smaller := self._removals(self.posterior)) is None:
                 return True
             self.posterior = smaller
-            self.scores = self._score(self._everything)
+            self.scores = self._survey()
         return False
 
     def finds_a_group(self) -> bool:
@@ -121,7 +117,7 @@ class _Search:
             return False
         self.posterior, self._groups_left = found, self._groups_left - 1
         self._damping = Damping(len(self._everything), self._tol)
-        self.scores = self._score(self._everything)
+        self.scores = self._survey()
         return True
 
     def stalled(self) -> bool:
@@ -132,6 +128,16 @@ class _Search:
     def _current_objective(self) -> Objective:
         """The charges themselves can make a fit circle, so once it does, the functions it has stay for free."""
         return self._objective.waived_for(self.posterior) if self._damping.level else self._objective
+
+    def _survey(self) -> Scores:
+        """Score every weight: roughly if that already shows a move, and otherwise exactly.
+
+        A rough scan may offer a weight that is too collinear to be taken, so a fit that keeps circling does without.
+        """
+        trusted = self._damping.level <= _ROUGH_PATIENCE
+        rough = score_roughly(self._current_objective(), self.posterior) if trusted else None
+        self._rough = rough is not None
+        return self._score(self._everything) if rough is None or rough.settled(self._tol) else rough
 
     def _score(self, numbers: Ints) -> Scores:
         return score(self._current_objective(), self.posterior, numbers)

@@ -73,6 +73,9 @@ class ExpandedSums(ABC):
         other.noise = noise
         return other
 
+    def rough_scan(self, posterior: Posterior) -> None:
+        return None
+
     def jointly_likely(self, beta: float) -> None:
         return None
 
