@@ -1,5 +1,7 @@
 """The RVM against the book's formulas, written out densely."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.special import expit, log_expit, log_softmax, softmax
@@ -71,17 +73,18 @@ def test_regression_equals_the_dense_formulas_at_a_local_maximum(solver, options
         assert max(evidence(beta * f) for f in np.linspace(0.97, 1.03, 13)) <= model.log_evidence_ + model.tol
 
 
-@solvers
-@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("solver", "n_classes"), [*product(["sequential", "reestimate"], [2, 3]), ("sequential", 9)]
+)
 def test_classification_equals_the_dense_formulas_at_a_fixed_point(solver, n_classes, blobs):
-    X, y = blobs(n_classes, n_rows=120)
+    X, y = blobs(n_classes, n_rows=120, spread=0.7 if n_classes < 9 else 0.3)
     model = RVC(solver=solver).fit(X, y)
     phi, alpha, mean = expanded(model, X)
     logits, kept = mean.reshape(-1, phi.shape[1]) @ phi.T, np.isfinite(alpha)
     if n_classes == 2:
         p, t, fit = expit(logits), y[None], log_expit((2 * y - 1) * logits).sum()
     else:
-        p, t = softmax(logits, axis=0), np.eye(3)[y].T
+        p, t = softmax(logits, axis=0), np.eye(n_classes)[y].T
         fit = np.sum(t * log_softmax(logits, axis=0))
     outputs = range(len(p))
     hessian = np.block([[phi.T * p[k] * ((k == j) - p[j]) @ phi for j in outputs] for k in outputs])

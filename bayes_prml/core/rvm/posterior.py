@@ -36,6 +36,11 @@ class NoiseRange(NamedTuple):
         """Return the β of highest evidence, N / misfit, within the range."""
         return max(self.least, self.n_observations / max(misfit, self.n_observations / self.greatest))
 
+    def log_evidence(self, misfit: float, factor: Floats, ridges: Floats) -> float:
+        """Return (7.85) at the best β, given the lower `factor` of H + Λ."""
+        count, beta = self.n_observations, self.best(misfit)
+        return float((count * np.log(beta / (2 * np.pi)) - beta * misfit) / 2 + log_occam(factor, ridges))
+
 
 @dataclass(frozen=True)
 class Posterior:

@@ -21,7 +21,7 @@ from bayes_prml.core.rvm.likelihood import Likelihood, RowDesign
 from bayes_prml.core.rvm.likelihoods.student import Student
 from bayes_prml.core.rvm.noise import Noise
 from bayes_prml.core.rvm.observations import Observations
-from bayes_prml.core.rvm.posterior import NoiseRange, Posterior, cholesky, log_occam, solve
+from bayes_prml.core.rvm.posterior import NoiseRange, Posterior, cholesky, solve
 from bayes_prml.core.rvm.products import weighted_gram
 from bayes_prml.core.transforms import TRANSFORMS, Clipped
 
@@ -92,9 +92,8 @@ class Gaussian(Likelihood):
             residual = self._targets - mean @ phi
         errors = weights * residual
         misfit = float(errors @ residual + self._scatter + ridges @ mean**2)
-        count, beta = self.noise.n_observations, self.noise.best(misfit)
-        log_evidence = (count * np.log(beta / (2 * np.pi)) - beta * misfit) / 2 + log_occam(factor, ridges)
-        return Posterior(design, ridges, mean, factor, beta, float(log_evidence), errors, misfit)
+        evidence = self.noise.log_evidence(misfit, factor, ridges)
+        return Posterior(design, ridges, mean, factor, self.noise.best(misfit), evidence, errors, misfit)
 
     def gram(self, posterior: Posterior, design: RowDesign) -> Floats:
         return self._gram(design.values)

@@ -108,9 +108,8 @@ class Quadratic(ExpandedSums):
             near = self._moved(self._spread(design, mean))
         # At β = 1 a Gaussian's log density is minus half of the squared errors, and of ln 2π for each row.
         misfit = float(ridges @ mean**2 - 2 * near.value - count * np.log(2 * np.pi))
-        beta = self.noise.best(misfit)
-        evidence = (count * np.log(beta / (2 * np.pi)) - beta * misfit) / 2 + log_occam(factor, ridges)
-        return Posterior(design, ridges, mean, factor, beta, float(evidence), near, misfit)
+        evidence = self.noise.log_evidence(misfit, factor, ridges)
+        return Posterior(design, ridges, mean, factor, self.noise.best(misfit), evidence, near, misfit)
 
     def _moved(self, at: Floats) -> Expansion:
         old = self.expansion
