@@ -89,17 +89,20 @@ def ames(folder):
     table.to_csv(f"{folder}/ames.csv", index=False)
     table[["Sale_Price", "Gr_Liv_Area", "Year_Built"]][:200].to_csv(f"{folder}/few.csv", index=False)
     for method, variables in {"ours": None, "release": release.environment(folder)}.items():
-        for file in ("few.csv", "ames.csv"):
-            words = f"-m bayes_prml fit {file} --target Sale_Price --out {method}-{file[:-4]} --json".split()
+        for file, jobs in (("few.csv", 1), ("ames.csv", 1), ("ames.csv", -1)):
+            words = f"fit {file} --target Sale_Price --out {method}-{file[:-4]} --jobs {jobs} --json".split()
             start = time.perf_counter()
-            ran = subprocess.run(
-                [sys.executable, *words], cwd=folder, env=variables, check=True, capture_output=True
+            printed = subprocess.check_output(
+                [sys.executable, "-m", "bayes_prml", *words],
+                cwd=folder,
+                env=variables,
+                stderr=subprocess.DEVNULL,
             )
-        scores = json.loads(ran.stdout)["held_out"]
-        print(
-            f"\n`fit` on Ames, {method}: {time.perf_counter() - start:.1f} s, held-out scores {scores}",
-            flush=True,
-        )
+            seconds, scores = time.perf_counter() - start, json.loads(printed)["held_out"]
+            if file == "ames.csv":
+                print(
+                    f"\n`fit --jobs {jobs}` on Ames, {method}: {seconds:.1f} s, held-out {scores}", flush=True
+                )
 
 
 def main(words):

@@ -1,6 +1,6 @@
 """`fit`: score a model on held-out rows, fit it on all of them, check it, and write it with its report."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,7 +21,7 @@ from bayes_prml.report.pages import render_fit
 from bayes_prml.tables.reading.svmlight import TooWide
 from bayes_prml.tables.table_model import TableModel
 from bayes_prml.workflows.folder import fit_folder, large_folder, require_stages
-from bayes_prml.workflows.parallel import run_all, stage
+from bayes_prml.workflows.parallel import is_shared, run_all, stage
 from bayes_prml.workflows.recipes import Fitted, Recipe, fit_arguments, fit_rows, obstacle
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fitted, score_fold
@@ -114,9 +114,14 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
         raise InputError(f"{run.source}: {reason}. Use --model auto.")
     shuffling = None if data.is_sparse else seed
     tasks = [partial(score_fold, recipe, data, split, shuffle_seed=shuffling) for split in study.plan.splits]
-    folds = run_all(tasks, "Held-out fit")
-    with stage(f"Fitting all {run.n_rows:,} rows"):
-        fitted = fit_rows(recipe, data, np.arange(run.n_rows))
+    last = partial(fit_rows, recipe, data, np.arange(run.n_rows))
+    # The automatic search cannot be shared among the workers, so its last fit runs beside the folds.
+    if recipe.kind == "auto" and is_shared(tasks):
+        fitted, *folds = run_all(list[Callable[[], Any]]([last, *tasks]), "Fit")
+    else:
+        folds = run_all(tasks, "Held-out fit")
+        with stage(f"Fitting all {run.n_rows:,} rows"):
+            fitted = last()
     return _content(study, recipe, folds, fitted)
 
 

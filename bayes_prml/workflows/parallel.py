@@ -53,10 +53,15 @@ def stage(label: str) -> Iterator[None]:
         yield
 
 
+def is_shared(tasks: Sequence[object]) -> bool:
+    """Say whether `run_all` would hand these tasks to workers."""
+    return len(tasks) > 1 and effective_n_jobs(None) > 1
+
+
 def run_all(tasks: Sequence[Callable[[], Result]], label: str) -> list[Result]:
     """Return each task's result, in order. A lone task runs here, so that its search gets the workers."""
     results = []
-    if len(tasks) == 1 or effective_n_jobs(None) == 1:
+    if not is_shared(tasks):
         for number, task in enumerate(tasks, 1):
             with stage(label if len(tasks) == 1 else f"{label} {number} of {len(tasks)}"):
                 results.append(task())

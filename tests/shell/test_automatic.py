@@ -1,5 +1,6 @@
 """The command line's default model."""
 
+import json
 import re
 
 import numpy as np
@@ -48,3 +49,15 @@ def test_two_years_of_air_passengers_are_forecast_with_no_flag_but_the_target(ru
     forecast = run("predict", "out", "future.csv").table
     assert root_mean_squared_error(forecast["y"], forecast["prediction"]) < 50
     assert forecast["y"].between(forecast["lower"], forecast["upper"]).mean() > 0.8
+
+
+@pytest.mark.slow
+def test_the_last_fit_beside_the_folds_gives_the_serial_results(run, start, tables):
+    arguments = ("fit", tables / "values.csv", "--target", "y", "--folds", 2, "--json", "--out")
+    out, err = start(*arguments, "shared", "--jobs", 2).communicate(timeout=300)
+    assert out, err
+    shared, serial = json.loads(out), run(*arguments, "serial").json
+    assert shared["chosen"] == serial["chosen"]
+    assert shared["held_out"] == pytest.approx(serial["held_out"], rel=1e-9)
+    rows = pd.read_csv(tables / "values.csv")
+    np.testing.assert_allclose(*(load(f"{name}/model.npz").predict(rows) for name in ("shared", "serial")))
