@@ -80,9 +80,11 @@ def measure(library, case, threads):
     X, y, X_test, y_test = case.load()
     model, row = build(library, case, threads), {}
     with threadpool_limits(threads):
+        # An SVM of a few rows is solved in one piece, which would leave the rounds to be compiled in the timed fit.
+        few = slice(100 if case.model in ("RVR", "RVC") else 2000)
         build(library, case, threads).fit(
-            X[:100], y[:100] % 3 if case.data == "100 classes" else y[:100]
-        ).predict(X[:100])
+            X[few], y[few] % 3 if case.data == "100 classes" else y[few]
+        ).predict(X[few])
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         row["seconds"] = median_time(lambda: model.fit(X, y))
         row["MB"] = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
