@@ -12,6 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import PredefinedSplit
 
 from bayes_prml import RVC, RVR, AutoRVR, load, save
+from bayes_prml.core.rvm.staged import stages
 from bayes_prml.core.rvm.staged.rows import Total
 from bayes_prml.core.rvm.staged.sample import SAMPLE_ROWS
 
@@ -167,3 +168,16 @@ def test_a_total_is_the_exact_sum_in_any_order():
     assert (terms.sum(axis=0) != exact).any()
     halves = [reduce(add, map(Total, half)) for half in np.split(rng.permutation(terms), 2)]
     assert (halves[0] + halves[1]).value.tolist() == reduce(add, map(Total, terms)).value.tolist() == exact
+
+
+def test_a_model_that_doubles_in_the_last_stage_gets_more_candidates(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-3, 3, (30_000, 2))
+    y = 0.15 * np.sin(2 * X[:, 0]) * np.sin(2 * X[:, 1]) + rng.normal(
+        size=len(X)
+    )  # Few rows show only noise.
+    twice = RVR(gamma=2.0, solver="staged", sparsity=3).fit(X, y)
+    monkeypatch.setattr(stages, "were_too_few", lambda *_: False)
+    once = RVR(gamma=2.0, solver="staged", sparsity=3).fit(X, y)
+    assert len(twice.tried_.rows) > len(once.tried_.rows)
+    assert twice.log_evidence_ > once.log_evidence_

@@ -42,6 +42,15 @@ def fresh_candidates(likelihood: Likelihood, model: Posterior, seed: int, *, las
     return np.sort(np.concatenate([firsts[:, 0] if dictionary.has_bias else kernels[:0], kernels, terms]))
 
 
+def were_too_few(tried: int, inherited: int, kept: int) -> bool:
+    """Say whether a last stage under Gaussian noise is worth a second pass, with more candidates.
+
+    Their number went by the inherited model, so it was too low if the model has doubled since. If they took under
+    half of the room, both passes together cost little more than one that fills it.
+    """
+    return kept > 2 * inherited and tried < _MOST[True] / 2
+
+
 def _appeal(likelihood: Likelihood, model: Posterior) -> Floats | float:
     """A kernel is likelier to help on a row that the model misses. Most rows of a classifier are missed by nothing."""
     if not isinstance(likelihood, LaplaceLikelihood):

@@ -21,7 +21,7 @@ from bayes_prml.core.rvm.solvers import sequential
 from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.core.rvm.solvers.scores import score
 from bayes_prml.core.rvm.staged.expansion import Observer, Problem
-from bayes_prml.core.rvm.staged.fresh import fresh_candidates
+from bayes_prml.core.rvm.staged.fresh import fresh_candidates, were_too_few
 from bayes_prml.core.rvm.staged.rows import Rows
 from bayes_prml.core.rvm.staged.sums import ByPasses, ExpandedSums, Quadratic, Weights
 
@@ -62,7 +62,10 @@ class Stages:
     def grow(self, model: Grown, stage: Stage, *, last: bool) -> Grown:
         """Return a better model, fitted to the rows of this stage. Only the `last` stage's is an exact optimum."""
         if model.likelihood.is_one_quadratic:
+            inherited = len(model.optimum.posterior.mean)
             model, sums = self._widen(model, stage, seed=stage.size, last=last)
+            if last and were_too_few(len(model.tried), inherited, len(model.optimum.posterior.mean)):
+                model, sums = self._widen(model, stage, seed=stage.size + 1, last=last)
         else:
             model, sums = self._widen_repeatedly(self._at_mode(model, stage), stage, last=last)
         return self._polish(model, sums, stage) if last else model
