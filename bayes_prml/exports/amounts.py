@@ -61,12 +61,18 @@ def student(mean: Value, variance: Value, noise: Value, freedom: float, level: f
     """A row's degrees of freedom are at least `freedom`, so its quantile is a smooth function on a known range."""
     both = (noise + variance).step("total_variance")
     df = (2 + (freedom - 2) * both / noise).step("freedom")
-    series = power_series(lambda u: stats.t.ppf((1 + level) / 2, 2 * freedom / (1 + u)))
+    series = power_series(lambda u: _student_quantile((1 + level) / 2, 2 * freedom / (1 + u)))
     if series is None:
         raise CannotExport(f"Student's quantile for the level {level:g} exactly", "Choose a lower level.")
     quantile = f.polynomial("quantile_series", series, (2 * freedom / df - 1).step("series_argument"))
     reach = (quantile.step("quantile", "Student's quantile, by a series.") * f.sqrt(both)).step("reach")
     return Amount(mean, f.sqrt(both * df / (df - 2)), mean - reach, mean + reach)
+
+
+def _student_quantile(share: float, freedom: Floats) -> Floats:
+    """Older releases of SciPy give too few digits for a series to fit, so a Newton step adds the rest."""
+    rough = stats.t.ppf(share, freedom)
+    return np.asarray(rough + (stats.t.sf(rough, freedom) - (1 - share)) / stats.t.pdf(rough, freedom))
 
 
 def power_series(function: Callable[[Floats], Floats]) -> Floats | None:
