@@ -69,12 +69,8 @@ def test_no_square_matrix_past_the_memory_budget(kind):
     assert score == pytest.approx(roomy.score(X, y), abs=0.005)
 
 
-def test_compiled_code_runs_where_no_cache_can_be_written(monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "IPythonCacheLocator")  # finds no folder here
-
-    def double(x):
-        return 2 * x
-
+def test_compiled_code_runs_where_no_cache_can_be_written():
+    double = eval("lambda x: 2 * x")  # It has no file, so Numba finds no folder for its cache.
     with pytest.raises(RuntimeError, match="no locator"):
         numba.njit(cache=True)(double)
     assert importlib.import_module("bayes_prml.core.compiled").compiled(double)(21) == 42
