@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 from dask import config
@@ -48,6 +49,20 @@ def reference(data_dir):
 def kinds():
     """The benchmarks' generated tables, one for each kind of noise."""
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "kinds.py")))
+
+
+@pytest.fixture(scope="session")
+def rare_words():
+    """Draw 400 rows whose class follows three amounts, beside 600 idle words that each mark a few rows."""
+
+    def draw(n_classes, seed):
+        rng = np.random.default_rng(seed)
+        X = np.hstack([rng.normal(size=(400, 3)), rng.random((400, 600)) < rng.choice([1, 2, 4], 600) / 400])
+        if n_classes == 2:
+            return X, X[:, :3] @ [2.5, -2, 1.5] > rng.logistic(size=400)
+        return X, np.argmax(3 * X[:, :3] + rng.gumbel(size=(400, 3)), axis=1)
+
+    return draw
 
 
 @pytest.fixture(scope="session")

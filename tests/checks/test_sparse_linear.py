@@ -60,7 +60,7 @@ def test_planted_faults_fail_their_own_rows(n_classes, planted, failures, no_sam
 @kinds
 def test_a_fit_under_another_charge_fails(n_classes, planted, failures, no_sampling):
     model, X, y = table(n_classes)
-    for used, stated, fault in [(0, 4, DELETION), (4, 0, ADDITION)]:
+    for used, stated, fault in [(0, 4, DELETION), (4, 0, ADDITION), (60, 4, ADDITION)]:
         model.set_params(sparsity=used).fit(X, y)
         faulty = planted(model, sparsity=lambda _, nats=stated: nats, sparsity_=lambda _, nats=stated: nats)
         assert failures(cross_check(faulty, X, y, random_state=0)) == {fault}
@@ -72,6 +72,16 @@ def test_a_column_that_pays_its_charge_only_from_outside_passes(no_sampling):
     z = (model.coef_[0, model.support_] / model.coef_std_[0, model.support_]) ** 2
     assert z.max() / 2 < 7  # Seen from its own mode, it is worth less than this.
     assert (result := cross_check(model, X, y == 0, random_state=0)).passed, result
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_false_promises_must_be_left_out(rare_words, n_classes, monkeypatch, failures, no_sampling):
+    X, y = rare_words(n_classes, 0)
+    model = SparseBayesClassifier().fit(X, y)
+    assert (result := cross_check(model, X, y, random_state=0)).passed, result
+    for module in ("promises", "removals"):
+        monkeypatch.setattr(f"bayes_prml.core.rvm.solvers.{module}.pays_its_charge", lambda *_: True)
+    assert failures(cross_check(model.fit(X, y), X, y, random_state=0)) == {DELETION}
 
 
 @pytest.mark.parametrize(("task", "model"), [("curve", RVR(sparsity="auto")), ("blobs", RVC(sparsity=2))])

@@ -173,9 +173,8 @@ def test_a_total_is_the_exact_sum_in_any_order():
 def test_a_model_that_doubles_in_the_last_stage_gets_more_candidates(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.uniform(-3, 3, (30_000, 2))
-    y = 0.15 * np.sin(2 * X[:, 0]) * np.sin(2 * X[:, 1]) + rng.normal(
-        size=len(X)
-    )  # Few rows show only noise.
+    # The curve is so faint that a sample of the rows shows only noise.
+    y = 0.15 * np.sin(2 * X[:, 0]) * np.sin(2 * X[:, 1]) + rng.normal(size=len(X))
     twice = RVR(gamma=2.0, solver="staged", sparsity=3).fit(X, y)
     monkeypatch.setattr(stages, "were_too_few", lambda *_: False)
     once = RVR(gamma=2.0, solver="staged", sparsity=3).fit(X, y)

@@ -7,6 +7,7 @@ import numpy as np
 from bayes_prml.checks.bayesian.bases import BIAS, Bases
 from bayes_prml.checks.bayesian.density import Peak
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
+from bayes_prml.checks.bayesian.refits import quick_log_evidence, with_basis
 from bayes_prml.checks.data import blocks
 from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.progress import announce
@@ -17,6 +18,8 @@ LEAST_ALPHA = 1e-12
 # for their rounding of so small a share.
 LEAST_SPARSITY = 2.5e-10
 _NOMINEES = 10
+# A gain of so many nats fails any check, so there is no need to look for a larger one.
+_CLEAR_GAIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -58,11 +61,27 @@ def nominate(
             )
     charges = np.where(sources == BIAS, 0.0, charge)
     net = np.where(pruned & (gain > 0), gain - charges, -np.inf)
+    if charge and not posterior.likelihood.exact:
+        _demote_false_promises(net, bases, posterior, sources, alpha, charge)
     best = np.argsort(-net, axis=None)[: min(_NOMINEES, np.isfinite(net).sum())]
     owner, chosen = np.unravel_index(best, gain.shape)
     return Nominees(
         bases.columns(sources[chosen]), owner, alpha[owner, chosen], charges[chosen], int(pruned.sum())
     )
+
+
+def _demote_false_promises(
+    net: Floats, bases: Bases, posterior: FittedPosterior, sources: Ints, alpha: Floats, charge: float
+) -> None:
+    """Lower each `net` gain to that of a refit, from the highest down to the first that is still a gain."""
+    promising = np.argwhere((net > 0) & (sources != BIAS))
+    before = quick_log_evidence(posterior) if len(promising) else 0.0
+    for k, i in promising[np.argsort(-net[tuple(promising.T)])]:
+        announce("Check: refitting with the pruned bases that promise a gain")
+        larger = with_basis(posterior, bases.columns(sources[[i]])[:, 0], k, alpha[k, i])
+        net[k, i] = min(net[k, i], quick_log_evidence(larger) - before - charge)
+        if net[k, i] > _CLEAR_GAIN:
+            return
 
 
 def least_alpha(posterior: FittedPosterior, peak: Peak) -> Floats:

@@ -1,6 +1,6 @@
 """Whether each function that a sparse model keeps is worth the charge for keeping it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from bayes_prml.checks.bayesian.bases import BIAS, Bases
 from bayes_prml.checks.bayesian.candidates import best_addition
 from bayes_prml.checks.bayesian.density import Density, find_peak
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.reference import CEILING, Reference, linearised
+from bayes_prml.checks.bayesian.reference import CEILING, Reference, linearised, solve_statement
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.core.arrays import Floats
 
@@ -87,7 +87,7 @@ class _Restricted:
 
 
 def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int, floor: float) -> float:
-    """Return what adding weight i would gain, at the mode of the model without it."""
+    """Return what adding weight i promises at the mode without it, or what a refit then gains if that is less."""
     own, others = np.hsplit(np.roll(np.eye(len(posterior.mean)), -i, axis=1), [1])
     without = find_peak(_Restricted(reference.density, others), reference.peak.mode @ others)
     mode = others @ without.mode
@@ -96,4 +96,11 @@ def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int
     curvature = hessian[:1, 0] - posterior.alpha[i]
     explained = hessian[0, 1:] @ np.linalg.solve(hessian[1:, 1:], hessian[1:, 0])
     sparsity, quality = curvature - explained, reference.density(mode)[1][[i]]
-    return float(best_addition(sparsity, quality, curvature, floor)[0][0])
+    (promise,), (alpha,) = best_addition(sparsity, quality, curvature, floor)
+    if not promise:
+        return 0.0
+    # The restricted density still holds weight i's prior at 0, and `without` may have had another curvature.
+    excess = np.log(posterior.alpha[i] / (2 * np.pi)) + np.linalg.slogdet(hessian[1:, 1:])[1]
+    before = without.log_evidence - excess / 2
+    refitted = solve_statement(replace(posterior, alpha=np.where(own[:, 0], alpha, posterior.alpha)))
+    return float(min(promise, refitted.peak.log_evidence - before))

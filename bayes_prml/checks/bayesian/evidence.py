@@ -8,7 +8,8 @@ from scipy import linalg, optimize
 from bayes_prml.checks.bayesian.candidates import Nominees
 from bayes_prml.checks.bayesian.density import Density
 from bayes_prml.checks.bayesian.posterior import FittedPosterior, share_rows
-from bayes_prml.checks.bayesian.reference import CEILING, Reference
+from bayes_prml.checks.bayesian.reference import CEILING, Reference, solve_statement
+from bayes_prml.checks.bayesian.refits import with_basis
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.core.arrays import Floats
 from bayes_prml.models.bayesian import marginal_likelihood
@@ -31,6 +32,7 @@ class Evidence:
     """The statement's log evidence as a function of the learned log precisions: α, then β."""
 
     def __init__(self, posterior: FittedPosterior, reference: Reference, nominees: Nominees | None) -> None:
+        self._posterior, self._log_evidence = posterior, reference.peak.log_evidence
         n_extra = 0 if nominees is None else len(nominees.alpha)
         design, t, weights = _small_problem(posterior, reference, nominees)
         self._density = Density(
@@ -62,10 +64,21 @@ class Evidence:
         return value, gradient[self._free]
 
     def best_gain(self, nominees: Nominees) -> float:
-        """Return the most that adding one of the nominees gains, after its charge."""
+        """Return the most that adding one of the nominees gains, after its charge.
+
+        Under Laplace's approximation a charged basis counts for no more than the statement gains when solved with it.
+        """
         value = self(self.fitted)[0]
-        gains = [self._with_candidate(number, alpha) - value for number, alpha in enumerate(nominees.alpha)]
-        return float(np.max(gains - nominees.charges, initial=0.0))
+        best = 0.0
+        for number, (alpha, charge) in enumerate(zip(nominees.alpha, nominees.charges, strict=True)):
+            gain = self._with_candidate(number, alpha) - value
+            if charge and gain - charge > best and not self._posterior.likelihood.exact:
+                larger = with_basis(
+                    self._posterior, nominees.columns[:, number], nominees.owner[number], alpha
+                )
+                gain = np.minimum(gain, solve_statement(larger).peak.log_evidence - self._log_evidence)
+            best = np.maximum(best, gain - charge)
+        return float(best)
 
     def _with_candidate(self, number: int, alpha: float) -> float:
         """Return the log evidence with one candidate switched on."""

@@ -3,14 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-import numpy as np
-
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.rvm.likelihood import Likelihood
 from bayes_prml.core.rvm.posterior import Optimum, Posterior
 from bayes_prml.core.rvm.solvers.objective import Objective
+from bayes_prml.core.rvm.solvers.promises import final_scores
 from bayes_prml.core.rvm.solvers.removals import Removals
-from bayes_prml.core.rvm.solvers.scores import score
 
 _MOST_TURNS, _MOST_REFITS = 100, 200
 # Refits at fixed precisions go on until they gain less than this many nats, which leaves no trace. The rough fits of a
@@ -67,8 +65,9 @@ def maximise_in_turn(
 
 def is_optimal(objective: Objective, posterior: Posterior, tol: float) -> bool:
     """Say whether a solver would stop here."""
-    scores = score(objective.waived_for(posterior), posterior, np.arange(objective.likelihood.n_weights))
-    return scores.settled(tol) and Removals(objective, tol)(posterior) is None
+    return (
+        final_scores(objective, posterior, tol).settled(tol) and Removals(objective, tol)(posterior) is None
+    )
 
 
 def _refitted(

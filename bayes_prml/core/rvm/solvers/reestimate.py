@@ -10,8 +10,9 @@ from bayes_prml.core.progress import announce
 from bayes_prml.core.rvm.moves import reestimated_ridges
 from bayes_prml.core.rvm.posterior import Optimum, Posterior, Sums, empty_posterior
 from bayes_prml.core.rvm.solvers.objective import Objective
+from bayes_prml.core.rvm.solvers.promises import final_scores
 from bayes_prml.core.rvm.solvers.removals import Removals
-from bayes_prml.core.rvm.solvers.scores import Scores, score
+from bayes_prml.core.rvm.solvers.scores import Scores
 
 
 def maximise(objective: Objective, *, tol: float, max_sweeps: int, start: Posterior | None = None) -> Optimum:
@@ -22,12 +23,12 @@ def maximise(objective: Objective, *, tol: float, max_sweeps: int, start: Poster
             f"solver='reestimate' needs {needed / 2**20:,.0f} MB for {likelihood.n_weights:,} "
             "weights. Use solver='sequential', or raise memory_mb."
         )
-    posterior, everything = start or _broad_start(likelihood), np.arange(likelihood.n_weights)
+    posterior = start or _broad_start(likelihood)
     for sweep in range(1, max_sweeps + 1):
         announce(f"RVM sweep {sweep}: {len(posterior.mean)} weights")
         posterior, change = _sweep(likelihood, posterior, objective.floors)
         if change < tol:
-            scores = score(objective.waived_for(posterior), posterior, everything)
+            scores = final_scores(objective, posterior, tol)
             if not scores.settled(tol):
                 posterior = _one_move(likelihood, posterior, scores, tol)
             elif smaller := removals(posterior):
@@ -67,4 +68,4 @@ def _one_move(likelihood: Sums, posterior: Posterior, scores: Scores, tol: float
     chosen = np.argmax(scores.gains + tol * (scores.active & (scores.best == 0)))
     variances[chosen] = scores.best[chosen]
     kept = np.flatnonzero(variances)
-    return likelihood.posterior(likelihood.design(kept), 1 / variances[kept], mean[kept])
+    return likelihood.posterior(likelihood.design(scores.numbers[kept]), 1 / variances[kept], mean[kept])

@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from bayes_prml.core.rvm.moves import LEAST_RIDGE
 from bayes_prml.core.rvm.posterior import Posterior
 from bayes_prml.core.rvm.solvers.objective import Objective
+from bayes_prml.core.rvm.solvers.promises import pays_its_charge
 from bayes_prml.core.rvm.solvers.scores import score
 
 # A classifier may take back what was removed, so a fit limits how often it tries.
@@ -36,7 +37,8 @@ class Removals:
 def _without_unearned(objective: Objective, posterior: Posterior) -> Posterior | None:
     """Remove the functions that are not worth their charge, whether valued with them or without them.
 
-    Under a quadratic likelihood the two values are one, and single moves have done this already.
+    A value without them counts only if a refit bears it out. Under a quadratic likelihood all these values are one,
+    and single moves have done this already.
     """
     strict = replace(objective, charges=np.maximum(objective.charges - _CHARGE_MARGIN, 0.0))
     numbers, smaller = posterior.design.numbers, posterior
@@ -50,8 +52,11 @@ def _without_unearned(objective: Objective, posterior: Posterior) -> Posterior |
         trial = objective.likelihood.posterior(
             smaller.design[others], smaller.ridges[others], smaller.mean[others]
         )
-        unearned = [score(strict, side, before).best[before == number] == 0 for side in (smaller, trial)]
-        smaller = trial if all(unearned) else smaller
+        inside, outside = (
+            score(strict, side, before).best[before == number].item() for side in (smaller, trial)
+        )
+        if not (inside or (outside and pays_its_charge(strict, trial, number, outside))):
+            smaller = trial
     return None if smaller is posterior else smaller
 
 

@@ -1,6 +1,6 @@
 """What each single move would gain from a given posterior: the test of convergence for both solvers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,14 @@ class Scores:
     def settled(self, tol: float) -> bool:
         """Say whether no move gains more than `tol`, and no active weight is better pruned."""
         return bool(self.gains.max() <= tol and self.best[self.active].all())
+
+    def without(self, struck: Mask) -> "Scores":
+        """Return the scores of all weights but these pruned ones."""
+        if not struck.any():
+            return self
+        return replace(
+            self, **{name: each[~struck] for name, each in vars(self).items() if name != "exchange"}
+        )
 
 
 def score(objective: Objective, posterior: Posterior, numbers: Ints) -> Scores:

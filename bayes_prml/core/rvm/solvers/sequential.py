@@ -10,6 +10,7 @@ from bayes_prml.core.rvm.solvers.groups import with_a_group
 from bayes_prml.core.rvm.solvers.low_noise import with_low_noise_starts
 from bayes_prml.core.rvm.solvers.objective import Objective
 from bayes_prml.core.rvm.solvers.pool import Pool
+from bayes_prml.core.rvm.solvers.promises import FalsePromises
 from bayes_prml.core.rvm.solvers.removals import Removals
 from bayes_prml.core.rvm.solvers.scores import Scores, score, score_roughly
 from bayes_prml.core.rvm.solvers.starts import better_start
@@ -26,7 +27,8 @@ _SHORT_SCANS = 3
 # rounding can stall it. A classifier's cycles usually die out as the damping rises.
 _PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
 _ROUGH_PATIENCE = 2
-# A classifier may settle back to the model that a group had improved on, so a fit takes only so many.
+# A classifier may settle back to the model that a group had improved on. So each group must beat the last, and a fit
+# takes only so many.
 _MOST_GROUPS = 5
 # A fit to a looser tolerance than this only serves to compare or to screen, and does without them.
 _LOOSEST_TOL_FOR_GROUPS = 0.05
@@ -67,8 +69,10 @@ class _Search:
         self._objective, self._likelihood, self._tol = objective, objective.likelihood, tol
         self._worth_a_round, self._short_scans = max(tol, _WORTH_A_ROUND), 0
         self._groups_left = _MOST_GROUPS if tol <= _LOOSEST_TOL_FOR_GROUPS else 0
+        self._last_group = -np.inf
         self._everything = np.arange(self._likelihood.n_weights)
         self._damping, self._removals = Damping(len(self._everything), tol), Removals(objective, tol)
+        self._false_promises = FalsePromises(objective, tol)
         self.posterior = start or empty_posterior(self._likelihood)
         self.scores = self._survey()
 
@@ -113,8 +117,9 @@ class _Search:
     def finds_a_group(self) -> bool:
         """Move on to a model with a group of functions that single moves cannot reach, if there is one."""
         found = with_a_group(self._objective, self.posterior, self.scores) if self._groups_left else None
-        if found is None:
+        if found is None or self._objective(found) < self._last_group + self._tol:
             return False
+        self._last_group = self._objective(found)
         self.posterior, self._groups_left = found, self._groups_left - 1
         self._damping = Damping(len(self._everything), self._tol)
         self.scores = self._survey()
@@ -137,10 +142,16 @@ class _Search:
         trusted = self._damping.level <= _ROUGH_PATIENCE
         rough = score_roughly(self._current_objective(), self.posterior) if trusted else None
         self._rough = rough is not None
-        return self._score(self._everything) if rough is None or rough.settled(self._tol) else rough
+        if rough is None or (rough := self._tested(rough)).settled(self._tol):
+            return self._score(self._everything)
+        return rough
 
     def _score(self, numbers: Ints) -> Scores:
-        return score(self._current_objective(), self.posterior, numbers)
+        return self._tested(score(self._current_objective(), self.posterior, numbers))
+
+    def _tested(self, scores: Scores) -> Scores:
+        """False promises make a fit circle, and until it does they are not worth the refits that expose them."""
+        return self._false_promises.struck_from(scores, self.posterior, testing=self._damping.level > 0)
 
     def _climbing_tolerance(self, *, whole: bool) -> float:
         """Polishing a pool while far better moves wait outside it only entrenches its weaker members."""
