@@ -202,14 +202,14 @@ def validation():
     chicks, air = real("datasets/ChickWeight"), air_passengers()
     cases = [
         (
-            f"ChickWeight, third {k + 1} of the chicks",
+            f"ChickWeight, the {place} third of the chicks",
             chicks[chicks["Chick"] % 3 != k],
             chicks[chicks["Chick"] % 3 == k],
             "weight",
             "--group",
             "Chick",
         )
-        for k in range(3)
+        for k, place in enumerate(["first", "second", "last"])
     ]
     cases += [
         (

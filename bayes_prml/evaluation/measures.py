@@ -24,9 +24,8 @@ def score_interval(score: Score) -> tuple[float, float]:
     if score.name == ERROR_RATE:
         low, high = share_interval(score.value, score.sample.effective_size(score.losses))
         return float(low), float(high)
-    unit = (
-        np.abs(score.losses).max() or 1.0
-    )  # The variance of squared errors would overflow sooner than they do.
+    # The variance of squared errors would overflow sooner than they do.
+    unit = np.abs(score.losses).max() or 1.0
     figures = score.sample.by_cluster(score.losses / unit)
     reach = stats.t.ppf(0.975, len(figures) - 1) * stats.sem(figures) if np.ptp(figures) > 1e-9 else 0.0
     ends = unit * np.maximum(figures.mean() + np.array([-reach, reach]), min(0.0, score.losses.min() / unit))

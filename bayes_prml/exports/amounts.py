@@ -92,9 +92,8 @@ def negative_binomial(rate: Value, dispersion: Value, level: float) -> Amount:
 
     def quantile(share: float, name: str) -> Value:
         count, log_mass, below = map(f.variable, ("count", "log_mass", "below"))
-        ceiling = (rate + std * np.sqrt(share / (1 - share))).step(
-            f"{name}_ceiling"
-        )  # by Cantelli's inequality
+        # No quantile lies above this, by Cantelli's inequality.
+        ceiling = (rate + std * np.sqrt(share / (1 - share))).step(f"{name}_ceiling")
         return f.repeat(
             {count: 0.0, log_mass: n * f.log(p), below: f.exp(n * f.log(p))},
             f.minimum(share - below, ceiling - count),

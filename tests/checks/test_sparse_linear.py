@@ -22,7 +22,7 @@ def table(n_classes):
     return SparseBayesClassifier(), X, np.digitize(y, [1] if n_classes == 2 else [-1, 1.5])
 
 
-kinds = pytest.mark.parametrize("n_classes", [0, 2, 3])
+each_task = pytest.mark.parametrize("n_classes", [0, 2, 3])
 
 
 def test_a_true_fit_agrees_with_nuts_and_its_draws_name_the_columns():
@@ -35,14 +35,14 @@ def test_a_true_fit_agrees_with_nuts_and_its_draws_name_the_columns():
     np.testing.assert_allclose(w.std(("chain", "draw")), model.coef_std_[model.support_], rtol=0.05)
 
 
-@kinds
+@each_task
 def test_true_fits_pass_with_weights(n_classes, counts, no_sampling):
     model, X, y = table(n_classes)
     result = cross_check(model.fit(X, y, counts(150)), X, y, sample_weight=counts(150), random_state=0)
     assert result.passed, result
 
 
-@kinds
+@each_task
 def test_planted_faults_fail_their_own_rows(n_classes, planted, failures, no_sampling):
     model, X, y = table(n_classes)
     model.fit(X, y)
@@ -57,7 +57,7 @@ def test_planted_faults_fail_their_own_rows(n_classes, planted, failures, no_sam
     assert cross_check(model, X + X.std(), y).status == "failed"
 
 
-@kinds
+@each_task
 def test_a_fit_under_another_charge_fails(n_classes, planted, failures, no_sampling):
     model, X, y = table(n_classes)
     for used, stated, fault in [(0, 4, DELETION), (4, 0, ADDITION), (60, 4, ADDITION)]:

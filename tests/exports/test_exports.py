@@ -18,6 +18,7 @@ from bayes_prml import (
     RVR,
     SVC,
     SVR,
+    AutoRVC,
     AutoRVR,
     BayesianPolynomialRegressor,
     NuSVC,
@@ -157,6 +158,13 @@ def test_a_table_model_carries_its_gaps_scales_and_categories(agree, in_onnx, mo
     new.loc[:5, ["shop", "open"]] = "elsewhere"
     model.fit(frame, y)
     agree(model, new, y.std(), as_numbers(new, in_onnx(model).facts["columns"]))
+
+
+@pytest.mark.filterwarnings("ignore:.*has not seen")
+def test_the_automatic_classifier_carries_them_too(agree, in_onnx):
+    (frame, y), new = dirty(130, 0), dirty(60, 1)[0]
+    model = AutoRVC(cv=2).fit(frame, np.where(y > np.median(y), "high", "low"))
+    agree(model, new, numbers=as_numbers(new, in_onnx(model).facts["columns"]))
 
 
 def test_users_text_stays_text(in_c, in_onnx):

@@ -125,9 +125,8 @@ def subjects():
     return X, np.sin(X[:, 2]) + 0.3 * rng.normal(size=120), groups
 
 
-@pytest.mark.filterwarnings(
-    "ignore:With the best width"
-)  # One width cannot suit a name, a time and an input.
+# One width cannot suit a name, a time and an input.
+@pytest.mark.filterwarnings("ignore:With the best width")
 @pytest.mark.parametrize("cv", [None, 3, GroupKFold(4)], ids=repr)
 @pytest.mark.parametrize("kind", [RVR, RVC])
 def test_the_width_search_never_splits_a_group(subjects, monkeypatch, kind, cv):
