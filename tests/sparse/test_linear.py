@@ -180,6 +180,15 @@ def test_a_charge_makes_an_rvm_smaller(kind, solver):
     assert charged.score(X[150:], y[150:]) > 0.3
 
 
+def test_a_charged_softmax_settles_although_its_biases_are_free():
+    """Any charged function looks like a good exchange for a weak bias, and a pool must not hold only those."""
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(300, 4))
+        y = np.argmax(3 * X[:, :3] + rng.gumbel(size=(300, 3)), axis=1)
+        assert RVC(gamma=1.0, sparsity="auto").fit(X, y).converged_
+
+
 @pytest.mark.parametrize(
     "argument", [{"sparsity": -1}, {"sparsity": "high"}, {"fit_intercept": "no"}], ids=str
 )

@@ -79,6 +79,9 @@ class _Search:
     def climb_a_pool(self, *, first: bool) -> float:
         """Make one round of moves, and return the nats that it gained."""
         before, members = self._objective(self.posterior), _members(self.scores, _NEWCOMERS, evenly=first)
+        # A fit that is circling makes no exchanges, but their candidates could crowd its best move out of the pool.
+        if self._damping.level:
+            members = np.union1d(members, self.scores.numbers[self.scores.gains.argmax()])
         self._require_memory(len(members))
         pool = Pool.at(self._current_objective(), self.posterior, self._likelihood.design(members))
         if first:
