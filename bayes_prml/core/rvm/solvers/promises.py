@@ -39,8 +39,10 @@ class FalsePromises:
         known = additions & self._found[scores.numbers]
         if testing:
             self._test(additions & ~known, scores, posterior)
-        if scores.without(additions & self._found[scores.numbers]).settled(self._tol):
-            self._test(known, scores, posterior)
+        left = scores.without(additions & self._found[scores.numbers])
+        if not left.settled(self._tol):
+            return left
+        self._test(known, scores, posterior)
         return scores.without(additions & self._found[scores.numbers])
 
     def _test(self, additions: Mask, scores: Scores, posterior: Posterior) -> None:
