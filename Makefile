@@ -16,7 +16,7 @@ test-slow: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m slow
 
 test-widths: $(VENV)/.installed-dev
-	for width in 8 32; do BAYES_PRML_SIMD_WIDTH=$$width $(BIN)/pytest tests/kernel_machines/test_kernels.py || exit 1; done
+	for width in 8 32; do BAYES_PRML_SIMD_WIDTH=$$width $(BIN)/pytest tests/core/kernels/test_functions.py || exit 1; done
 
 # Old releases warn of their own deprecations, which is no fault of the bounds.
 test-oldest: .venv-oldest/.installed-bounds

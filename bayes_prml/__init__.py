@@ -8,15 +8,15 @@ from bayes_prml._version import __version__
 if TYPE_CHECKING:
     from bayes_prml.automatic import AutoRVC, AutoRVR
     from bayes_prml.checks import cross_check, draw_posterior
-    from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
-    from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
-    from bayes_prml.estimators.nu import NuSVC, NuSVR, OneClassSVM
-    from bayes_prml.estimators.platt import PlattScaling
-    from bayes_prml.estimators.polynomial import PolynomialRegressor
-    from bayes_prml.estimators.rvc import RVC
-    from bayes_prml.estimators.rvr import RVR
-    from bayes_prml.estimators.svc import SVC
-    from bayes_prml.estimators.svr import SVR
+    from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
+    from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
+    from bayes_prml.estimators.rvm.linear import SparseBayesClassifier, SparseBayesRegressor
+    from bayes_prml.estimators.rvm.rvc import RVC
+    from bayes_prml.estimators.rvm.rvr import RVR
+    from bayes_prml.estimators.svm.nu import NuSVC, NuSVR, OneClassSVM
+    from bayes_prml.estimators.svm.platt import PlattScaling
+    from bayes_prml.estimators.svm.svc import SVC
+    from bayes_prml.estimators.svm.svr import SVR
     from bayes_prml.exports import export
     from bayes_prml.persistence.model_file import load, save
 
@@ -47,18 +47,18 @@ __all__ = [
 _HOMES = {
     "AutoRVC": "automatic",
     "AutoRVR": "automatic",
-    "RVC": "estimators.rvc",
-    "RVR": "estimators.rvr",
-    "SVC": "estimators.svc",
-    "SVR": "estimators.svr",
-    "BayesianPolynomialRegressor": "estimators.bayesian_polynomial",
-    "NuSVC": "estimators.nu",
-    "NuSVR": "estimators.nu",
-    "OneClassSVM": "estimators.nu",
-    "PlattScaling": "estimators.platt",
-    "PolynomialRegressor": "estimators.polynomial",
-    "SparseBayesClassifier": "estimators.linear",
-    "SparseBayesRegressor": "estimators.linear",
+    "RVC": "estimators.rvm.rvc",
+    "RVR": "estimators.rvm.rvr",
+    "SVC": "estimators.svm.svc",
+    "SVR": "estimators.svm.svr",
+    "BayesianPolynomialRegressor": "estimators.polynomial.bayesian",
+    "NuSVC": "estimators.svm.nu",
+    "NuSVR": "estimators.svm.nu",
+    "OneClassSVM": "estimators.svm.nu",
+    "PlattScaling": "estimators.svm.platt",
+    "PolynomialRegressor": "estimators.polynomial.least_squares",
+    "SparseBayesClassifier": "estimators.rvm.linear",
+    "SparseBayesRegressor": "estimators.rvm.linear",
     "cross_check": "checks",
     "draw_posterior": "checks",
     "export": "exports",

@@ -10,19 +10,19 @@ from pandas.api.types import is_numeric_dtype
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from bayes_prml.cautions import quietly
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Distribution, Seed
-from bayes_prml.estimators.amounts import PLAIN, require_sense, require_targets
-from bayes_prml.estimators.cautions import quietly
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.rvr import RVR
-from bayes_prml.estimators.search.choice import choices_table, choose
-from bayes_prml.estimators.search.folds import Validation
-from bayes_prml.estimators.search.samples import SearchRows
-from bayes_prml.estimators.search.trials import Setting, Trials
-from bayes_prml.estimators.sparse import distinct_rows
-from bayes_prml.estimators.terms import read_dates
+from bayes_prml.core.families.response import PLAIN, require_sense, require_targets
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.rvm.sparse_bayes import distinct_rows
+from bayes_prml.estimators.rvm.terms import read_dates
 from bayes_prml.estimators.validation import known_errors
+from bayes_prml.selection.choice import choices_table, choose
+from bayes_prml.selection.samples import SearchRows
+from bayes_prml.selection.splitters import Validation
+from bayes_prml.selection.trials import Setting, Trials
 from bayes_prml.tables.encoder import ColumnEncoder
 
 # The loosest tolerance that the cross-check accepts. Smaller gains of evidence make no difference to predictions.

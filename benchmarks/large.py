@@ -118,7 +118,7 @@ def cluster(folder):
     import dask.array as da
     from distributed import Client
 
-    from bayes_prml.estimators.dask_rows import DaskRows
+    from bayes_prml.estimators.rvm.dask_rows import DaskRows
 
     def chunk(block_id=None):
         return np.column_stack(make_friedman1(25_000, noise=1.0, random_state=block_id[0]))

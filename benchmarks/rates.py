@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from bayes_prml.core.kernels import Gaussian
 from bayes_prml.core.kernels.settings import KernelSettings
-from bayes_prml.core.rvm.candidates import KernelCandidates, Probes
-from bayes_prml.core.rvm.dictionary import Dictionary
+from bayes_prml.core.terms.candidates import KernelCandidates, Probes
+from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.core.workers import Workers
 
 

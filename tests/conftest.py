@@ -51,6 +51,14 @@ def kinds():
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "kinds.py")))
 
 
+@pytest.fixture
+def wave():
+    """150 noisy rows of a smooth function of two inputs."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 2))
+    return X, np.sin(2 * X[:, 0]) + X[:, 1] / 2 + 0.2 * rng.normal(size=len(X))
+
+
 @pytest.fixture(scope="session")
 def rare_words():
     """Draw 400 rows whose class follows three amounts, beside 600 idle words that each mark a few rows."""

@@ -15,10 +15,10 @@ from bayes_prml.book.samples import error_percent, rms
 from bayes_prml.book.sheet import Sheet
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.progress import announce, watching
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.rvr import RVR
-from bayes_prml.estimators.svc import SVC
-from bayes_prml.estimators.svr import SVR
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.svm.svc import SVC
+from bayes_prml.estimators.svm.svr import SVR
 
 N_SPLITS = 10
 RAETSCH_INPUTS = {"banana": 2, "titanic": 3, "waveform": 21, "german": 20, "image": 18}

@@ -8,7 +8,7 @@ from bayes_prml.book import drawing
 from bayes_prml.book.published import TABLE_1_1, TABLE_1_2, TEN_T, TEN_X
 from bayes_prml.book.samples import noisy_sine, rms
 from bayes_prml.book.sheet import Page, Sheet, show
-from bayes_prml.estimators.polynomial import PolynomialRegressor
+from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
 
 PAGE = Page(
     "curve-fitting",

@@ -13,8 +13,8 @@ from bayes_prml.book.kinds import CONVEX_COUNT, LOCAL, LOCAL_COUNT
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.decision import combine_posteriors, correct_priors, decide, expected_loss
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.svc import SVC
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.svm.svc import SVC
 
 PAGE = Page(
     "decisions",

@@ -15,9 +15,9 @@ from bayes_prml.book.kinds import CONVEX_COUNT, LOCAL_COUNT
 from bayes_prml.book.samples import error_percent
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.svc import SVC
+from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.svm.svc import SVC
 
 PAGE = Page(
     "dimensionality",

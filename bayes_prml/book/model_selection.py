@@ -11,8 +11,8 @@ from bayes_prml.book.samples import noisy_sine, rms
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.book.statements import arviz_loo
 from bayes_prml.core.arrays import Floats
-from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
-from bayes_prml.estimators.polynomial import PolynomialRegressor
+from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
+from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
 
 PAGE = Page(
     "model-selection",

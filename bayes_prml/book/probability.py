@@ -13,8 +13,8 @@ from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.book.statements import draw_weights, monte_carlo_error, solved
 from bayes_prml.core.arrays import Floats
 from bayes_prml.decision import combine_posteriors, correct_priors
-from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
-from bayes_prml.estimators.polynomial import PolynomialRegressor
+from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
+from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
 from bayes_prml.models import bayesian, convex
 
 PAGE = Page(

@@ -11,9 +11,9 @@ from bayes_prml.book import drawing
 from bayes_prml.book.kinds import CONVEX
 from bayes_prml.book.samples import GRID, NOISE, noisy_sine, rms, sine
 from bayes_prml.book.sheet import Page, Sheet
-from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
-from bayes_prml.estimators.polynomial import PolynomialRegressor
-from bayes_prml.estimators.svr import SVR
+from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
+from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
+from bayes_prml.estimators.svm.svr import SVR
 
 PAGE = Page(
     "regression-loss",

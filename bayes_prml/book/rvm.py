@@ -23,11 +23,11 @@ from bayes_prml.book.samples import (
 )
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.core.arrays import Floats
-from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.rvr import RVR
-from bayes_prml.estimators.svc import SVC
-from bayes_prml.estimators.svr import SVR
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.svm.platt import PlattScaling
+from bayes_prml.estimators.svm.svc import SVC
+from bayes_prml.estimators.svm.svr import SVR
 
 PAGE = Page(
     "rvm",

@@ -11,10 +11,10 @@ from bayes_prml.book.rvm import T, X, book_rvr, kept_basis
 from bayes_prml.book.samples import noisy_sine, overlapping, rms
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.book.statements import draw_weights
-from bayes_prml.estimators.cautions import quietly
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.rvr import RVR
-from bayes_prml.estimators.svc import SVC
+from bayes_prml.cautions import quietly
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.svm.svc import SVC
 from bayes_prml.models import bayesian
 
 PAGE = Page(

@@ -13,9 +13,9 @@ from bayes_prml.book.samples import blobs, error_percent, growing, overlapping, 
 from bayes_prml.book.sheet import Page, Sheet
 from bayes_prml.book.statements import solved
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.estimators.nu import NuSVC, NuSVR, OneClassSVM
-from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.estimators.svc import SVC
+from bayes_prml.estimators.svm.nu import NuSVC, NuSVR, OneClassSVM
+from bayes_prml.estimators.svm.platt import PlattScaling
+from bayes_prml.estimators.svm.svc import SVC
 from bayes_prml.models import convex
 
 PAGE = Page(

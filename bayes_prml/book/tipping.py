@@ -13,10 +13,10 @@ from bayes_prml.book.kinds import CONVEX, CONVEX_COUNT, LOCAL_COUNT, LOCAL_ERROR
 from bayes_prml.book.published import Scores
 from bayes_prml.book.samples import error_percent, rms
 from bayes_prml.book.sheet import Page, Sheet
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.rvr import RVR
-from bayes_prml.estimators.svc import SVC
-from bayes_prml.estimators.svr import SVR
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.svm.svc import SVC
+from bayes_prml.estimators.svm.svr import SVR
 
 PAGE = Page(
     "tipping",

@@ -15,12 +15,12 @@ from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.data import OtherData, read_training
 from bayes_prml.checks.result import CheckResult
 from bayes_prml.core.distributions import Seed, generator
-from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
-from bayes_prml.estimators.linear import SparseLinearModel
-from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.estimators.polynomial import PolynomialRegressor
-from bayes_prml.estimators.sparse import SparseEstimator
-from bayes_prml.estimators.svm import SupportVectorMachine
+from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
+from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
+from bayes_prml.estimators.rvm.linear import SparseLinearModel
+from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator
+from bayes_prml.estimators.svm.base import SupportVectorMachine
+from bayes_prml.estimators.svm.platt import PlattScaling
 from bayes_prml.estimators.validation import require_number
 from bayes_prml.tables.table_model import TableModel
 

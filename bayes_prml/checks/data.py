@@ -14,7 +14,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d, ge
 from sklearn.utils.validation import validate_data
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.fitted.tried import Tried
+from bayes_prml.core.sparse.diagnostics import Tried
 from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.estimators.validation import frequencies, known_errors
 

@@ -276,8 +276,8 @@ def _reading(given: dict[str, Any]) -> "ReadOptions":
 
 def _recipe(given: dict[str, Any], **options: Any) -> "Recipe":
     """Add the options of the noise, and refuse a senseless combination before the table is read."""
+    from bayes_prml.core.families.response import PLAIN, require_sense
     from bayes_prml.errors import InputError, in_shell_terms
-    from bayes_prml.estimators.amounts import PLAIN, require_sense
     from bayes_prml.workflows.recipes import Recipe
 
     fixed: dict[str, Any] = {

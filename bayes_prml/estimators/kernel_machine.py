@@ -13,8 +13,8 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.kernels.settings import NAMES, KernelSettings
 from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.estimators.base import IterativeEstimator
-from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.validation import require_choice, require_number
+from bayes_prml.resources import working
 
 KernelSpec = str | Callable[[Floats, Floats], ArrayLike]
 GammaSpec = str | float | ArrayLike

@@ -10,9 +10,9 @@ from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
+from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.outliers import has_long_tail
-from bayes_prml.estimators.cautions import warn
 
 ClassWeight = str | dict[Any, float] | None
 

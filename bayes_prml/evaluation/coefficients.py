@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayes_prml.core.distributions import Normal
-from bayes_prml.estimators.linear import SparseLinearModel
+from bayes_prml.estimators.rvm.linear import SparseLinearModel
 from bayes_prml.tables.columns import Column
 from bayes_prml.tables.encoder import Indicators, Scaling
 from bayes_prml.tables.numbers import CLOCK

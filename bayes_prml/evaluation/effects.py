@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.errors import listed, quoted
-from bayes_prml.estimators.sparse import SparseClassifier
+from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier
 from bayes_prml.tables.columns import read_inputs
 from bayes_prml.tables.reading.source import as_table
 

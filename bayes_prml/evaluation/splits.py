@@ -10,7 +10,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from bayes_prml.core.arrays import Ints
 from bayes_prml.errors import counted, quoted
-from bayes_prml.estimators.search.folds import DealtKFold, Fold
+from bayes_prml.selection.splitters import DealtKFold, Fold
 from bayes_prml.tables.roles import Roles, RowFacts
 
 _DEFAULT_FOLDS = 5

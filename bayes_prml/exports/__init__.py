@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from bayes_prml.errors import InputError, PathLike
-from bayes_prml.estimators.resources import working
 from bayes_prml.estimators.validation import require_number
 from bayes_prml.exports.c_source import c_source
 from bayes_prml.exports.program import Program, state
 from bayes_prml.persistence.atomic import write_files
+from bayes_prml.resources import working
 
 
 def export(model: Any, path: PathLike, *, level: float = 0.95) -> None:

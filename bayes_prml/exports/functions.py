@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import issparse
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.fitted.functions import ColumnFunctions, Functions, KernelFunctions, StepFunctions
-from bayes_prml.core.fitted.polynomial import PolynomialModel
-from bayes_prml.core.fitted.terms import LOG, ONE, STEP, WAVE, Factors, TermFunctions
+from bayes_prml.core.polynomial.model import PolynomialModel
 from bayes_prml.core.sparse_rows import dense
+from bayes_prml.core.terms.factors import LOG, ONE, STEP, WAVE, Factors, TermFunctions
+from bayes_prml.core.terms.functions import ColumnFunctions, Functions, KernelFunctions, StepFunctions
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.formulas import CannotExport, Value
 

@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.automatic import AutomaticModel
 from bayes_prml.core.arrays import consecutive_slices
-from bayes_prml.core.fitted.polynomial import PolynomialModel
-from bayes_prml.core.fitted.sparse import SparseModel
-from bayes_prml.core.fitted.svm import SupportVectorModel
-from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.exports import amounts, classes, sparse
+from bayes_prml.core.polynomial.model import PolynomialModel
+from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.svm.model import SupportVectorModel
+from bayes_prml.estimators.svm.platt import PlattScaling
+from bayes_prml.exports import amounts, classes
 from bayes_prml.exports import formulas as f
+from bayes_prml.exports import sparse_model as sparse
 from bayes_prml.exports.amounts import Amount
 from bayes_prml.exports.classes import Classes
 from bayes_prml.exports.encoding import Field, encoded, fields_of

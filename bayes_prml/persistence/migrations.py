@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from bayes_prml.core.fitted.functions import KernelFunctions
-from bayes_prml.core.fitted.polynomial import PolynomialModel
-from bayes_prml.core.fitted.sparse import SparseModel
-from bayes_prml.core.fitted.svm import SupportVectorModel
 from bayes_prml.core.kernels.settings import KernelSettings
-from bayes_prml.core.novelty import Coverage
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
+from bayes_prml.core.polynomial.model import PolynomialModel
+from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse.novelty import Coverage
+from bayes_prml.core.svm.model import SupportVectorModel
+from bayes_prml.core.terms.functions import KernelFunctions
 
 Values = dict[str, Any]
 

@@ -9,25 +9,25 @@ from inspect import signature
 from typing import Any
 
 from bayes_prml.automatic import AutoRVC, AutoRVR
-from bayes_prml.core.drift import Drift
-from bayes_prml.core.fitted.functions import ColumnFunctions, KernelFunctions, StepFunctions
-from bayes_prml.core.fitted.polynomial import PolynomialModel
-from bayes_prml.core.fitted.sparse import SparseModel
-from bayes_prml.core.fitted.svm import SupportVectorModel
-from bayes_prml.core.fitted.terms import Factors, TermFunctions
-from bayes_prml.core.fitted.tried import Tried
 from bayes_prml.core.kernels.settings import KernelSettings
-from bayes_prml.core.novelty import Coverage
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
-from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
-from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor
-from bayes_prml.estimators.nu import NuSVC, NuSVR, OneClassSVM
-from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.estimators.polynomial import PolynomialRegressor
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.rvr import RVR
-from bayes_prml.estimators.svc import SVC
-from bayes_prml.estimators.svr import SVR
+from bayes_prml.core.polynomial.model import PolynomialModel
+from bayes_prml.core.sparse.diagnostics import Tried
+from bayes_prml.core.sparse.drift import Drift
+from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse.novelty import Coverage
+from bayes_prml.core.svm.model import SupportVectorModel
+from bayes_prml.core.terms.factors import Factors, TermFunctions
+from bayes_prml.core.terms.functions import ColumnFunctions, KernelFunctions, StepFunctions
+from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
+from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
+from bayes_prml.estimators.rvm.linear import SparseBayesClassifier, SparseBayesRegressor
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.svm.nu import NuSVC, NuSVR, OneClassSVM
+from bayes_prml.estimators.svm.platt import PlattScaling
+from bayes_prml.estimators.svm.svc import SVC
+from bayes_prml.estimators.svm.svr import SVR
 from bayes_prml.tables.columns import Column
 from bayes_prml.tables.encoder import ColumnEncoder, Indicators, Scaling
 from bayes_prml.tables.table_model import TableModel

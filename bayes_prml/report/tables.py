@@ -102,7 +102,7 @@ def choice_table(content: FitContent) -> TextTable | None:
         parts = [
             kernel,
             one["terms"],
-            f"charge {one['sparsity']:g}",
+            f"penalty {one['sparsity']:g}",
             one.get("min_alpha") and f"α ≥ {one['min_alpha']:g}",
             *noise,
         ]

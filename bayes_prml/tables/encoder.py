@@ -15,7 +15,7 @@ from bayes_prml import limits
 from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.outliers import wild
 from bayes_prml.errors import counted, quoted
-from bayes_prml.estimators.term_table import InputName
+from bayes_prml.estimators.rvm.term_table import InputName
 from bayes_prml.tables.columns import Column, infer_inputs, read_inputs
 from bayes_prml.tables.reading.source import as_table
 from bayes_prml.tables.tallies import Tally, sentences

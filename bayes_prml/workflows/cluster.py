@@ -22,7 +22,7 @@ from joblib import ParallelBackendBase
 from bayes_prml._version import __version__
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError
-from bayes_prml.estimators.resources import working
+from bayes_prml.resources import working
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")

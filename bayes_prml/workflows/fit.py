@@ -35,7 +35,7 @@ _SETTING_LABELS = {
     "gamma": "Kernel γ",
     "C": "C",
     "epsilon": "Tube ε",
-    "sparsity": "Charge per function, in nats",
+    "sparsity": "Penalty per function, in nats",
     "noise_std": "Noise deviation",
     "error_scale": "Factor on the error bars",
     "degrees_of_freedom": "Degrees of freedom",

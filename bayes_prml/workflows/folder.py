@@ -12,7 +12,7 @@ import pandas as pd
 from bayes_prml import limits
 from bayes_prml.core.arrays import Ints
 from bayes_prml.core.progress import announce
-from bayes_prml.core.rvm.staged.rows import BLOCK
+from bayes_prml.core.sparse.staged.rows import BLOCK
 from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.evaluation.splits import Plan, Split
 from bayes_prml.report.content import Provenance

@@ -12,19 +12,19 @@ from scipy.sparse import issparse
 
 from bayes_prml import limits
 from bayes_prml.automatic import AutoRVC, AutoRVR
+from bayes_prml.cautions import quietly
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.families.response import COUNTS, PLAIN, look_like_counts
 from bayes_prml.errors import InputError, in_shell_terms, listed, quoted
-from bayes_prml.estimators.amounts import COUNTS, PLAIN, look_like_counts
-from bayes_prml.estimators.bayesian_polynomial import BayesianPolynomialRegressor
-from bayes_prml.estimators.cautions import quietly
-from bayes_prml.estimators.linear import SparseBayesClassifier, SparseBayesRegressor, SparseLinearModel
-from bayes_prml.estimators.platt import PlattScaling
-from bayes_prml.estimators.rvc import RVC
-from bayes_prml.estimators.rvr import RVR
-from bayes_prml.estimators.search.svm import search_svm
-from bayes_prml.estimators.svc import SVC
-from bayes_prml.estimators.svr import SVR
+from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
+from bayes_prml.estimators.rvm.linear import SparseBayesClassifier, SparseBayesRegressor, SparseLinearModel
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.svm.platt import PlattScaling
+from bayes_prml.estimators.svm.svc import SVC
+from bayes_prml.estimators.svm.svr import SVR
 from bayes_prml.evaluation.splits import inner_folds
+from bayes_prml.selection.cost import search_svm
 from bayes_prml.tables.dataset import Dataset, Task
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.roles import RowFacts

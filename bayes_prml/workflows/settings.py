@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from bayes_prml.errors import counted
-from bayes_prml.estimators.linear import SparseLinearModel
-from bayes_prml.estimators.platt import PlattScaling
+from bayes_prml.estimators.rvm.linear import SparseLinearModel
+from bayes_prml.estimators.svm.platt import PlattScaling
 from bayes_prml.report.text import shorten
 from bayes_prml.tables.table_model import TableModel
 

@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.sparse import csc_array, issparse
 
-from bayes_prml.checks.bayesian.terms import Terms
+from bayes_prml.checks.bayesian.effects import Terms
 from bayes_prml.checks.data import OtherData, Training, column_ranges
 from bayes_prml.core.arrays import Floats, Ints, Mask
-from bayes_prml.core.fitted.tried import Tried
+from bayes_prml.core.sparse.diagnostics import Tried
 from bayes_prml.core.sparse_rows import dense
-from bayes_prml.estimators.linear import SparseLinearModel
+from bayes_prml.estimators.rvm.linear import SparseLinearModel
 
 BIAS = -1
 

@@ -24,17 +24,17 @@ _CLEAR_GAIN = 0.1
 
 @dataclass(frozen=True)
 class Nominees:
-    """Pruned bases, each with the output that it would feed, its best precision, and its charge."""
+    """Pruned bases, each with the output that it would feed, its best precision, and its penalty."""
 
     columns: Floats
     owner: Ints
     alpha: Floats
-    charges: Floats
+    penalties: Floats
     scanned: int
 
 
 def nominate(
-    bases: Bases, posterior: FittedPosterior, peak: Peak, charge: float, others: Ints | None = None
+    bases: Bases, posterior: FittedPosterior, peak: Peak, penalty: float, others: Ints | None = None
 ) -> Nominees:
     """Score every pruned basis, or the `others` given, by its sparsity and quality: (7.98) and (7.99)."""
     sources, pruned = (
@@ -59,19 +59,19 @@ def nominate(
             gain[k, part], alpha[k, part] = best_addition(
                 sparsity, quality[k], own[k], bases.floors(sources[part])
             )
-    charges = np.where(sources == BIAS, 0.0, charge)
-    net = np.where(pruned & (gain > 0), gain - charges, -np.inf)
-    if charge and not posterior.likelihood.exact:
-        _demote_false_promises(net, bases, posterior, sources, alpha, charge)
+    penalties = np.where(sources == BIAS, 0.0, penalty)
+    net = np.where(pruned & (gain > 0), gain - penalties, -np.inf)
+    if penalty and not posterior.likelihood.exact:
+        _confirm_by_refits(net, bases, posterior, sources, alpha, penalty)
     best = np.argsort(-net, axis=None)[: min(_NOMINEES, np.isfinite(net).sum())]
     owner, chosen = np.unravel_index(best, gain.shape)
     return Nominees(
-        bases.columns(sources[chosen]), owner, alpha[owner, chosen], charges[chosen], int(pruned.sum())
+        bases.columns(sources[chosen]), owner, alpha[owner, chosen], penalties[chosen], int(pruned.sum())
     )
 
 
-def _demote_false_promises(
-    net: Floats, bases: Bases, posterior: FittedPosterior, sources: Ints, alpha: Floats, charge: float
+def _confirm_by_refits(
+    net: Floats, bases: Bases, posterior: FittedPosterior, sources: Ints, alpha: Floats, penalty: float
 ) -> None:
     """Lower each `net` gain to that of a refit, from the highest down to the first that is still a gain."""
     promising = np.argwhere((net > 0) & (sources != BIAS))
@@ -79,7 +79,7 @@ def _demote_false_promises(
     for k, i in promising[np.argsort(-net[tuple(promising.T)])]:
         announce("Check: refitting with the pruned bases that promise a gain")
         larger = with_basis(posterior, bases.columns(sources[[i]])[:, 0], k, alpha[k, i])
-        net[k, i] = min(net[k, i], quick_log_evidence(larger) - before - charge)
+        net[k, i] = min(net[k, i], quick_log_evidence(larger) - before - penalty)
         if net[k, i] > _CLEAR_GAIN:
             return
 

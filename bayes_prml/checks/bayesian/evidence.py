@@ -64,20 +64,20 @@ class Evidence:
         return value, gradient[self._free]
 
     def best_gain(self, nominees: Nominees) -> float:
-        """Return the most that adding one of the nominees gains, after its charge.
+        """Return the most that adding one of the nominees gains, after its penalty.
 
-        Under Laplace's approximation a charged basis counts for no more than the statement gains when solved with it.
+        Under Laplace's approximation a penalised basis counts for no more than the statement gains when solved with it.
         """
         value = self(self.fitted)[0]
         best = 0.0
-        for number, (alpha, charge) in enumerate(zip(nominees.alpha, nominees.charges, strict=True)):
+        for number, (alpha, penalty) in enumerate(zip(nominees.alpha, nominees.penalties, strict=True)):
             gain = self._with_candidate(number, alpha) - value
-            if charge and gain - charge > best and not self._posterior.likelihood.exact:
+            if penalty and gain - penalty > best and not self._posterior.likelihood.exact:
                 larger = with_basis(
                     self._posterior, nominees.columns[:, number], nominees.owner[number], alpha
                 )
                 gain = np.minimum(gain, solve_statement(larger).peak.log_evidence - self._log_evidence)
-            best = np.maximum(best, gain - charge)
+            best = np.maximum(best, gain - penalty)
         return float(best)
 
     def _with_candidate(self, number: int, alpha: float) -> float:

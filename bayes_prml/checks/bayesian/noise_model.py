@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 from bayes_prml.checks.bayesian.bases import Bases
-from bayes_prml.checks.bayesian.charges import charge_for
 from bayes_prml.checks.bayesian.likelihood import Likelihood, Rows
+from bayes_prml.checks.bayesian.penalties import penalty_for
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.precisions import check_precisions
 from bayes_prml.checks.bayesian.reference import CEILING, Reference, compare_posterior, solve_statement
@@ -15,7 +15,7 @@ from bayes_prml.checks.bayesian.scalars import curve_moments
 from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.data import OtherData, Training
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.rvm.steps import offered_steps
+from bayes_prml.core.terms.steps import offered_steps
 from bayes_prml.models import bayesian
 
 
@@ -61,7 +61,7 @@ def check_noise_model(
     reference = solve_statement(posterior)
     if reference.peak.converged:
         compare_posterior(own, posterior, reference, None)
-        check_precisions(own, bases, posterior, reference, bases.charge, tol, rng)
+        check_precisions(own, bases, posterior, reference, bases.penalty, tol, rng)
         posterior.likelihood.compare_predictions(own, data, posterior, reference, np.arange(len(squares)))
     else:
         own.require("PyMC's mode: condition number", reference.peak.condition, np.nan, False)
@@ -80,7 +80,7 @@ class _Steps(Bases):
         )
         self.kept = np.arange(len(self._own.knots))
         only_copies = len(np.unique(np.column_stack([row.ravel(), data.y]), axis=0)) == len(X)
-        self.charge = charge_for(
+        self.penalty = penalty_for(
             len(self._offered.knots), data.weights.sum() / len(X) if only_copies else 1.0
         )
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from bayes_prml.checks.bayesian import monte_carlo
 from bayes_prml.checks.bayesian.bases import bases_of
-from bayes_prml.checks.bayesian.charges import stated_charge
 from bayes_prml.checks.bayesian.draws import MAX_ROWS, inference_data
 from bayes_prml.checks.bayesian.evidence import (
     Evidence,
@@ -12,6 +11,7 @@ from bayes_prml.checks.bayesian.evidence import (
     check_optimum,
     compare_marginal,
 )
+from bayes_prml.checks.bayesian.penalties import stated_penalty
 from bayes_prml.checks.bayesian.posterior import FittedPosterior, polynomial_posterior, sparse_posterior
 from bayes_prml.checks.bayesian.precisions import check_precisions
 from bayes_prml.checks.bayesian.reference import CEILING, Reference, compare_posterior, solve_statement
@@ -19,7 +19,7 @@ from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.checks.data import Training, some
 from bayes_prml.checks.powers import compare_raw_posterior
 from bayes_prml.core.progress import announce
-from bayes_prml.estimators.linear import SparseLinearModel
+from bayes_prml.estimators.rvm.linear import SparseLinearModel
 
 MAX_WEIGHTS = 2000
 MAX_SAMPLED_WEIGHTS = 600
@@ -73,8 +73,8 @@ def check_sparse(
         return
     if isinstance(model, SparseLinearModel):
         _compare_coefficients(comparisons, model, posterior, reference)
-    charge, tol = stated_charge(comparisons, bases, posterior), min(model.tol, LOOSEST_TOL)
-    evidence = check_precisions(comparisons, bases, posterior, reference, charge, tol, rng)
+    penalty, tol = stated_penalty(comparisons, bases, posterior), min(model.tol, LOOSEST_TOL)
+    evidence = check_precisions(comparisons, bases, posterior, reference, penalty, tol, rng)
     _compare_marginal(comparisons, posterior, reference, evidence, model.log_evidence_)
     posterior.likelihood.check_own_parameters(comparisons, posterior, reference, tol, rng)
     _check_predictions(comparisons, data, posterior, reference, rng, hierarchical)

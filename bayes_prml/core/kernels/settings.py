@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.kernels import functions
-from bayes_prml.core.kernels.sparse import Side, Sparse
+from bayes_prml.core.kernels.sparse_inputs import Side, Sparse
 from bayes_prml.core.sparse_rows import SparseRows, dense
 
 NAMES = ("rbf", "linear", "poly", "sigmoid", "laplacian", "spline", "precomputed")

@@ -1,0 +1,146 @@
+"""What every likelihood shares. A likelihood owns the rows, and hands the solver sums over them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.solvers.posterior import NoiseRange, Posterior
+from bayes_prml.core.terms.dictionary import Dictionary
+
+if TYPE_CHECKING:
+    from bayes_prml.core.families.laplace import LaplaceLikelihood
+    from bayes_prml.core.sparse.model import Outputs, SparseModel
+
+
+@dataclass(frozen=True)
+class RowDesign:
+    """Some of the weights, with the output that each feeds and their functions as rows of `values` (Φᵀ)."""
+
+    numbers: Ints
+    outputs: Ints
+    values: Floats
+
+    def __getitem__(self, positions: Ints) -> "RowDesign":
+        return RowDesign(self.numbers[positions], self.outputs[positions], self.values[positions])
+
+    def by_output(self, n_outputs: int) -> list[slice]:
+        if n_outputs == 1:
+            return [slice(None)]
+        return consecutive_slices(np.bincount(self.outputs, minlength=n_outputs))
+
+    def combine(self, weights: Floats, n_outputs: int) -> Floats:
+        """Return the outputs at every row, shape (outputs, N)."""
+        return np.array([weights[own] @ self.values[own] for own in self.by_output(n_outputs)])
+
+    def project(self, slopes: Floats) -> Floats:
+        """Return φᵢᵀv for each weight, where v is the row of `slopes` (outputs, N) for its own output."""
+        return np.concatenate(
+            [self.values[own] @ slopes[k] for k, own in enumerate(self.by_output(len(slopes)))]
+        )
+
+
+class Likelihood(ABC):
+    """The `posterior.Sums` of some observations, and the way from a model's outputs to its predictions."""
+
+    quadratic: ClassVar[bool] = False
+    identity_link: ClassVar[bool] = False  # whether the one output is the mean of the target
+    has_own_parameters = False  # such as a dispersion, which `alternation` then learns beside the precisions
+    noise = NoiseRange(1.0, 1.0, 1.0)
+    offset, scale = 0.0, 1.0  # The solver's outputs are the caller's less `offset`, over `scale`.
+
+    def __init__(self, dictionary: Dictionary, n_outputs: int = 1) -> None:
+        self.dictionary, self.n_outputs = dictionary, n_outputs
+        self.n_weights, self.n_rows = n_outputs * dictionary.size, dictionary.n_rows
+        self.memory = dictionary.workers.memory
+
+    @classmethod
+    @abstractmethod
+    def problems(cls, dictionary: Dictionary, observed: Observations) -> list["Likelihood"]:
+        """Return the independent problems that these observations pose. Usually there is one."""
+
+    @classmethod
+    def given(
+        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
+    ) -> list["LaplaceLikelihood"]:
+        """Return the problems of a block of rows X in a staged fit, under parameters that were found elsewhere.
+
+        `own` holds the `offset`, the `scale` and whatever `learned` gave. A likelihood that has none need do nothing.
+        """
+        return cast(list["LaplaceLikelihood"], cls.problems(dictionary, observed))
+
+    @staticmethod
+    @abstractmethod
+    def predictive(outputs: "Outputs", model: "SparseModel") -> Any:
+        """Return the targets' distribution, given the posterior of the outputs."""
+
+    @staticmethod
+    def rough_outputs(observed: Observations) -> Floats:
+        """Return what each observation of an amount says of the output by itself, for first guesses and bounds."""
+        return observed.y
+
+    @abstractmethod
+    def posterior(
+        self, design: RowDesign, ridges: Floats, start: Floats, gram: Floats | None = None
+    ) -> Posterior: ...
+
+    @abstractmethod
+    def gram(self, posterior: Posterior, design: RowDesign) -> Floats: ...
+
+    @abstractmethod
+    def gradient(self, posterior: Posterior, design: RowDesign) -> Floats: ...
+
+    @abstractmethod
+    def scan(self, posterior: Posterior, numbers: Ints) -> Floats: ...
+
+    @property
+    def is_one_quadratic(self) -> bool:
+        """Whether one expansion in the weights is the whole likelihood."""
+        return self.quadratic and not self.has_own_parameters
+
+    def design(self, numbers: Ints) -> RowDesign:
+        outputs, functions = np.divmod(numbers, self.dictionary.size)
+        return RowDesign(numbers, outputs, self.dictionary.values(functions))
+
+    def with_noise(self, noise: NoiseRange) -> Self:
+        other = copy(self)
+        other.noise = noise
+        return other
+
+    def rough_scan(self, posterior: Posterior) -> Floats | None:
+        return None
+
+    def jointly_likely(self, beta: float) -> Posterior | None:
+        return None
+
+    def carried_over(self, other: Posterior) -> Posterior:
+        """Return the posterior with the functions and precisions of another likelihood's. Here β must be 1."""
+        return self.posterior(cast(RowDesign, other.design), other.beta * other.ridges, other.mean)
+
+    def refitted(self, posterior: Posterior) -> tuple["Likelihood", float]:
+        """Return this likelihood with the own parameters that suit `posterior` best, and the nats that they gain."""
+        return self, 0.0
+
+    def reselected(self, posterior: Posterior, tol: float) -> "Likelihood | None":
+        """Return this likelihood with a better choice of its own functions, if it has any and can gain `tol` nats."""
+        return None
+
+    def log_evidence(self, posterior: Posterior) -> float:
+        """Return the log evidence for the targets in the caller's units."""
+        return posterior.log_evidence
+
+    def learned(self, posterior: Posterior) -> dict[str, Any]:
+        """Return the likelihood's own fitted parameters, as fields of the `SparseModel`."""
+        return {}
+
+
+def output_moments(posterior: Posterior) -> tuple[Floats, Floats]:
+    """Return the posterior mean and variance of the one output at each distinct row."""
+    values = cast(RowDesign, posterior.design).values
+    whitened = posterior.whitener @ values
+    return posterior.mean @ values, np.einsum("mn,mn->n", whitened, whitened) / posterior.beta

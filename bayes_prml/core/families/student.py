@@ -1,0 +1,100 @@
+"""Student-t noise, whose heavy tails let the curve pass outliers by."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayes_prml.core import distributions
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.families.base import Likelihood
+from bayes_prml.core.families.laplace import LaplaceLikelihood
+from bayes_prml.core.families.noise import Noise
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.outliers import weighted_median, winsorised
+from bayes_prml.core.solvers.posterior import Posterior
+from bayes_prml.core.sparse.model import Outputs, SparseModel
+from bayes_prml.core.terms.dictionary import Dictionary
+
+_FIRST_FREEDOM = 4.0
+
+
+class Student(LaplaceLikelihood):
+    """The targets of identical rows stay apart, since one of them may be an outlier and the others not."""
+
+    identity_link = has_own_parameters = True
+
+    def __init__(self, dictionary: Dictionary, noise: Noise) -> None:
+        super().__init__(dictionary)
+        self._own, self._observed, self.offset, self.scale = noise, noise.observed, noise.offset, noise.scale
+
+    @classmethod
+    def problems(
+        cls,
+        dictionary: Dictionary,
+        observed: Observations,
+        *,
+        centre: bool = True,
+        noise_precision: float | None = None,
+        noise_inputs: Floats | None = None,
+    ) -> list[Likelihood]:
+        """The options are the Gaussian's, but `centre` takes the median off y."""
+        offset = weighted_median(observed.y, observed.weights) if centre else 0.0
+        noise = Noise.at_first(
+            observed, offset, noise_precision, noise_inputs, dictionary.workers, _FIRST_FREEDOM
+        )
+        return [cls(dictionary, noise)]
+
+    @classmethod
+    def given(
+        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
+    ) -> list[LaplaceLikelihood]:
+        return [cls(dictionary, Noise.given(observed, X, own))]
+
+    def log_density(self, outputs: Floats) -> tuple[float, tuple[Floats, Floats]]:
+        errors = self._observed.y - outputs[0][self._observed.row]
+        residuals = self._own.residuals(errors**2)
+        total = self._observed.weights @ residuals.log_densities()
+        return float(total), (errors, residuals.pulls / self._own.variances)
+
+    def slope(self, fitted: tuple[Floats, Floats]) -> Floats:
+        errors, precisions = fitted
+        return self._observed.sums(precisions * errors)[None]
+
+    def curvature(self, fitted: tuple[Floats, Floats], k: int) -> Floats:
+        """The true curvature is negative at an outlier. This is EM's weight, scaled to average Fisher's information."""
+        nu = self._own.freedom
+        return (1 + 1 / nu) / (1 + 3 / nu) * self._observed.sums(fitted[1])[None]
+
+    def refitted(self, posterior: Posterior) -> tuple[Likelihood, float]:
+        noise, gain = self._own.refitted(posterior)
+        return Student(self.dictionary, noise), gain
+
+    def reselected(self, posterior: Posterior, tol: float) -> Likelihood | None:
+        noise = self._own.reselected(posterior, tol)
+        return None if noise is None else Student(self.dictionary, noise)
+
+    def log_evidence(self, posterior: Posterior) -> float:
+        return posterior.log_evidence - float(self._observed.weights.sum() * np.log(self.scale))
+
+    def learned(self, posterior: Posterior) -> dict[str, Any]:
+        return self._own.learned()
+
+    @staticmethod
+    def predictive(outputs: Outputs, model: SparseModel) -> distributions.Distribution:
+        """A Gaussian curve plus Student-t noise is taken as one Student-t, with the sum of their variances."""
+        mean, variance = outputs.means[:, 0], outputs.covariances[:, 0, 0]
+        if not outputs.include_noise:
+            return distributions.Normal(mean, np.sqrt(variance))
+        assert model.degrees_of_freedom is not None
+        total = outputs.noise + variance
+        return distributions.Student(
+            mean, np.sqrt(total), 2 + (model.degrees_of_freedom - 2) * total / outputs.noise
+        )
+
+    @staticmethod
+    def rough_outputs(observed: Observations) -> Floats:
+        return winsorised(observed.y, observed.weights)
+
+
+LIKELIHOOD = Student

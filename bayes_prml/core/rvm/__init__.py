@@ -1,1 +1,0 @@
-"""Sparse Bayesian learning: any candidate functions, under any likelihood, by either solver."""

@@ -1,0 +1,1 @@
+"""One whole sparse Bayesian fit: `fit.fit(spec, data)` returns a `model.SparseModel`."""

@@ -1,0 +1,157 @@
+"""A fitted sparse Bayesian model, and its predictions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayes_prml.core import families as likelihoods
+from bayes_prml.core.arrays import Floats, Mask, consecutive_slices, covariance_root, pivoted_root
+from bayes_prml.core.distributions import concatenate
+from bayes_prml.core.sparse.novelty import Coverage
+from bayes_prml.core.terms.functions import Functions
+from bayes_prml.core.transforms import TRANSFORMS
+from bayes_prml.core.workers import Workers
+
+_BAND_DRAWS = 2000
+
+
+class Outputs(NamedTuple):
+    """What a likelihood turns into a distribution: the posterior of the K outputs at n rows, and the noise there."""
+
+    means: Floats  # (n, K)
+    covariances: Floats  # (n, K, K)
+    noise: Floats  # (n,), its squared scale; zeros under a likelihood that has none
+    include_noise: bool  # False asks for the distribution of the target's mean, and not of the target
+
+
+@dataclass(frozen=True, eq=False)
+class SparseModel:
+    """K outputs aₖ(x) = Σᵢ weights[k, i] φᵢ(x) + intercept[k], and a likelihood that links them to the target."""
+
+    functions: tuple[Functions, ...]  # m functions in all
+    likelihood: str
+    weights: Floats  # (K, m), 0 where pruned
+    intercept: Floats  # (K,)
+    alpha: Floats  # (K, 1 + m), infinite where pruned; the bias is first, and absent unless `has_bias`
+    covariance: Floats  # of each output's bias and unpruned weights, output after output
+    has_bias: bool
+    offset: float = 0.0  # what was taken off y for the fit; the intercept includes it
+    noise_precision: float | None = None
+    coverage: Coverage | None = None  # adds to the outputs' variance away from the training rows
+    transform: str | None = None  # the outputs and the noise are then those of ln y or √y
+    noise: "SparseModel | None" = None  # its output is added to the logarithm of the noise variance
+    degrees_of_freedom: float | None = None
+    dispersion: float | None = None
+    # The least and greatest mean, and the greatest variance, of an output whose exponential is taken.
+    bounds: tuple[float, float, float] | None = None
+    error_scale: float = 1.0  # multiplies the deviations of the outputs and of the learned noise
+    nonnegative: bool = False  # whether a Gaussian prediction of y itself is cut off at 0
+
+    def mean(self, X: Floats, workers: Workers) -> Floats:
+        """Return the mean of a regression's predictive distribution, (7.90)."""
+        if (
+            likelihoods.named(self.likelihood).identity_link
+            and self.transform is None
+            and not self.nonnegative
+        ):
+            return self.output(X, workers)
+        return np.asarray(self.predictive(X, workers).mean())
+
+    def predictive(
+        self, X: Floats, workers: Workers, *, include_noise: bool = True, y_std: Floats | None = None
+    ) -> Any:
+        """Return the distribution of each row's target, averaged over the posterior of the weights."""
+        likelihood = likelihoods.named(self.likelihood)
+        # Computed as for `mean`, so that the two agree to the last digit.
+        output = self.output(X, workers) if likelihood.identity_link else None
+        drift = rise = np.zeros(len(X))
+        if self.coverage is not None:
+            drift, rise = self.coverage.drift(X), self.coverage.rise(X, workers)
+        least, greatest, widest = self.bounds or (-np.inf, np.inf, np.inf)
+        noise = self.noise_variance(X, workers) * self.error_scale**2
+
+        def block(part: slice) -> Any:
+            phi = self._design(X[part])
+            means = phi @ self.all_weights.T if output is None else output[part, None]
+            covariances = self._output_covariances(phi[:, 0 if self.has_bias else 1 :])
+            variances = np.einsum("nkk->nk", covariances)  # a view
+            near = np.minimum(np.maximum(variances, 0.0) * self.error_scale**2 + drift[part, None], widest)
+            variances[...] = np.minimum(near + rise[part, None], widest)
+            means = np.clip(means, least, greatest)
+            # That a row is unlike the others is no reason to predict more for it.
+            if self.transform == "log":
+                means -= (variances - near) / 2
+            known = 0.0 if y_std is None else TRANSFORMS[self.transform].variances(means[:, 0], y_std[part])
+            return likelihood.predictive(
+                Outputs(means, covariances, noise[part] + known, include_noise), self
+            )
+
+        cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
+        length = workers.block_length(1024, len(self.weights) * len(self.root))
+        return concatenate(workers.map(block, len(X), length, cost))
+
+    def probability_band(self, X: Floats, level: float) -> Floats:
+        """Return the central interval of each class's probability under the posterior, shape (2, n, classes)."""
+        phi, likelihood = self._design(X), likelihoods.named(self.likelihood)
+        covariances, count = self._output_covariances(phi[:, 0 if self.has_bias else 1 :]), len(self.weights)
+        normals = np.random.default_rng(0).standard_normal((_BAND_DRAWS // 2, count))
+        normals, certain = np.vstack([normals, -normals]), np.broadcast_to(0.0, (_BAND_DRAWS, count, count))
+        ends = []
+        for mean, covariance in zip(phi @ self.all_weights.T, covariances, strict=True):
+            root = covariance_root(covariance)
+            drawn = Outputs(
+                mean + normals[:, : root.shape[1]] @ root.T, certain, np.zeros(_BAND_DRAWS), False
+            )
+            chances = likelihood.predictive(drawn, self).probabilities()
+            ends.append(np.quantile(chances, [(1 - level) / 2, (1 + level) / 2], axis=0))
+        return np.stack(ends, axis=1)
+
+    def noise_variance(self, X: Floats, workers: Workers) -> Floats:
+        """Return the squared scale of the learned noise at each row, averaged over the posterior of its own model."""
+        level = 0.0 if self.noise_precision is None else 1 / self.noise_precision
+        return level * (np.ones(len(X)) if self.noise is None else self.noise.mean(X, workers))
+
+    def output_root(self, X: Floats, workers: Workers) -> Floats:
+        """Return a matrix R for which RRᵀ is the covariance of the one output between the rows of X."""
+        root = self._design(X)[:, 0 if self.has_bias else 1 :] @ covariance_root(self.covariance)
+        root *= self.error_scale
+        return root if self.coverage is None else np.hstack([root, self.coverage.root(X, workers)])
+
+    def _design(self, X: Floats) -> Floats:
+        return np.vstack([np.ones(len(X)), *(each.centred(X) for each in self.functions)]).T
+
+    @cached_property
+    def in_covariance(self) -> Mask:
+        """Mark the entries of `alpha` that `covariance` covers. A pruned bias keeps its place."""
+        covered = np.isfinite(self.alpha)
+        if self.has_bias:
+            covered[:, 0] = True
+        return covered
+
+    @cached_property
+    def root(self) -> Floats:
+        """R, with RRᵀ = Σ. Wide kernels make φᵀΣφ a difference of huge terms, where ‖φᵀR‖² keeps its digits."""
+        return pivoted_root(self.covariance)
+
+    @cached_property
+    def all_weights(self) -> Floats:
+        """The weights of a constant and of the centred functions, shape (K, 1 + m)."""
+        means = np.concatenate([each.means for each in self.functions])
+        return np.column_stack([self.intercept + self.weights @ means, self.weights])
+
+    def output(self, X: Floats, workers: Workers) -> Floats:
+        parts = consecutive_slices(np.array([len(each.means) for each in self.functions]))
+        sums = [
+            each.combine(self.weights[0, part], X, workers)
+            for each, part in zip(self.functions, parts, strict=True)
+        ]
+        return np.asarray(sum(sums) + self.all_weights[0, 0])
+
+    def _output_covariances(self, phi: Floats) -> Floats:
+        """Return (4.150) between the outputs at each row, shape (n, K, K). The columns of Φ match `alpha`."""
+        outputs, columns = np.nonzero(self.in_covariance)
+        spreads = [phi[:, columns[outputs == k]] @ self.root[outputs == k] for k in range(len(self.alpha))]
+        stacked = np.stack(spreads, axis=1)
+        return np.asarray(stacked @ stacked.transpose(0, 2, 1))

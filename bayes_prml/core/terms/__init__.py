@@ -1,0 +1,1 @@
+"""The basis functions: as candidates at the training rows, and as a fitted model keeps them."""

@@ -1,0 +1,1 @@
+"""Polynomial curve fitting, by least squares and by Bayes' theorem."""

@@ -1,0 +1,188 @@
+"""Sparse Bayesian learning on the columns of X themselves: which of them matter, with error bars."""
+
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.base import is_classifier
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse_rows import dense
+from bayes_prml.core.terms.candidates import ColumnCandidates
+from bayes_prml.core.terms.functions import ColumnFunctions
+from bayes_prml.core.terms.sparse_columns import SparseColumnCandidates
+from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier, SparseEstimator, distinct_rows
+from bayes_prml.estimators.rvm.sparse_regressor import SparseRegressor
+from bayes_prml.estimators.validation import ClassWeight, known_errors, require_flag, warn_of_few_skewed_rows
+from bayes_prml.resources import working
+
+
+class SparseLinearModel(SparseEstimator):
+    """What `SparseBayesRegressor` and `SparseBayesClassifier` share: their candidates are the columns of X."""
+
+    def _fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        y_std: ArrayLike | None = None,
+        **options: Any,
+    ) -> Self:
+        self._check_arguments()
+        require_flag("fit_intercept", self.fit_intercept)
+        X, y, weights = self._training_data(X, y, sample_weight)
+        rows, row = distinct_rows(X, weights)
+        observed = self._observe(row, y, weights, known_errors(y_std, len(y)))
+        kind: Any = SparseColumnCandidates if issparse(X) else ColumnCandidates
+        columns = kind(X, rows, observed.totals, centre=bool(self.fit_intercept))
+        with working(self.memory_mb) as workers:
+            self._learn([columns], observed, workers, **options)
+        warn_of_few_skewed_rows(dense(X[:, self.support_])[rows])
+        return self
+
+    def _record(self) -> SparseModel:
+        return SparseModel(
+            functions=(ColumnFunctions(self.support_, self.X_offset_),),
+            weights=np.atleast_2d(self.coef_)[:, self.support_],
+            intercept=np.atleast_1d(self.intercept_),
+            **self._likelihood_fields(),
+        )
+
+    def _restore(self, model: SparseModel) -> None:
+        super()._restore(model)
+        columns = cast(ColumnFunctions, model.functions[0])
+        self.support_, self.X_offset_ = columns.columns, columns.offsets
+        deviations = np.zeros(model.alpha.shape)
+        deviations[model.in_covariance] = np.sqrt(model.covariance.diagonal())
+        coef, std = np.zeros((2, len(model.weights), len(columns.offsets)))
+        coef[:, self.support_], std[:, self.support_] = model.weights, deviations[:, int(model.has_bias) :]
+        # As in scikit-learn, a classifier has a row of coefficients even where there is only one.
+        rows = is_classifier(self)
+        self.coef_: Floats = coef if rows else coef[0]
+        self.coef_std_: Floats = std if rows else std[0]
+        self.intercept_: Any = model.intercept if rows else float(model.intercept[0])
+
+
+class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
+    """Fit t = Σ wⱼ xⱼ + b + noise, with wⱼ ~ N(0, 1/αⱼ), and keep only the columns that earn their place.
+
+    The precisions maximise the evidence (7.85) less `sparsity` nats for each kept column. There may be far more
+    columns than rows, and their units play no part.
+
+    Parameters
+    ----------
+    fit_intercept : bool
+        Centre y and the columns, so that their origins play no part either.
+    sparsity : float or "auto"
+        The penalty in nats for each kept column: a prior on the model's size. 0 is the book's model, which keeps
+        about a third of any useless columns. "auto" sets it so that a useless column is seldom kept.
+    noise_precision : float or None
+        β, or None to choose it by the evidence too.
+    tol : float
+        Stop when no single addition, deletion or re-estimate gains this many nats.
+    max_iter : int or None
+        The most rounds. None allows 1,000.
+    memory_mb : float
+        The budget for the solver's largest matrices.
+
+    Attributes
+    ----------
+    coef_, coef_std_ : arrays of shape (n_inputs,)
+        Each coefficient's posterior mean and deviation, given the kept columns; exactly 0 for a pruned one.
+    intercept_ : float
+        The prediction is X @ coef_ + intercept_.
+    support_ : array of shape (m,)
+        The numbers of the kept columns.
+    alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
+        Prior precisions and posterior covariance of a bias and of the kept coefficients, for the columns less
+        `X_offset_`. A pruned bias has precision inf and variance 0; with `fit_intercept=False` it has no place.
+    log_evidence_ : float
+        (7.85), without the penalties.
+    sparsity_ : float
+        The penalty that was used.
+    noise_precision_, X_offset_, y_offset_, n_iter_, converged_
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        sparsity: float | str = "auto",
+        noise_precision: float | None = None,
+        tol: float = 1e-3,
+        max_iter: int | None = None,
+        memory_mb: float = 1024,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.sparsity = sparsity
+        self.noise_precision = noise_precision
+        self.tol = tol
+        self.max_iter = max_iter
+        self.memory_mb = memory_mb
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        y_std: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies, and `y_std` known errors."""
+        options = {"centre": bool(self.fit_intercept), "noise_precision": self.noise_precision}
+        return self._fit(X, y, sample_weight, y_std, **options)
+
+    def predict(self, X: ArrayLike, return_std: bool = False, *, return_cov: bool = False) -> Any:
+        """Return the predictive mean (7.90) and, if asked, the deviation (7.91) or the covariance, with the noise."""
+        return self._predict(X, return_std, return_cov)
+
+
+class SparseBayesClassifier(SparseClassifier, SparseLinearModel):
+    """Fit p(class) = σ(Σ wⱼ xⱼ + b), or a softmax for more classes, and keep only the columns that earn their place.
+
+    Each class has its own precision for each column, chosen under the Laplace approximation. Probabilities are
+    moderated by the uncertainty of the weights, equations (4.153) to (4.155).
+
+    Parameters
+    ----------
+    fit_intercept, sparsity, tol, max_iter, memory_mb
+        As for `SparseBayesRegressor`. Past two classes the penalty is for each class that uses a column.
+    class_weight : "balanced", dict or None
+        Multiplies the sample weights. Probabilities then refer to the reweighted classes.
+
+    Attributes
+    ----------
+    coef_, coef_std_ : arrays of shape (1, n_inputs), or (n_classes, n_inputs) past two classes
+        For two classes they describe the logit of `classes_[1]`.
+    intercept_ : array of shape (1,) or (n_classes,)
+    support_ : array of shape (m,)
+        The numbers of the columns that any class kept.
+    alpha_, sigma_
+        Laid out as in `RVC`, for the columns less `X_offset_`.
+    log_evidence_ : float
+        The Laplace evidence (7.114), without the penalties.
+    classes_, class_weight_, sparsity_, X_offset_, n_iter_, converged_
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        sparsity: float | str = "auto",
+        class_weight: ClassWeight = None,
+        tol: float = 1e-3,
+        max_iter: int | None = None,
+        memory_mb: float = 1024,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.sparsity = sparsity
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.memory_mb = memory_mb
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X (n_rows, n_inputs) and the labels y (n_rows,). Sample weights are frequencies."""
+        return self._fit(X, y, sample_weight)

@@ -1,0 +1,118 @@
+"""Relevance vector classification, section 7.2.3."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from bayes_prml.core.sparse.staged.expansion import Observer
+from bayes_prml.core.sparse.staged.rows import Rows
+from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
+from bayes_prml.estimators.rvm.base import RelevanceVectorMachine
+from bayes_prml.estimators.rvm.large_tables import ClassReader, class_totals
+from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier
+from bayes_prml.estimators.validation import ClassWeight, encode_classes, require_choice, require_number
+from bayes_prml.resources import working
+
+
+class RVC(SparseClassifier, RelevanceVectorMachine):
+    """Fit p(class) = σ(Σ wᵢ k(x, xᵢ) + b), with wᵢ ~ N(0, 1/αᵢ) and α chosen by the Laplace approximation.
+
+    Probabilities are moderated by the uncertainty of the weights, equations (4.153) to (4.155).
+
+    Parameters
+    ----------
+    kernel, gamma, degree, coef0, fit_intercept, solver, max_iter, memory_mb, n_jobs, sparsity, cv, terms, dates
+        As for `RVR`.
+    class_weight : "balanced", dict or None
+        Multiplies the sample weights. Probabilities then refer to the reweighted classes.
+    multi_class : "softmax" or "ovr"
+        For three or more classes: one joint model (7.120) with a precision for each class and basis, or each
+        class against the rest.
+    tol : float
+        Stop when no single move gains this many nats of the linearised evidence (7.118).
+    min_alpha : float
+        The least precision of any weight but the bias. It keeps a function that parts a few rows from the rest
+        from predicting them with near certainty.
+
+    Attributes
+    ----------
+    classes_, class_weight_
+    relevance_, relevance_vectors_, dual_coef_, intercept_, alpha_, sigma_
+        For two classes as in `RVR`, describing the logit of `classes_[1]`. For K > 2, `relevance_` is the union
+        over the classes; `dual_coef_` (K, m), `intercept_` (K,) and `alpha_` (K, 1 + m) hold 0 and inf for
+        pruned weights; and `sigma_` covers each class's bias and unpruned weights, class after class.
+    terms_ : DataFrame
+        As in `RVR`, with the class whose logit each term is part of.
+    log_evidence_ : float
+        The Laplace evidence (7.114); for "ovr", its sum over the classes.
+    gamma_, sparsity_, tried_, n_iter_, converged_
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelSpec | None = "rbf",
+        gamma: GammaSpec = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        fit_intercept: bool = True,
+        class_weight: ClassWeight = None,
+        multi_class: str = "softmax",
+        solver: str = "sequential",
+        tol: float = 1e-3,
+        max_iter: int | None = None,
+        memory_mb: float = 1024,
+        n_jobs: int | None = None,
+        sparsity: float | str = 0.0,
+        cv: Any = None,
+        terms: Sequence[str] = (),
+        dates: Mapping[int, float] | None = None,
+        min_alpha: float = 0.0,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.memory_mb = memory_mb
+        self.n_jobs = n_jobs
+        self.sparsity = sparsity
+        self.cv = cv
+        self.terms = terms
+        self.dates = dates
+        self.min_alpha = min_alpha
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to X (n_rows, n_inputs) and labels y (n_rows,). Sample weights are frequencies; `groups` go to `cv`."""
+        with working(self.memory_mb) as workers:
+            self._solve(self._pose(X, y, sample_weight, groups, None, workers), workers, self.min_alpha)
+        return self
+
+    def _reader(self, rows: Rows) -> Observer:
+        """Balanced class weights follow from the whole table, and not from its sample."""
+        if self.class_weight is not None:
+            totals = class_totals(rows, self.classes_)
+            self.class_weight_ = encode_classes(self.classes_, totals, self.class_weight)[2]
+        return ClassReader(self.classes_, self.class_weight_)
+
+    @property
+    def _likelihood(self) -> str:
+        return super()._likelihood if len(self.classes_) == 2 else self.multi_class
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        require_choice("multi_class", self.multi_class, ("softmax", "ovr"))
+        require_number("min_alpha", self.min_alpha, at_least=0)

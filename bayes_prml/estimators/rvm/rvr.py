@@ -1,0 +1,348 @@
+"""Relevance vector regression, section 7.2.1."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from bayes_prml.core import families as likelihoods
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.distributions import Distribution
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.families.response import COUNTS, on_the_models_scale, require_sense
+from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse.novelty import Coverage, cover
+from bayes_prml.core.sparse.staged.expansion import Observer
+from bayes_prml.core.sparse.staged.rows import Rows
+from bayes_prml.core.terms.candidates import KernelCandidates
+from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
+from bayes_prml.estimators.rvm.base import RelevanceVectorMachine
+from bayes_prml.estimators.rvm.large_tables import AmountReader
+from bayes_prml.estimators.rvm.sparse_regressor import SparseRegressor
+from bayes_prml.estimators.rvm.terms import drifts
+from bayes_prml.estimators.validation import require_choice, require_flag, require_number
+from bayes_prml.resources import working
+
+# Under an exponential the variance raises the mean too. This much raises it by two thirds.
+_MOST_FAR_LOG_VARIANCE = 1.0
+_VARIANCES = ("book", "augmented")
+
+
+class RVR(SparseRegressor, RelevanceVectorMachine):
+    """Fit t = Σ wᵢ k(x, xᵢ) + b + noise, with wᵢ ~ N(0, 1/αᵢ) and the α that maximise the evidence (7.85).
+
+    Most precisions go to infinity. The rows whose weights remain are the relevance vectors.
+
+    Parameters
+    ----------
+    kernel : str, callable or None
+        "rbf", "linear", "poly", "sigmoid", "laplacian", "spline", "precomputed", or a function of two
+        matrices. It need not be positive definite, or symmetric. With None the model has only its `terms`.
+    gamma : "scale", "auto", "learn", "learn_per_input", float or array of shape (n_inputs,)
+        The kernel's inverse squared width. The two "learn" rules choose it by held-out prediction, for "rbf"
+        and "laplacian".
+    degree, coef0
+        Of the "poly" and "sigmoid" kernels.
+    fit_intercept : bool
+        Offer a bias, which may be pruned like any weight. Without one, y is not centred either.
+    center_y : bool
+        Model y less its mean. False is the book's model.
+    noise_precision : float or None
+        β, or None to choose it by the evidence too.
+    variance : "book" or "augmented"
+        "book" is (7.91), which shrinks to the noise far from the data. "augmented" grows there to the
+        variance of y. The mean is the same.
+    solver : "sequential", "staged" or "reestimate"
+        The fast solver of section 7.2.2, which costs N²; a solver for large tables and Dask arrays, which costs N but
+        tries only some rows as vectors; or the loop of (7.87) and (7.88), which costs N³.
+    tol : float
+        Stop when no single addition, deletion or re-estimate gains this many nats.
+    max_iter : int or None
+        The most rounds, or sweeps of the loop. None allows 1,000 and 50,000.
+    memory_mb : float
+        No larger block of the kernel matrix is held. The columns of the kept vectors, and of about 100 others, may
+        take this much or 1,024 MB, whichever is more.
+    n_jobs : int or None
+        Processes for the search of a learned width, as in joblib.
+    sparsity : float or "auto"
+        The penalty in nats for each kept vector, as for `SparseBayesRegressor`. 0 is the book's model.
+    cv : int, splitter or None
+        The folds of the search for a learned width, as in scikit-learn. None takes five of a small table and
+        fewer of a large one, and keeps the `groups` of `fit` together.
+    likelihood : "gaussian", "student", "poisson" or "negative_binomial"
+        Student-t noise lets the curve pass outliers by. The last two are for counts, and the kernels then add up to
+        the logarithm of the mean.
+    noise : "constant" or "varying"
+        "varying" fits a second sparse model, of the logarithm of the noise variance.
+    transform : None, "log" or "sqrt"
+        Model ln y or √y. Predictions are still in y's own units.
+    terms : sequence of "linear", "additive", "products" and "seasons"
+        Further candidates beside the kernels: each input itself, smooth steps and bends in it, products of two
+        inputs, and the harmonics of the day, week and year in each of `dates`.
+    dates : dict or None
+        From the position of each input that is a date to the days in one unit of it. A date's line is a trend,
+        which goes on beyond the training rows.
+    error_scale : float
+        Multiplies every predictive deviation, on the scale of the transform. Counts do not use it.
+    nonnegative : bool
+        Predict max(t, 0) in place of t, under Gaussian noise without a transform.
+
+    Attributes
+    ----------
+    relevance_ : array of shape (m,)
+        Row numbers of the relevance vectors, which `relevance_vectors_` holds.
+    dual_coef_ : array of shape (m,)
+    intercept_ : float
+        The bias plus `y_offset_`, so that the curve is K @ dual_coef_ + intercept_, plus any terms.
+    terms_ : DataFrame
+        The kept terms by name, with each one's coefficient in the inputs' own units.
+    alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
+        Prior precisions and posterior covariance, the bias first. A pruned bias has precision inf and
+        variance 0; with `fit_intercept=False` it has no place. Any kept terms follow the kernels.
+    copies_ : float
+        What the sample weights were divided by. It is 1, unless the width and the noise are both learned and repeated
+        rows never differ in their target. Then it is the mean number of repeats, so that copies count once.
+    noise_precision_ : float or None
+        One over the squared scale of the learned noise, on the scale of the transform. Noise that varies has this
+        as its geometric mean. Counts have none.
+    degrees_of_freedom_, dispersion_ : float or None
+        Student's ν; and the negative binomial's φ, in the variance μ + φμ².
+    noise_model_ : record or None
+        The model of a noise that varies.
+    tried_ : record
+        Only after a staged fit of a large table: the `rows` and the `terms` among which the model is an optimum.
+    log_evidence_ : float
+        For y in its own units, so that transforms can be compared.
+    likelihood_, transform_, y_offset_, gamma_, sparsity_, n_iter_, converged_
+    """
+
+    likelihood, noise, error_scale, nonnegative = "gaussian", "constant", 1.0, False
+    _judged = False  # on held-out rows by a search, as a learned width is
+    _coverage: Coverage | None
+    _bounds: tuple[float, float, float] | None
+
+    _REMEDY_FOR_MEMORISING = (
+        "The kernel is too narrow for so few rows: use gamma='learn_per_input', or SparseBayesRegressor to find the "
+        "columns that matter."
+    )
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelSpec | None = "rbf",
+        gamma: GammaSpec = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        fit_intercept: bool = True,
+        center_y: bool = True,
+        noise_precision: float | None = None,
+        variance: str = "book",
+        solver: str = "sequential",
+        tol: float = 1e-3,
+        max_iter: int | None = None,
+        memory_mb: float = 1024,
+        n_jobs: int | None = None,
+        sparsity: float | str = 0.0,
+        cv: Any = None,
+        likelihood: str = "gaussian",
+        noise: str = "constant",
+        transform: str | None = None,
+        terms: Sequence[str] = (),
+        dates: Mapping[int, float] | None = None,
+        error_scale: float = 1.0,
+        nonnegative: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.center_y = center_y
+        self.noise_precision = noise_precision
+        self.variance = variance
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.memory_mb = memory_mb
+        self.n_jobs = n_jobs
+        self.sparsity = sparsity
+        self.cv = cv
+        self.likelihood = likelihood
+        self.noise = noise
+        self.transform = transform
+        self.terms = terms
+        self.dates = dates
+        self.error_scale = error_scale
+        self.nonnegative = nonnegative
+
+    @property
+    def transform(self) -> str | None:
+        """The argument. While it is None it is hidden, or scikit-learn would take every RVR for a transformer."""
+        if self._transform is None:
+            raise AttributeError(
+                "An RVR is no transformer, and its transform argument is None; see get_params()."
+            )
+        return self._transform
+
+    @transform.setter
+    def transform(self, value: str | None) -> None:
+        self.__dict__["transform"] = value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments, as in scikit-learn."""
+        visible = copy(self)
+        visible.transform = ""
+        found = BaseEstimator.get_params(visible, deep)
+        return {name: self._transform if name == "transform" else value for name, value in found.items()}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.likelihood in COUNTS or self._transform is not None
+        return tags
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        y_std: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to X (n_rows, n_inputs) and y (n_rows,).
+
+        Sample weights are frequencies, and `groups` go to `cv`. `y_std` is each row's known measurement error, in y's
+        units, whose variance is added to that of the learned noise.
+        """
+        with working(self.memory_mb) as workers:
+            posed = self._pose(X, y, sample_weight, groups, y_std, workers)
+            candidates, observed = cast(KernelCandidates, posed.parts[0]), posed.observed
+            options: dict[str, Any] = {"centre": bool(self.fit_intercept and self.center_y)}
+            if self.likelihood not in COUNTS:
+                options["noise_precision"] = self.noise_precision
+                options["noise_inputs"] = candidates.inputs if self.noise == "varying" else None
+            self._solve(posed, workers, **options)
+        self.transform_, self.error_scale_ = self._transform, float(self.error_scale)
+        self.nonnegative_ = (
+            bool(self.nonnegative) and self.likelihood == "gaussian" and self._transform is None
+        )
+        if not self._exponential and self.variance == "book":
+            return self
+        rough = likelihoods.named(self._likelihood).rough_outputs(observed)
+        variance = float(np.cov(rough, aweights=observed.weights, ddof=0))
+        if self._exponential:
+            # The exponential would turn one far row into a prediction that outweighs all other errors.
+            reach = max(float(np.ptp(rough)), 4.0)
+            self._bounds = float(rough.min() - 4 * reach), float(rough.max() + reach / 4), max(variance, 1.0)
+        if self.variance == "augmented":
+            with working(self.memory_mb) as workers:
+                gamma = self.gamma_ if self.kernel == "rbf" else 0.0
+                far = min(variance, _MOST_FAR_LOG_VARIANCE) if self._exponential else variance
+                self._coverage = replace(
+                    cover(candidates.inputs, gamma, far, workers),
+                    drifts=drifts(self._record(), candidates.inputs, observed, self._dated, workers),
+                )
+        return self
+
+    def predict(
+        self, X: ArrayLike, return_std: bool = False, *, return_cov: bool = False, variance: str | None = None
+    ) -> Any:
+        """Return the predictive mean (7.90) and, if asked, the deviation or the covariance, with the noise.
+
+        `variance="book"` gives (7.91) from a model that was fitted with "augmented".
+        """
+        model, variance = self, self.variance if variance is None else variance
+        require_choice("variance", variance, _VARIANCES)
+        if variance == "book" and getattr(self, "_coverage", None) is not None:
+            model = copy(self)
+            model._coverage = None
+        result = model._predict(X, return_std, return_cov)
+        if (return_std or return_cov) and variance == "augmented" and self._coverage is None:
+            raise ValueError(
+                "The augmented variance needs a model that was fitted with variance='augmented'."
+            )
+        return result
+
+    @property
+    def _transform(self) -> str | None:
+        return vars(self).get("transform")
+
+    @property
+    def _chooses(self) -> bool:
+        return self._learns_width or self._judged
+
+    @property
+    def _magnified(self) -> bool:
+        return self._exponential or self._transform == "sqrt"
+
+    @property
+    def _exponential(self) -> bool:
+        return self._transform == "log" or self.likelihood in COUNTS
+
+    @property
+    def _likelihood(self) -> str:
+        return self.likelihood
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        require_choice("variance", self.variance, _VARIANCES)
+        require_number("error_scale", self.error_scale, above=0)
+        require_flag("nonnegative", self.nonnegative)
+        if self.nonnegative and self.likelihood == "student":
+            raise ValueError(
+                "nonnegative=True is for Gaussian noise, so it cannot be combined with likelihood='student'."
+            )
+        for name, value in (("variance", "augmented"), ("noise", "varying")):
+            if self._precomputed and getattr(self, name) == value:
+                raise ValueError(
+                    f"{name}={value!r} needs the inputs, which kernel='precomputed' does not give."
+                )
+
+    def _observe(self, row: Ints, y: Floats, weights: Floats, y_std: Floats | None) -> Observations:
+        """Also take the targets, and their known errors, to the scale of the transform."""
+        given = {"noise_precision": self.noise_precision is not None, "y_std": y_std is not None}
+        require_sense(self.likelihood, self.noise, self._transform, **given)
+        return on_the_models_scale(super()._observe(row, y, weights, y_std), self.likelihood, self._transform)
+
+    def _reader(self, rows: Rows) -> Observer:
+        return AmountReader.of(rows, self.likelihood, self._transform, self.copies_)
+
+    def _copies(self, observed: Observations) -> float:
+        """A model that chooses for itself counts copies of a row once, since they make any fit look free of noise."""
+        self.copies_ = observed.copies() if self._chooses and self.noise_precision is None else 1.0
+        return self.copies_
+
+    def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
+        if not self._chooses:
+            super()._warn_of_memorising(model, observed)
+
+    def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
+        if y_std is not None:
+            require_sense(self.likelihood_, "constant", None, y_std=True)
+        return super()._distribution(inputs, include_noise, y_std)
+
+    def _record(self) -> SparseModel:
+        return replace(
+            super()._record(),
+            likelihood=self.likelihood_,
+            coverage=self._coverage,
+            transform=self.transform_,
+            noise=self.noise_model_,
+            degrees_of_freedom=self.degrees_of_freedom_,
+            dispersion=self.dispersion_,
+            bounds=self._bounds,
+            error_scale=self.error_scale_,
+            nonnegative=self.nonnegative_,
+        )
+
+    def _restore(self, model: SparseModel) -> None:
+        super()._restore(model)
+        self.likelihood_, self.transform_, self.noise_model_ = model.likelihood, model.transform, model.noise
+        self.degrees_of_freedom_, self.dispersion_ = model.degrees_of_freedom, model.dispersion
+        self._coverage, self._bounds = model.coverage, model.bounds
+        self.error_scale_, self.nonnegative_ = model.error_scale, model.nonnegative

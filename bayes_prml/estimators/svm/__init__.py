@@ -1,0 +1,1 @@
+"""The support vector machines, and probabilities for them."""
