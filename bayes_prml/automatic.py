@@ -7,28 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.types import is_numeric_dtype
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_prml.cautions import quietly
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Distribution, Seed
-from bayes_prml.core.families.response import PLAIN, require_sense, require_targets
-from bayes_prml.estimators.rvm.rvc import RVC
-from bayes_prml.estimators.rvm.rvr import RVR
-from bayes_prml.estimators.rvm.sparse_bayes import distinct_rows
-from bayes_prml.estimators.rvm.terms import read_dates
-from bayes_prml.estimators.validation import known_errors
-from bayes_prml.selection.choice import choices_table, choose
-from bayes_prml.selection.samples import SearchRows
-from bayes_prml.selection.splitters import Validation
-from bayes_prml.selection.trials import Setting, Trials
+from bayes_prml.estimators.rvm.search import choose_rvm
+from bayes_prml.estimators.rvm.term_table import term_table
 from bayes_prml.tables.encoder import ColumnEncoder
-
-# The loosest tolerance that the cross-check accepts. Smaller gains of evidence make no difference to predictions.
-_TOL = 0.01
-# Up to this many distinct rows, trying every row as a vector is worth its time.
-_MOST_SEQUENTIAL_ROWS = 10_000
 
 
 class AutomaticModel(BaseEstimator):
@@ -38,7 +24,6 @@ class AutomaticModel(BaseEstimator):
     dates: Mapping[int, float] | None
     estimator_: Any
     encoder_: ColumnEncoder | None
-    _has_terms = True
 
     @property
     def terms_(self) -> pd.DataFrame:
@@ -46,53 +31,24 @@ class AutomaticModel(BaseEstimator):
         check_is_fitted(self)
         if self.encoder_ is None:
             return self.estimator_.terms_
-        return self.estimator_._term_table(self.encoder_._input_names())
+        return term_table(
+            self.estimator_.record_, self.encoder_._input_names(), getattr(self, "classes_", None)
+        )
 
     def _fit(
-        self,
-        model: Any,
-        X: Any,
-        y: ArrayLike,
-        weights: ArrayLike | None,
-        groups: ArrayLike | None,
-        **errors: Any,
+        self, X: Any, y: ArrayLike, weights: ArrayLike | None, fixed: Any = None, **per_row: Any
     ) -> Self:
         encoder = ColumnEncoder(mark_gaps=True).fit(X) if _is_raw(X) else None
-        inputs = X if encoder is None else encoder.transform(X)
-        reader = clone(model)
-        reader._judged = True  # so that it counts the copies of a row once, as the last fit will
-        numbers, targets, counts = reader._training_data(inputs, y, weights)
-        dates = read_dates(self.dates, numbers.shape[1]) if encoder is None else encoder.dates
-        first, row = distinct_rows(numbers, counts)
-        with quietly():  # The last fit gives any warning again.
-            observed = reader._observe(row, targets, counts, known_errors(errors.get("y_std"), len(targets)))
-        classes = is_classifier(self)
-        fixed = self._fixed(observed.y, observed.known is not None)
-        rows = SearchRows(
-            numbers[first], observed, len(reader.classes_) if classes else 0, reader._likelihood
+        inputs, dates = (X, self.dates) if encoder is None else (encoder.transform(X), encoder.dates)
+        chosen, self.choices_ = choose_rvm(
+            inputs, y, weights, classes=is_classifier(self), cv=self.cv, dates=dates, fixed=fixed, **per_row
         )
-        validation = Validation.of(self.cv, numbers, targets, groups, classes=classes)[np.flatnonzero(counts)]
-        trials = Trials(model.set_params(dates=dates or None), rows, validation, dates)
-        setting = choose(trials, fixed, seasons=bool(dates))
-
-        chosen = self._finish(trials, setting)
-        chosen.set_params(solver="staged" if len(first) > _MOST_SEQUENTIAL_ROWS else "sequential")
-        chosen._judged = bool(trials.folds)
-        chosen.fit(inputs, y, weights, **errors)
-        self.estimator_, self.encoder_, self.choices_ = chosen, encoder, choices_table(trials, setting)
-        self.n_features_in_ = numbers.shape[1] if encoder is None else X.shape[1]
+        self.estimator_, self.encoder_ = chosen.fit(inputs, y, weights, **per_row), encoder
+        self.n_features_in_ = chosen.n_features_in_ if encoder is None else X.shape[1]
         self.__dict__.pop("feature_names_in_", None)
         if encoder is not None or hasattr(chosen, "feature_names_in_"):
             self.feature_names_in_ = np.array([*map(str, X.columns)], dtype=object)
         return self
-
-    def _fixed(self, y: Floats, has_errors: bool) -> dict[str, Any]:
-        """Return the choices that the caller has made."""
-        return {}
-
-    def _finish(self, trials: Trials, setting: Setting) -> Any:
-        """Return the estimator to fit to all rows."""
-        return trials.estimator(setting)
 
     def _encoded(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -159,7 +115,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         y_std: ArrayLike | None = None,
     ) -> Self:
         """Choose a model and fit it. The arguments are those of `RVR.fit`."""
-        return self._fit(RVR(tol=_TOL), X, y, sample_weight, groups, y_std=y_std)
+        return self._fit(X, y, sample_weight, self.fixed, groups=groups, y_std=y_std)
 
     def predict(self, X: Any, return_std: bool = False, *, return_cov: bool = False) -> Any:
         """Return the predictive mean and, if asked, the deviation or the covariance, with the noise."""
@@ -180,26 +136,6 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         """Draw targets for all rows jointly, with their noise; the shape is (n_rows, n_samples)."""
         inputs = self._encoded(X)
         return np.asarray(self.estimator_.sample_y(inputs, n_samples, random_state))
-
-    def _fixed(self, y: Floats, has_errors: bool) -> dict[str, Any]:
-        fixed = {} if self.fixed is None else self.fixed
-        if not (isinstance(fixed, Mapping) and fixed.keys() <= PLAIN.keys()):
-            raise ValueError(
-                f"fixed must be a dict with any of the keys {', '.join(map(repr, PLAIN))}; not {fixed!r}."
-            )
-        given: dict[str, Any] = PLAIN | dict(fixed)
-        require_sense(**given, y_std=has_errors)
-        require_targets(y, given["likelihood"], given["transform"])
-        return dict(fixed)
-
-    def _finish(self, trials: Trials, setting: Setting) -> Any:
-        model, trial = trials.estimator(setting).set_params(variance="augmented"), trials.done.get(setting)
-        if trial is None:
-            return model
-        positive = setting.likelihood == "gaussian" and trials.rows.observed.y.min() >= 0
-        return model.set_params(
-            error_scale=trial.error_scale, nonnegative=bool(positive and trial.below_zero > 0)
-        )
 
 
 class AutoRVC(ClassifierMixin, AutomaticModel):
@@ -229,7 +165,7 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Self:
         """Choose a model and fit it. The arguments are those of `RVC.fit`."""
-        return self._fit(RVC(tol=_TOL), X, y, sample_weight, groups)
+        return self._fit(X, y, sample_weight, groups=groups)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the most probable class."""

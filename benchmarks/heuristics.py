@@ -9,7 +9,6 @@ import sys
 import time
 import warnings
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cache
 from pkgutil import resolve_name
 from unittest.mock import patch
@@ -48,13 +47,8 @@ def _only_the_best(scores, size, *, evenly):
     return np.union1d(active, scores.numbers[~scores.active][order[: max(size, len(active) // 2)]])
 
 
-def _no_thinning():
-    widen = _original("sparse.staged.stages.Stages._widen")
-    return {
-        "sparse.staged.stages.Stages._widen": lambda self, *a, **k: widen(
-            replace(self, classes=False), *a, **k
-        )
-    }
+def _every_row(problem, block, at):
+    return np.ones(len(block))
 
 
 KERNELS = ("kernel_regressions", "kernel_classifiers", "simulators")
@@ -113,7 +107,10 @@ HEURISTICS = {
         ("staged_regressions",),
         {"sparse.staged.stages.were_too_few": lambda *_: False},
     ),
-    "Staged: thinning of well-classified rows": (("staged_classifiers",), _no_thinning()),
+    "Staged: thinning of well-classified rows": (
+        ("staged_classifiers",),
+        {"sparse.staged.expansion.Problem.chances": _every_row},
+    ),
     "Staged: centres drawn by their errors": (
         ("staged_classifiers",),
         {"sparse.staged.fresh._appeal": lambda *_: 1.0},

@@ -2,6 +2,8 @@ import logging
 import os
 import runpy
 import signal
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -71,6 +73,45 @@ def rare_words():
         return X, np.argmax(3 * X[:, :3] + rng.gumbel(size=(400, 3)), axis=1)
 
     return draw
+
+
+def _with_attribute(record, name, value):
+    """Return the record of which the fitted attribute `name` would show this value."""
+    field = {"sigma_": "covariance", "y_offset_": "offset", "noise_model_": "noise"}.get(name, name[:-1])
+    if name in ("dual_coef_", "term_coef_", "coef_"):
+        weights, value = record.weights.copy(), np.atleast_2d(value)
+        if name == "coef_":
+            return replace(record, weights=value[:, record.functions[0].columns])
+        weights[:, slice(value.shape[1]) if name == "dual_coef_" else slice(-value.shape[1], None)] = value
+        return replace(record, weights=weights)
+    if name in ("alpha_", "intercept_"):
+        return replace(record, **{field: np.reshape(value, getattr(record, field).shape)})
+    if name == "term_functions_":
+        return replace(record, functions=(record.functions[0], value))
+    if name == "X_offset_":
+        return replace(record, functions=(replace(record.functions[0], offsets=value),))
+    if field in vars(record):
+        return replace(record, **{field: value})
+    if field in record.parameters:
+        return replace(record, parameters=record.parameters | {field: value})
+    return replace(record, diagnostics=replace(record.diagnostics, **{field: value}))
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """A copy of a model with some attributes passed through functions. Where one is a view, the record changes."""
+
+    def plant(model, **changes):
+        faulty = deepcopy(model)
+        for name, change in changes.items():
+            value = change(deepcopy(getattr(faulty, name)))
+            if name.endswith("_") and name not in vars(faulty):
+                faulty.record_ = _with_attribute(faulty.record_, name, value)
+            else:
+                setattr(faulty, name, value)
+        return faulty
+
+    return plant
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from bayes_prml.arguments import require_number
 from bayes_prml.automatic import AutomaticModel
 from bayes_prml.checks.bayesian.bases import bases_of
 from bayes_prml.checks.bayesian.posterior import polynomial_posterior, sparse_posterior
@@ -21,7 +22,6 @@ from bayes_prml.estimators.rvm.linear import SparseLinearModel
 from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator
 from bayes_prml.estimators.svm.base import SupportVectorMachine
 from bayes_prml.estimators.svm.platt import PlattScaling
-from bayes_prml.estimators.validation import require_number
 from bayes_prml.tables.table_model import TableModel
 
 _BAYESIAN = (BayesianPolynomialRegressor, SparseEstimator)

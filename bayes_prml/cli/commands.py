@@ -276,17 +276,15 @@ def _reading(given: dict[str, Any]) -> "ReadOptions":
 
 def _recipe(given: dict[str, Any], **options: Any) -> "Recipe":
     """Add the options of the noise, and refuse a senseless combination before the table is read."""
-    from bayes_prml.core.families.response import PLAIN, require_sense
+    from bayes_prml.core.families.response import PLAIN, Response
     from bayes_prml.errors import InputError, in_shell_terms
     from bayes_prml.workflows.recipes import Recipe
 
     fixed: dict[str, Any] = {
         name: None if given[name] == "none" else str(given[name]) for name in PLAIN if given[name] is not None
     }
-    try:
-        require_sense(**PLAIN | fixed, y_std=given["y_std"] is not None)
-    except ValueError as error:
-        raise InputError(in_shell_terms(error)) from error
+    if refusal := Response(**fixed).conflict(y_std=given["y_std"] is not None):
+        raise InputError(in_shell_terms(refusal))
     return Recipe(**options, fixed=fixed)
 
 

@@ -1,33 +1,41 @@
-"""What the kernel machines and the sparse Bayesian estimators share: checking the data that they are given."""
+"""What every estimator shares: it checks the data, stores one frozen record, and shows that through attributes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, OutlierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, is_outlier_detector, is_regressor
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.data import Data
 from bayes_prml.core.sparse_rows import SparseRows, dense
-from bayes_prml.estimators.validation import frequencies, refuse_masked, require_number
+from bayes_prml.estimators.validation import PER_ROW, frequencies, refuse_masked
 
 _AS_INPUTS = {"dtype": np.float64, "order": "C", "accept_sparse": "csr"}
 
 
-class IterativeEstimator(BaseEstimator):
-    """A solver with a tolerance and a memory budget.
+def view(read: Callable[[Any], Any]) -> Any:
+    """Return a fitted attribute that is read from `record_`, and through which the record cannot be changed."""
 
-    A subclass keeps its fit in public attributes, which users may read and even change. `_record` gathers them
-    into the frozen record that predictions and the model file read, and `_restore` sets them from such a record.
-    """
+    def get(estimator: "Estimator") -> Any:
+        value = read(estimator.record_)
+        if isinstance(value, np.ndarray):
+            value = value.view()
+            value.flags.writeable = False
+        return value
 
-    tol: float
-    memory_mb: float
+    return property(get)
+
+
+class Estimator(BaseEstimator):
+    record_: Any
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "intercept_")
+        return hasattr(self, "record_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -38,25 +46,10 @@ class IterativeEstimator(BaseEstimator):
         """Name the argument, if any, that rules out sparse inputs."""
         return None
 
-    def _training_data(
-        self, X: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None
-    ) -> tuple[Floats, NDArray[Any], Floats]:
-        """Sparse inputs come back as `SparseRows`."""
-        require_number("tol", self.tol, above=0)
-        require_number("memory_mb", self.memory_mb, above=0)
-        refuse_masked(X=X, y=y)
-        if issparse(X) and (argument := self._needs_dense()):
-            raise TypeError(
-                f"{argument} needs dense inputs, and X is sparse. Leave it out, or pass X.toarray()."
-            )
-        if isinstance(self, OutlierMixin):
-            inputs, targets = validate_data(self, X, **_AS_INPUTS), np.empty(0)
-        else:
-            numeric = isinstance(self, RegressorMixin)
-            inputs, targets = validate_data(self, X, y, y_numeric=numeric, **_AS_INPUTS)
-            targets = targets.astype(np.float64) if numeric else targets
-        inputs = SparseRows.of(inputs) if issparse(inputs) else inputs
-        return inputs, targets, frequencies(sample_weight, len(inputs))
+    def _data(
+        self, X: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None, **per_row: Any
+    ) -> Data:
+        return training_data(self, X, y, sample_weight, self._needs_dense(), **per_row)
 
     def _inputs(self, X: ArrayLike) -> Floats:
         """A model that needs dense inputs was fitted on such, so it has few enough columns to make them so."""
@@ -64,3 +57,25 @@ class IterativeEstimator(BaseEstimator):
         refuse_masked(X=X)
         inputs: Floats = validate_data(self, X, reset=False, **_AS_INPUTS)
         return SparseRows.of(inputs) if issparse(inputs) and not self._needs_dense() else dense(inputs)
+
+
+def training_data(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, needs_dense: str | None = None, **per_row: Any
+) -> Data:
+    """Check the rows, and note on the `estimator` what its inputs are. Sparse ones come back as `SparseRows`."""
+    refuse_masked(X=X, y=y)
+    if issparse(X) and needs_dense:
+        raise TypeError(
+            f"{needs_dense} needs dense inputs, and X is sparse. Leave it out, or pass X.toarray()."
+        )
+    if is_outlier_detector(estimator):
+        inputs = validate_data(estimator, X, **_AS_INPUTS)
+        targets = np.zeros(inputs.shape[0])
+    else:
+        inputs, targets = validate_data(estimator, X, y, y_numeric=is_regressor(estimator), **_AS_INPUTS)
+        targets = targets.astype(np.float64) if is_regressor(estimator) else targets
+    more = {
+        name: PER_ROW[name](values, len(targets)) for name, values in per_row.items() if values is not None
+    }
+    inputs = SparseRows.of(inputs) if issparse(inputs) else inputs
+    return Data.of(inputs, targets, frequencies(sample_weight, len(targets)), **more)

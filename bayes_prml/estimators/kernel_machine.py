@@ -4,30 +4,32 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
+from bayes_prml.arguments import require_choice, require_number
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.kernels.settings import NAMES, KernelSettings
-from bayes_prml.core.sparse_rows import SparseRows
-from bayes_prml.estimators.base import IterativeEstimator
-from bayes_prml.estimators.validation import require_choice, require_number
+from bayes_prml.core.data import Data
+from bayes_prml.core.kernels.settings import NAMES
+from bayes_prml.core.terms.functions import KernelFunctions
+from bayes_prml.estimators.base import Estimator
 from bayes_prml.resources import working
 
 KernelSpec = str | Callable[[Floats, Floats], ArrayLike]
 GammaSpec = str | float | ArrayLike
 
 
-class KernelMachine(IterativeEstimator):
+class KernelMachine(Estimator):
     """A model of the form Σ cᵢ k(x, xᵢ) + b over a few training rows."""
 
     kernel: Any  # a KernelSpec, or None for an RVM that has only terms
     gamma: GammaSpec
     degree: int
     coef0: float
-    gamma_: float | Floats
+    tol: float
+    memory_mb: float
 
     _GAMMA_RULES: ClassVar[tuple[str, ...]] = ("scale", "auto")
 
@@ -45,7 +47,7 @@ class KernelMachine(IterativeEstimator):
         if not left.shape[1] == right.shape[1] == self.n_features_in_:
             raise ValueError(f"X and Y must both have {self.n_features_in_} columns.")
         with working(self.memory_mb) as workers:
-            return kernels.matrix(*self._kernel_settings(self.gamma_).between(left, right), workers)
+            return kernels.matrix(*self._kernel_functions().kernel.between(left, right), workers)
 
     def _needs_dense(self) -> str | None:
         return f"kernel={self.kernel!r}" if self.kernel in ("spline", "precomputed") else None
@@ -54,54 +56,41 @@ class KernelMachine(IterativeEstimator):
     def _precomputed(self) -> bool:
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
-    def _training_data(
-        self, X: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None
-    ) -> tuple[Floats, NDArray[Any], Floats]:
+    @property
+    def gamma_(self) -> float | Floats:
+        return self._kernel_functions().kernel.gamma
+
+    def _kernel_functions(self) -> KernelFunctions:
+        raise NotImplementedError
+
+    def _data(
+        self, X: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None, **per_row: Any
+    ) -> Data:
         if not (callable(self.kernel) or (self.kernel is None and hasattr(self, "terms"))):
             require_choice("kernel", self.kernel, NAMES)
         require_number("degree", self.degree, at_least=0, whole=True)
         require_number("coef0", self.coef0)
-        inputs, targets, weights = super()._training_data(X, y, sample_weight)
-        if self._precomputed and inputs.shape[0] != inputs.shape[1]:
+        require_number("tol", self.tol, above=0)
+        require_number("memory_mb", self.memory_mb, above=0)
+        data = super()._data(X, y, sample_weight, **per_row)
+        if self._precomputed and data.X.shape[0] != data.X.shape[1]:
             raise ValueError(
-                f"A precomputed kernel matrix must be square; this one has shape {inputs.shape}."
+                f"A precomputed kernel matrix must be square; this one has shape {data.X.shape}."
             )
-        return inputs, targets, weights
+        return data
 
-    def _fixed_gamma(self, X: Floats, weights: Floats | None = None) -> float | Floats:
-        """Resolve `gamma`. A rule other than "auto" gives the value of "scale"."""
-        if not isinstance(self.gamma, str):
-            gamma = np.array(self.gamma)
-            numeric = gamma.dtype.kind in "iuf" and gamma.shape in ((), X.shape[1:])
-            if not (numeric and np.isfinite(gamma).all() and (gamma >= 0).all()):
-                raise ValueError(
-                    f"gamma must be a number of at least 0, one such per input ({X.shape[1]}), or one of "
-                    f"{', '.join(map(repr, self._GAMMA_RULES))}; not {self.gamma!r}."
-                )
-            return gamma.astype(np.float64) if gamma.ndim else float(gamma)
-        require_choice("gamma", self.gamma, self._GAMMA_RULES)
-        if self.gamma == "auto" or self._precomputed:
-            return float(1 / X.shape[1])
-        with np.errstate(over="ignore", invalid="ignore"):
-            if isinstance(X, SparseRows):
-                variance = X.pooled_variance(weights)
-            else:
-                variance = X.var() if weights is None else self._pooled_variance(X, weights)
-        if not np.isfinite(variance):
-            raise ValueError("The inputs are so large that their variance overflows. Scale them.")
-        return float(1 / (X.shape[1] * variance)) if variance > 1e-300 else 1.0
-
-    @staticmethod
-    def _pooled_variance(X: Floats, weights: Floats) -> float:
-        """Return scikit-learn's `X.var()` for rows with frequencies, with constant columns counting for nothing."""
-        varying = X[:, np.ptp(X, axis=0) > 0]
-        if not varying.size:
-            return 0.0
-        share = weights / weights.sum()
-        return float((share @ (varying - (share @ varying).mean()) ** 2).sum() / X.shape[1])
-
-    def _kernel_settings(self, gamma: float | Floats) -> KernelSettings:
-        return KernelSettings(self.kernel, gamma, self.degree, self.coef0)
+    def _checked_gamma(self, n_inputs: int) -> float | Floats | str:
+        if isinstance(self.gamma, str):
+            require_choice("gamma", self.gamma, self._GAMMA_RULES)
+            return self.gamma
+        gamma = np.array(self.gamma)
+        numeric = gamma.dtype.kind in "iuf" and gamma.shape in ((), (n_inputs,))
+        if not (numeric and np.isfinite(gamma).all() and (gamma >= 0).all()):
+            raise ValueError(
+                f"gamma must be a number of at least 0, one such per input ({n_inputs}), or one of "
+                f"{', '.join(map(repr, self._GAMMA_RULES))}; not {self.gamma!r}."
+            )
+        return gamma.astype(np.float64) if gamma.ndim else float(gamma)
 
     def _linear_coef(self, weights: Floats, vectors: Floats) -> Floats:
         if not (isinstance(self.kernel, str) and self.kernel == "linear"):

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from bayes_prml.arguments import require_flag, require_number
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import LEAST_SHARE, Distribution, Seed, generator
-from bayes_prml.estimators.validation import known_errors, require_flag, require_number
+from bayes_prml.estimators.validation import known_errors
 
 
 class PredictiveMixin:

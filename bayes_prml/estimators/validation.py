@@ -1,12 +1,12 @@
-"""Checks of the arguments, weights and labels that every estimator shares."""
+"""Checks of the weights, the labels and the other inputs for each row."""
 
-from collections.abc import Collection
-from numbers import Integral, Real
+from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -37,6 +37,19 @@ def known_errors(y_std: ArrayLike | None, n_rows: int) -> Floats | None:
     if errors.min() < 0 or errors.max() > 1e100:
         raise ValueError("y_std holds a negative or an enormous value; it is a standard deviation.")
     return errors if errors.any() else None
+
+
+def group_labels(groups: ArrayLike, n_rows: int) -> NDArray[Any]:
+    labels: NDArray[Any] = column_or_1d(groups)
+    check_consistent_length(range(n_rows), labels)
+    return labels
+
+
+# The check of each optional field of `Data`, which `fit` takes under the same name.
+PER_ROW: dict[str, Callable[[Any, int], NDArray[Any] | None]] = {
+    "y_std": known_errors,
+    "groups": group_labels,
+}
 
 
 def _one_per_row(name: str, given: ArrayLike, n_rows: int) -> Floats:
@@ -109,29 +122,3 @@ def require_labels(y: NDArray[Any]) -> None:
     """Raise if y holds amounts, and not classes."""
     if y.dtype.kind not in "biuU":
         check_classification_targets(y)
-
-
-def require_number(
-    name: str, value: Any, *, above: float | None = None, at_least: float | None = None, whole: bool = False
-) -> None:
-    """Raise unless `value` is a finite number in the stated range."""
-    valid = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    valid = valid and bool(np.isfinite(float(value)))
-    valid = valid and (above is None or value > above) and (at_least is None or value >= at_least)
-    if not valid:
-        wanted = "a whole number" if whole else "a finite number"
-        wanted += "" if above is None else f" above {above:g}"
-        wanted += "" if at_least is None else f" of at least {at_least:g}"
-        raise ValueError(f"{name} must be {wanted}, not {value!r}.")
-
-
-def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    """Raise unless `value` is one of `choices`."""
-    if not (isinstance(value, str) and value in choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
-def require_flag(name: str, value: object) -> None:
-    """Raise unless `value` is True or False."""
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")

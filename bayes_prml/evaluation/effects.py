@@ -153,7 +153,10 @@ def _predict(model: Any, rows: Any, level: float | None, *, noise: bool = False)
                 "The effects on a classifier are drawn as probabilities; wrap an SVC in PlattScaling."
             )
         banded = level is not None and isinstance(model, SparseClassifier)
-        return model.predict_proba(rows), *(model._probability_band(rows, level) if banded else (None, None))
+        chances = model.predict_proba(rows)
+        return chances, *(
+            model.record_.probability_band(np.asarray(rows, float), level) if banded else (None, None)
+        )
     if level is None or not hasattr(model, "predict_distribution"):
         return model.predict(rows)[:, None], None, None
     curve = model.predict_distribution(rows, include_noise=noise)

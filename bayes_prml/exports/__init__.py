@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from bayes_prml.arguments import require_number
 from bayes_prml.errors import InputError, PathLike
-from bayes_prml.estimators.validation import require_number
 from bayes_prml.exports.c_source import c_source
 from bayes_prml.exports.program import Program, state
 from bayes_prml.persistence.atomic import write_files

@@ -90,7 +90,7 @@ def _answer(model: Any, x: Value, level: float) -> tuple[Amount | Classes | Valu
         assert isinstance(answer, Classes)
         slopes, offsets = f.constant("slopes", model.slope_), f.constant("offsets", model.offset_)
         return classes.from_logits(slopes * answer.scores + offsets), inputs
-    match record := model._record() if hasattr(model, "_record") else None:
+    match record := getattr(model, "record_", None):
         case SparseModel():
             return sparse.classification(record, x) if is_classifier(model) else sparse.amount(
                 record, x, level

@@ -23,14 +23,14 @@ def amount(model: SparseModel, x: Value, level: float) -> Amount:
                 f"the intervals of the likelihood {model.likelihood} where counts can pass {_GREATEST_RATE:,.0f}",
                 "Model such amounts on the log scale.",
             )
-        dispersion = f.expm1(variance) + (model.dispersion or 0.0) * f.exp(variance)
+        dispersion = f.expm1(variance) + model.parameters.get("dispersion", 0.0) * f.exp(variance)
         return amounts.negative_binomial(f.exp(mean).step("rate"), dispersion.step("dispersion"), level)
     noise = f.constant("noise", model.error_scale**2 / (model.noise_precision or np.inf))
     if model.noise is not None:
         log_mean, log_variance = _moments(model.noise, x, "noise_")
         noise = (noise * f.exp(log_mean + log_variance / 2)).step("noise", "The noise variance at this row.")
-    if model.likelihood == "student" and model.degrees_of_freedom is not None:
-        return amounts.student(mean, variance, noise, model.degrees_of_freedom, level)
+    if model.likelihood == "student":
+        return amounts.student(mean, variance, noise, model.parameters["degrees_of_freedom"], level)
     if model.likelihood != "gaussian":
         raise CannotExport(f"the likelihood {model.likelihood}")
     z = amounts.normal(mean, f.sqrt(noise + variance).step("deviation", "With the noise, (7.91)."), level)

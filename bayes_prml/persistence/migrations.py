@@ -1,5 +1,6 @@
 """Opens the files of earlier format versions."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,34 @@ import numpy as np
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
 from bayes_prml.core.polynomial.model import PolynomialModel
+from bayes_prml.core.sparse.diagnostics import Diagnostics
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.core.terms.functions import KernelFunctions
 
 Values = dict[str, Any]
+
+
+def record_from_version_2(name: str, values: Values) -> Values:
+    """Version 2 had a field for each parameter of any family."""
+    if name != "SparseModel":
+        return values
+    own = {each: values.pop(each, None) for each in ("noise_precision", "degrees_of_freedom", "dispersion")}
+    return values | {"parameters": {each: value for each, value in own.items() if value is not None}}
+
+
+def from_version_2(record: Any, attributes: Values) -> tuple[Any, Values]:
+    """Move a sparse model's diagnostics into its record. Any attribute that a user had added is left over."""
+    if not isinstance(record, SparseModel):
+        return record, attributes
+    diagnostics = Diagnostics(
+        **{name: attributes.pop(f"{name}_") for name in ("log_evidence", "sparsity", "n_iter", "converged")},
+        copies=attributes.pop("copies_", 1.0),
+        products=attributes.pop("screened_products_", None),
+        tried=attributes.pop("tried_", None),
+    )
+    return replace(record, diagnostics=diagnostics), attributes
 
 
 def from_version_1(name: str, parameters: Values, state: Values) -> tuple[Any, Values]:
@@ -32,7 +55,7 @@ def _kernels(parameters: Values, state: Values, prefix: str) -> KernelFunctions:
     return KernelFunctions(kernel, state.pop(f"{prefix}_"), state.pop(f"{prefix}_vectors_"))
 
 
-def _relevance(parameters: Values, state: Values, likelihood: str, **others: Any) -> SparseModel:
+def _relevance(parameters: Values, state: Values, likelihood: str, /, **others: Any) -> SparseModel:
     state["sparsity_"] = 0.0
     return SparseModel(
         functions=(_kernels(parameters, state, "relevance"),),
@@ -50,13 +73,13 @@ def _rvr(parameters: Values, state: Values) -> SparseModel:
     centres, gamma, whitener, usual = (
         state.pop(f"_coverage_{part}_") for part in ("centres", "gamma", "whitener", "usual")
     )
-    coverage, state["copies_"] = Coverage(centres, gamma, whitener, usual, state.pop("_far_variance_")), 1.0
+    coverage = Coverage(centres, gamma, whitener, usual, state.pop("_far_variance_"))
     return _relevance(
         parameters,
         state,
         "gaussian",
         offset=state.pop("y_offset_"),
-        noise_precision=state.pop("noise_precision_"),
+        parameters={"noise_precision": state.pop("noise_precision_")},
         coverage=coverage if len(centres) else None,
     )
 

@@ -19,7 +19,7 @@ from bayes_prml.persistence.nodes import ARRAY_KINDS, Reader, pack
 from bayes_prml.persistence.schema import LaterRelease
 
 FORMAT = "bayes-prml model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def save(model: Any, path: PathLike) -> None:

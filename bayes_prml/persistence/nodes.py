@@ -110,7 +110,9 @@ class Reader:
             case {"objects": list(items), "shape": list(shape)}:
                 return np.fromiter(self.unpack(items), dtype=object, count=len(items)).reshape(shape)
             case {"record": str(name), "fields": dict(contents)}:
-                return _known(schema.RECORDS, name)(**self._unpack_each(contents))
+                values = self._unpack_each(contents)
+                values = migrations.record_from_version_2(name, values) if self._version == 2 else values
+                return _known(schema.RECORDS, name)(**values)
             case {"estimator": str(name), "parameters": dict(parameters)}:
                 return self._estimator(name, self._unpack_each(parameters), node)
         raise ValueError("its header holds an entry of no known kind")
@@ -121,6 +123,8 @@ class Reader:
             record, attributes = migrations.from_version_1(name, parameters, self._unpack_each(node["state"]))
         else:
             record, attributes = self.unpack(node["fitted"]), self._unpack_each(node["attributes"])
+        if self._version < 3:
+            record, attributes = migrations.from_version_2(record, attributes)
         return layout.build(parameters, record, attributes)
 
     def _unpack_each(self, nodes: Mapping[str, Any]) -> dict[str, Any]:

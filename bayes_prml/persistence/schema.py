@@ -12,7 +12,7 @@ from bayes_prml.automatic import AutoRVC, AutoRVR
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
 from bayes_prml.core.polynomial.model import PolynomialModel
-from bayes_prml.core.sparse.diagnostics import Tried
+from bayes_prml.core.sparse.diagnostics import Diagnostics, Tried
 from bayes_prml.core.sparse.drift import Drift
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.novelty import Coverage
@@ -33,6 +33,8 @@ from bayes_prml.tables.encoder import ColumnEncoder, Indicators, Scaling
 from bayes_prml.tables.table_model import TableModel
 
 _FITTED = re.compile(r"_?[A-Za-z][A-Za-z0-9_]*(?<!_)_")
+# Any estimator may have these.
+_OF_THE_INPUTS = ("feature_names_in_", "svmlight_indices_")
 
 
 class LaterRelease(ValueError):
@@ -41,23 +43,19 @@ class LaterRelease(ValueError):
 
 @dataclass(frozen=True)
 class Layout:
-    """An estimator's fitted record, if it has one, and the `attributes` that a file must hold besides."""
+    """An estimator's fitted record, if it has one, the `attributes` that a file must hold besides, and those it may."""
 
     kind: type[Any]
     record: type[Any] | None
     attributes: tuple[str, ...]
+    optional: tuple[str, ...] = ()
 
     def contents(self, estimator: Any) -> tuple[Any, dict[str, Any]]:
         """Return the record and the attributes. An estimator that is another's argument has neither."""
         if not hasattr(estimator, self.attributes[0]):
             return None, {}
-        attributes = {name: value for name, value in vars(estimator).items() if _FITTED.fullmatch(name)}
-        if self.record is None:
-            return None, attributes
-        # Whatever the record sets by itself is left out. A user's own attribute, such as `note_`, is kept.
-        record, blank = estimator._record(), self.kind()
-        blank._restore(record)
-        return record, {name: value for name, value in attributes.items() if name not in vars(blank)}
+        held, names = vars(estimator), (*self.attributes, *self.optional, *_OF_THE_INPUTS)
+        return held.get("record_"), {name: held[name] for name in names if name in held}
 
     def build(self, parameters: dict[str, Any], record: Any, attributes: dict[str, Any]) -> Any:
         """Undo `contents`. An argument that is newer than the file takes its default."""
@@ -75,12 +73,12 @@ class Layout:
             raise ValueError(f"it does not hold the fitted record of a {name}")
         vars(estimator).update(attributes)
         if record is not None:
-            estimator._restore(record)
+            estimator.record_ = record
         return estimator
 
 
 _CLASSES = ("classes_", "class_weight_")
-_EVIDENCE = ("log_evidence_", "sparsity_", "n_iter_", "converged_", "n_features_in_")
+_INPUTS = ("n_features_in_",)
 _DUALITY = ("slack_", "margin_", "dual_objective_", "duality_gap_", "n_iter_", "converged_", "n_features_in_")
 _CHOSEN = ("estimator_", "encoder_", "choices_", "n_features_in_")
 _POSTERIOR = ("sigma_", "degree_", "degrees_", "weight_precision_", "log_evidence_", "log_evidences_")
@@ -88,10 +86,10 @@ _POSTERIOR = ("sigma_", "degree_", "degrees_", "weight_precision_", "log_evidenc
 ESTIMATORS = {
     layout.kind.__name__: layout
     for layout in (
-        Layout(RVR, SparseModel, _EVIDENCE),
-        Layout(RVC, SparseModel, _EVIDENCE + _CLASSES),
-        Layout(SparseBayesRegressor, SparseModel, _EVIDENCE),
-        Layout(SparseBayesClassifier, SparseModel, _EVIDENCE + _CLASSES),
+        Layout(RVR, SparseModel, _INPUTS),
+        Layout(RVC, SparseModel, _INPUTS + _CLASSES),
+        Layout(SparseBayesRegressor, SparseModel, _INPUTS),
+        Layout(SparseBayesClassifier, SparseModel, _INPUTS + _CLASSES),
         Layout(SVR, SupportVectorModel, _DUALITY),
         Layout(SVC, SupportVectorModel, _DUALITY + _CLASSES),
         Layout(NuSVR, SupportVectorModel, (*_DUALITY, "epsilon_")),
@@ -102,7 +100,7 @@ ESTIMATORS = {
         Layout(PlattScaling, None, ("estimator_", "classes_", "slope_", "offset_")),
         Layout(AutoRVR, None, _CHOSEN),
         Layout(AutoRVC, None, _CHOSEN),
-        Layout(TableModel, None, ("estimator_", "encoder_", "deviation_")),
+        Layout(TableModel, None, ("estimator_", "encoder_", "deviation_"), ("choices_",)),
         Layout(ColumnEncoder, None, ("columns_", "codings_", "notices_")),
     )
 }
@@ -120,6 +118,7 @@ RECORDS: dict[str, type[Any]] = {
         Factors,
         Coverage,
         Drift,
+        Diagnostics,
         Tried,
         OrthonormalBasis,
         Column,

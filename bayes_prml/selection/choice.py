@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_prml.core.families.response import look_like_counts, makes_sense
+from bayes_prml.core.families.response import Response, look_like_counts
 from bayes_prml.selection.trials import Setting, Trials
 
 _LINES, _ADDITIVE, _ALL = ("linear",), ("linear", "additive"), ("linear", "additive", "products")
@@ -135,9 +135,8 @@ class _Search:
         return [setting for setting in settings if self._is_sound(setting)]
 
     def _is_sound(self, one: Setting) -> bool:
-        return makes_sense(
-            one.likelihood, one.noise, one.transform, y_std=self.trials.rows.observed.known is not None
-        )
+        known = self.trials.rows.observed.known is not None
+        return Response(one.likelihood, one.transform, one.noise).conflict(y_std=known) is None
 
     def _challenge(self, setting: Setting) -> None:
         self.leader = self._winner(self.leader, setting, self.margin)

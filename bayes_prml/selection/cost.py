@@ -1,64 +1,52 @@
-"""Chooses an SVM's C and gamma by cross-validation. Not public."""
+"""Chooses an SVM's C and gamma by cross-validation."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
+from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from bayes_prml.cautions import quietly
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.data import Data
+from bayes_prml.core.kernels.settings import KernelSettings, resolved_gamma
 from bayes_prml.core.progress import announce
-from bayes_prml.core.sparse_rows import SparseRows
-from bayes_prml.estimators.svm.svc import SVC
-from bayes_prml.estimators.svm.svr import SVR
-from bayes_prml.estimators.validation import frequencies
 from bayes_prml.resources import working
 from bayes_prml.selection.splitters import Validation, subsample
-
-Machine = TypeVar("Machine", SVC, SVR)
 
 _MOST_ROWS = 2500
 _GAMMAS = 3.0 ** np.arange(-4, 4)  # multiples of "scale"
 _COSTS = 4.0 ** np.arange(-1, 5)  # for regression, multiples of y's deviation
 
 
-def search_svm(
-    estimator: Machine,
-    X: ArrayLike,
-    y: ArrayLike,
-    *,
-    sample_weight: ArrayLike | None = None,
-    cv: Any = None,
-    groups: ArrayLike | None = None,
-    n_jobs: int | None = None,
-) -> Machine:
+def search_svm(estimator: Any, data: Data, *, cv: Any = None, n_jobs: int | None = None) -> Any:
     """Return an unfitted copy of `estimator` with the best C, and the best gamma unless that is a number.
 
     Each gamma is one joblib task: its kernel matrix serves every fold, and each C starts from the last.
     """
-    inputs, targets = SparseRows.of(X) if issparse(X) else np.asarray(X, dtype=np.float64), np.asarray(y)
+    inputs, targets = data.X, data.y
     classes = is_classifier(estimator)
     targets = np.unique(targets, return_inverse=True)[1] if classes else targets.astype(np.float64)
     unit = 1.0 if classes else float(targets.std()) or 1.0
-    model: Machine = (
+    model = (
         clone(estimator)
         if classes
         else clone(estimator).set_params(epsilon=0.1 * unit, tol=1e-3 * max(unit, 1))
     )
     rows = subsample(targets, _MOST_ROWS, classes=classes)
     validation, count = (
-        Validation.of(cv, inputs, targets, groups, classes=classes),
+        Validation.of(cv, data, classes=classes),
         5 if len(rows) < 1000 else 3,
     )
-    folds = validation[rows].folds(targets[rows], classes=classes, count=count, most=count)
+    folds = validation.folds(data[rows], targets[rows], classes=classes, count=count, most=count)
     folds = [fold for fold in folds if not classes or np.ptp(targets[rows][fold[0]])]
-    gammas = [model._fixed_gamma(inputs) * g for g in (_GAMMAS if isinstance(model.gamma, str) else [1.0])]
+    gammas = [
+        resolved_gamma(model.gamma, inputs) * g for g in (_GAMMAS if isinstance(model.gamma, str) else [1.0])
+    ]
 
-    weights = frequencies(sample_weight, len(inputs))[rows]
+    weights = data.weights[rows]
     tasks = (
         delayed(_path)(model, inputs[rows], targets[rows], folds, weights, gamma, unit) for gamma in gammas
     )
@@ -72,7 +60,7 @@ def search_svm(
 
 
 def _path(
-    model: SVC | SVR,
+    model: Any,
     X: Floats,
     y: NDArray[Any],
     folds: list[tuple[Ints, Ints]],
@@ -81,7 +69,9 @@ def _path(
     unit: float,
 ) -> Floats:
     """Return the held-out errors, or squared errors, at each C."""
-    kernel, points = model._kernel_settings(gamma).on_rows(X, np.arange(len(X)))
+    kernel, points = KernelSettings(model.kernel, gamma, model.degree, model.coef0).on_rows(
+        X, np.arange(len(X))
+    )
     with working(model.memory_mb) as workers:
         gram = kernels.matrix(kernel, points, points, workers)
     losses = np.zeros(len(_COSTS))

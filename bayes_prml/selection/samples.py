@@ -1,23 +1,34 @@
 """The rows that a search works on: distinct inputs with their observations, and their folds."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from bayes_prml.core import families as likelihoods
+from bayes_prml.core import families
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.solvers.effort import COMPARING
+from bayes_prml.core.sparse.fit import fit
+from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse.spec import Spec
+from bayes_prml.core.workers import Workers
 from bayes_prml.selection.splitters import Validation, subsample
 
 
 @dataclass(frozen=True)
 class SearchRows:
-    """Distinct rows X, and the observations of each."""
-
-    X: Floats
     observed: Observations
-    n_classes: int  # 0 for regression
     likelihood: str
+
+    @property
+    def X(self) -> Floats:
+        return self.observed.inputs
+
+    @property
+    def n_classes(self) -> int:
+        """0 for amounts."""
+        return self.observed.n_classes
 
     @property
     def plain(self) -> bool:
@@ -26,11 +37,11 @@ class SearchRows:
 
     def __getitem__(self, which: Ints) -> "SearchRows":
         """Take some of the observations, with their rows."""
-        return replace(self, X=self.X[np.unique(self.observed.row[which])], observed=self.observed[which])
+        return replace(self, observed=self.observed[which])
 
     def means(self) -> Floats:
         """Return each distinct row's mean target, or its share of each class."""
-        y = likelihoods.named(self.likelihood).rough_outputs(self.observed)
+        y = families.named(self.likelihood).rough_outputs(self.observed)
         columns = [y == k for k in range(self.n_classes)] or [y - y.min()]
         return np.column_stack([self.observed.means(column) for column in columns])
 
@@ -48,15 +59,22 @@ class SearchRows:
         sample = self[which]
         row, most = sample.observed.row, int(np.clip(budget // len(sample.X), 1, count))
         strata = sample.means().argmax(axis=1)[row]
-        pairs = validation[which].folds(
-            strata, classes=self.n_classes > 0, count=count, most=most, copies=row
+        pairs = validation.folds(
+            sample.observed.given, strata, classes=self.n_classes > 0, count=count, most=most, copies=row
         )
         folds = [(sample[train], sample[test]) for train, test in pairs]
         return [fold for fold in folds if len(np.unique(fold[0].observed.y)) >= self.n_classes]
 
-    def errors(self) -> dict[str, Floats]:
-        """Return the argument that hands an estimator the known errors, if there are any."""
-        return {} if self.observed.known is None else {"y_std": np.sqrt(self.observed.known)}
+    def fitted(self, spec: Spec, workers: Workers) -> SparseModel:
+        """Return a rough fit, which is enough to compare settings. The rows' weights are final already."""
+        classes = np.arange(self.n_classes) if self.n_classes else None
+        response = replace(spec.response, classes=classes, class_weight=None, count_copies_once=False)
+        return fit(replace(spec, response=response, solver=COMPARING), self.observed.as_data(), workers)
+
+    def predicted(self, model: SparseModel, workers: Workers) -> Any:
+        """Return the model's distribution for each observation."""
+        data = self.observed.as_data()
+        return model.predictive(data.X, workers, y_std=data.y_std)
 
 
 def excess(losses: Floats, others: Floats, shares: Floats) -> float:

@@ -6,12 +6,12 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator, check_cv
-from sklearn.utils import check_consistent_length, column_or_1d
 
+from bayes_prml.arguments import require_number
 from bayes_prml.core.arrays import Ints
-from bayes_prml.estimators.validation import require_number
+from bayes_prml.core.data import Data
 
 Fold = tuple[Ints, Ints]
 
@@ -78,34 +78,34 @@ class Validation:
 
     given: list[Fold] | None = None
     n_splits: int | None = None
-    groups: NDArray[Any] | None = None
 
     @classmethod
-    def of(cls, cv: Any, X: Any, y: Any, groups: ArrayLike | None, *, classes: bool) -> "Validation":
+    def of(cls, cv: Any, data: Data, *, classes: bool) -> "Validation":
         """Read scikit-learn's `cv`: None, a number of folds, a splitter, or the folds themselves."""
-        check_consistent_length(X, groups)
-        if cv is None or isinstance(cv, Integral):
-            if cv is not None:
-                require_number("cv", cv, at_least=2, whole=True)
-            return cls(
-                None, None if cv is None else int(cv), None if groups is None else column_or_1d(groups)
-            )
-        return cls(list(check_cv(cv, y, classifier=classes).split(X, y, groups)))
-
-    def __getitem__(self, rows: Ints) -> "Validation":
-        """Return the same choice for some sorted `rows` alone, numbered by their position among those."""
-        if self.given is None:
-            return Validation(None, self.n_splits, None if self.groups is None else self.groups[rows])
-        sides = [[np.flatnonzero(np.isin(rows, side)) for side in fold] for fold in self.given]
-        return Validation([(train, test) for train, test in sides if len(train) and len(test)])
+        if cv is None:
+            return cls()
+        if isinstance(cv, Integral):
+            require_number("cv", cv, at_least=2, whole=True)
+            return cls(n_splits=int(cv))
+        return cls(list(check_cv(cv, data.y, classifier=classes).split(data.X, data.y, data.groups)))
 
     def folds(
-        self, y: NDArray[Any], *, classes: bool, count: int, most: int, copies: Ints | None = None
+        self,
+        rows: Data,
+        strata: NDArray[Any],
+        *,
+        classes: bool,
+        count: int,
+        most: int,
+        copies: Ints | None = None,
     ) -> list[Fold]:
-        """Return the folds. Left to itself it deals `count` and uses at `most` so many, keeping `copies` together."""
+        """Return the folds of some `rows` of the table, by their positions among those.
+
+        Left to itself it deals `count` folds and uses at `most` so many. Without groups it keeps `copies` together.
+        """
         if self.given is not None:
-            return self.given
+            sides = [[np.flatnonzero(np.isin(rows.numbers, side)) for side in fold] for fold in self.given]
+            return [(train, test) for train, test in sides if len(train) and len(test)]
         splitter = DealtKFold(self.n_splits or count, stratify=classes)
-        return list(splitter.split(y, y, copies if self.groups is None else self.groups))[
-            : self.n_splits or most
-        ]
+        folds = splitter.split(strata, strata, copies if rows.groups is None else rows.groups)
+        return list(folds)[: self.n_splits or most]

@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import stats
-from sklearn.base import clone
 
-from bayes_prml.cautions import quietly
+from bayes_prml.core import families
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import concatenate
-from bayes_prml.core.families.response import COUNTS
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.families.response import Response
 from bayes_prml.core.progress import announce
+from bayes_prml.core.sparse.bases import Effects, Kernels, screened_products
+from bayes_prml.core.sparse.spec import Prior, Spec
+from bayes_prml.core.terms.candidates import Candidates
 from bayes_prml.core.transforms import TRANSFORMS
-from bayes_prml.estimators.rvm.terms import Offers
-from bayes_prml.resources import working
+from bayes_prml.core.workers import Workers
 from bayes_prml.selection.input_scales import QUICK, Guess, first_guess, in_units_of_range
 from bayes_prml.selection.samples import SearchRows, excess
 from bayes_prml.selection.screening import single_input_shares
@@ -66,13 +68,30 @@ class Trial:
         return excess(self.losses, other.losses[: len(self.losses)], self.weights / self.weights.sum())
 
 
+@dataclass(frozen=True)
+class _CachedEffects:
+    """`Effects` for the many fits to one fold. The products that matter on one scale serve for the others too."""
+
+    kinds: tuple[str, ...]
+    cache: dict[Any, Any]
+
+    def candidates(self, spec: Spec, observed: Observations, workers: Workers) -> Candidates:
+        if "products" in self.kinds and "products" not in self.cache:
+            self.cache["products"] = screened_products(spec, observed, workers)
+        if self.cache.get("key") != (key := (self.kinds, spec.response.magnified)):
+            effects = Effects(self.kinds, self.cache.get("products"))
+            # The values are large, so only one set is kept.
+            self.cache.update(key=key, candidates=effects.candidates(spec, observed, workers))
+        return cast(Candidates, self.cache["candidates"])
+
+
 class Trials:
-    """Fits settings of `model` to the folds of `rows`, and remembers the results."""
+    """Fits settings to the folds of `rows`, and remembers the results."""
 
     def __init__(
-        self, model: Any, rows: SearchRows, validation: Validation, dates: Mapping[int, float]
+        self, rows: SearchRows, validation: Validation, dates: Mapping[int, float], workers: Workers
     ) -> None:
-        self._model, self.rows, self._dates = model, rows, dates
+        self.rows, self._dates, self._workers = rows, dates, workers
         count = 10 if len(rows.X) <= 50 else 5 if len(rows.X) <= 120 else 4 if len(rows.X) <= 500 else 3
         folds = (
             rows.folds(validation, most_rows=_SEARCH_ROWS, count=count, budget=4500)
@@ -84,7 +103,7 @@ class Trials:
         self.guess_on: Setting = Setting()  # The widths are guessed on the scale of this setting's transform.
         self._fits: dict[Setting, list[tuple[Any, SearchRows]]] = {}
         self._guesses: dict[int | None, Guess] = {}
-        self._offers = [Offers() for _ in self.folds]
+        self._effects: list[dict[Any, Any]] = [{} for _ in self.folds]
 
     def score(self, setting: Setting, rival: Trial | None = None, hopeless: float = np.inf) -> Trial:
         """Return the setting's trial. It is cut short once it is `hopeless` standard errors behind the `rival`."""
@@ -114,17 +133,13 @@ class Trials:
     def has_kernel_inputs(self) -> bool:
         return bool(np.delete(np.ptp(self.rows.X, axis=0), [*self._dates]).any())
 
-    def estimator(self, setting: Setting, fold: int | None = None) -> Any:
-        """Return the unfitted estimator for a setting, for one fold or for all rows."""
-        options: dict[str, Any] = {"terms": setting.terms, "sparsity": setting.sparsity, "kernel": None}
-        if setting.widths is not None:
-            options |= {
-                "kernel": "rbf",
-                "gamma": setting.multiple
-                * (self._guess(None).shared if setting.widths == "shared" else self._guess(fold).separate),
-            }
-        names = ["min_alpha"] if self.rows.n_classes else ["transform", "likelihood", "noise"]
-        return clone(self._model).set_params(**options, **{name: getattr(setting, name) for name in names})
+    def gamma(self, setting: Setting, fold: int | None = None) -> Floats | str:
+        """Return a setting's widths, for one fold or for all rows."""
+        if setting.widths is None:
+            return "scale"
+        return setting.multiple * (
+            self._guess(None).shared if setting.widths == "shared" else self._guess(fold).separate
+        )
 
     def _guess(self, fold: int | None) -> Guess:
         """Widths that were found from all rows would flatter the kernels, unless the rows leave no doubt of them."""
@@ -137,23 +152,22 @@ class Trials:
                 rows = replace(rows, observed=observed, likelihood=on.likelihood)
             X, some = rows.X.copy(), rows.some_rows(_PROCESS_ROWS)
             X[:, [*self._dates]] = 0.0  # A kernel in a date would fade away in any forecast.
-            with working(self._model.memory_mb):
-                like = self._guesses.get(None)
-                guess = first_guess(X, some, rows.means()[some], per_input=True, effort=QUICK, like=like)
+            like = self._guesses.get(None)
+            guess = first_guess(X, some, rows.means()[some], per_input=True, effort=QUICK, like=like)
             self._guesses[fold] = replace(guess, shared=in_units_of_range(guess.shared, X))
         return self._guesses[fold]
 
     def _fit(self, setting: Setting, fold: int) -> tuple[int, Any]:
         """Return the functions that a rough fit keeps, and what it predicts for the fold's held-out rows."""
         train, test = self.folds[fold]
-        rough = self.estimator(setting, fold).set_params(tol=0.03, max_iter=30)
-        rough._offers = self._offers[fold]
-        with quietly():
-            rough.fit(train.X[train.observed.row], train.observed.y, train.observed.weights, **train.errors())
-        kept, X = len(rough.relevance_) + rough.term_coef_.shape[-1], test.X[test.observed.row]
-        return kept, rough.predict_proba(X) if train.n_classes else rough.predict_distribution(
-            X, **test.errors()
-        )
+        kernels = Kernels(None if setting.widths is None else "rbf", self.gamma(setting, fold))
+        terms = (kernels, _CachedEffects(setting.terms, self._effects[fold])) if setting.terms else (kernels,)
+        likelihood = train.likelihood if train.n_classes else setting.likelihood
+        response = Response(likelihood, setting.transform, setting.noise)
+        prior = Prior(sparsity=setting.sparsity, min_alpha=setting.min_alpha)
+        model = train.fitted(Spec(terms, response, prior, dates=self._dates), self._workers)
+        stated = test.predicted(model, self._workers)
+        return model.weights.shape[1], stated.probabilities() if train.n_classes else stated
 
     def _score(self, setting: Setting, fits: list[tuple[Any, SearchRows]]) -> Trial:
         tests, predicted = [test.observed for _, test in fits], [fit[1] for fit, _ in fits]
@@ -182,7 +196,7 @@ def _of_classes(chances: Floats, y: Any, weights: Floats) -> dict[str, Any]:
 def _of_amounts(setting: Setting, predicted: list[Any], y: Floats, weights: Floats) -> dict[str, Any]:
     """Score the predictions with their deviations scaled so that they cover. Counts have no noise level to scale."""
     stated, found = concatenate(predicted), dict[str, Any]()
-    if setting.likelihood not in COUNTS:
+    if families.named(setting.likelihood).link == "identity":
         scores = (TRANSFORMS[setting.transform].forward(y) - stated.loc) / np.maximum(stated.scale, 1e-300)
         if hasattr(stated, "least"):  # Where 0 was both predicted and seen, there is no error.
             scores[(y == 0) & (stated.loc < 0)] = 0.0

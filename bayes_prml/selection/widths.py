@@ -1,16 +1,18 @@
 """Learns the width of an RVM's kernel: a first guess from a Gaussian process, the rest from held-out rows."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn.base import clone, is_classifier
 
-from bayes_prml.cautions import quietly, warn
+from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.progress import announce
+from bayes_prml.core.sparse.bases import Kernels
+from bayes_prml.core.sparse.spec import Spec
 from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.resources import working
 from bayes_prml.selection.input_scales import Guess, first_guess
@@ -44,34 +46,48 @@ class _Trial:
         return excess(self.losses, other.losses, self.shares)
 
 
-def learn_gamma(model: Any, X: Floats, observed: Observations, validation: Validation) -> float | Floats:
-    """Return γ for an RVR or RVC, given its distinct rows X and the folds of its observations."""
-    if not (isinstance(model.kernel, str) and model.kernel in ("rbf", "laplacian")):
-        raise ValueError(f"gamma={model.gamma!r} needs kernel='rbf' or 'laplacian'.")
-    table = SearchRows(
-        X, observed, int(observed.y.max()) + 1 if is_classifier(model) else 0, model._likelihood
-    )
-    guess = _guess(model, table)
-    folds = table.folds(validation, most_rows=_SEARCH_ROWS, count=5, budget=4000) if len(X) >= 5 else []
-    gamma = guess.separate if guess.gain > DECISIVE_GAIN else guess.shared
-    if folds:
-        with Parallel(n_jobs=model.n_jobs) as parallel:
-            best = _best_multiple(model, [gamma] * len(folds), folds, parallel)
-            if 1 < guess.gain <= DECISIVE_GAIN:
-                # Each fold finds its own widths, so that the contest is fair.
-                own = [
-                    each.separate for each in parallel(delayed(_guess)(model, train) for train, _ in folds)
-                ]
-                rival = _best_multiple(model, own, folds, parallel)
-                if rival.excess(best) < -1:
-                    gamma, best = guess.separate, rival
-        gamma = gamma * best.multiple
-        if best.squared_error is not None and not isinstance(X, SparseRows):
-            _warn_if_outdone(model, table, best.squared_error)
-    return gamma if model.gamma == "learn_per_input" else float(gamma.max())
+@dataclass(frozen=True)
+class LearnedWidth:
+    """The rule for γ that a `Spec`'s kernels take. They must be the first of its terms."""
+
+    kernel: str  # "rbf" or "laplacian"
+    per_input: bool
+    validation: Validation
+    n_jobs: int | None
+    memory_mb: float
+
+    def __call__(self, spec: Spec, observed: Observations) -> float | Floats:
+        table = SearchRows(observed, spec.response.likelihood)
+        guess, X = _guess(self, table), table.X
+        folds = (
+            table.folds(self.validation, most_rows=_SEARCH_ROWS, count=5, budget=4000) if len(X) >= 5 else []
+        )
+        gamma = guess.separate if guess.gain > DECISIVE_GAIN else guess.shared
+        if folds:
+            held_out = partial(_held_out, _for_comparing(spec), self.memory_mb)
+            with Parallel(n_jobs=self.n_jobs) as parallel:
+                best = _best_multiple(held_out, [gamma] * len(folds), folds, parallel)
+                if 1 < guess.gain <= DECISIVE_GAIN:
+                    # Each fold finds its own widths, so that the contest is fair.
+                    own = parallel(delayed(_guess)(self, train) for train, _ in folds)
+                    rival = _best_multiple(held_out, [each.separate for each in own], folds, parallel)
+                    if rival.excess(best) < -1:
+                        gamma, best = guess.separate, rival
+            gamma = gamma * best.multiple
+            if best.squared_error is not None and not isinstance(X, SparseRows):
+                _warn_if_outdone(self, table, best.squared_error)
+        return gamma if self.per_input else float(gamma.max())
 
 
-def _warn_if_outdone(model: Any, table: SearchRows, squared_error: float) -> None:
+def _for_comparing(spec: Spec) -> Spec:
+    """The targets are transformed already. Noise that varies would cost several fits for each one here."""
+    response = replace(spec.response, transform=None, noise="constant")
+    kernels = replace(cast(Kernels, spec.terms[0]), gamma=0.0)
+    bands = replace(spec.bands, augmented=False)
+    return replace(spec, terms=(kernels, *spec.terms[1:]), response=response, bands=bands)
+
+
+def _warn_if_outdone(rule: LearnedWidth, table: SearchRows, squared_error: float) -> None:
     """Warn if, on held-out rows, the best width explains far less than one input does by itself."""
     rows = table.some_rows(_SEARCH_ROWS)
     alone = float(single_input_shares(table.X[rows], table.means()[rows]).max())
@@ -80,7 +96,7 @@ def _warn_if_outdone(model: Any, table: SearchRows, squared_error: float) -> Non
         np.average((y - np.average(y, weights=weights)) ** 2, weights=weights) or 1.0
     )
     if explained < alone / 2 and alone > _PLAIN_SHARE:
-        per_input = "" if model.gamma == "learn_per_input" else "gamma='learn_per_input' or "
+        per_input = "" if rule.per_input else "gamma='learn_per_input' or "
         warn(
             f"With the best width the model explains {max(explained, 0):.0%} of the variance of held-out rows, "
             f"although one input explains about {alone:.0%} by itself. The kernel is lost among the idle inputs.",
@@ -89,23 +105,23 @@ def _warn_if_outdone(model: Any, table: SearchRows, squared_error: float) -> Non
         )
 
 
-def _guess(model: Any, table: SearchRows) -> Guess:
-    per_input = model.gamma == "learn_per_input"
+def _guess(rule: LearnedWidth, table: SearchRows) -> Guess:
+    per_input = rule.per_input
     if isinstance(table.X, SparseRows):  # The walk starts where the kernel of a typical pair is about 1/e.
-        size = np.abs(table.X.data).sum() if model.kernel == "laplacian" else table.X.data @ table.X.data
+        size = np.abs(table.X.data).sum() if rule.kernel == "laplacian" else table.X.data @ table.X.data
         gamma = np.array(len(table.X) / (2 * size) if size else 1.0)
         return Guess(gamma, gamma, 0.0)
     rows = table.some_rows(_PROCESS_ROWS if per_input else _PROCESS_ROWS // 2)
-    with working(model.memory_mb):
+    with working(rule.memory_mb):
         guess = first_guess(table.X, rows, table.means()[rows], per_input=per_input)
-    if model.kernel == "rbf":
+    if rule.kernel == "rbf":
         return guess
     count = max(1, int(np.count_nonzero(guess.shared)))  # The Laplacian sums distances, not their squares.
     return Guess(np.sqrt(guess.shared / count), np.sqrt(guess.separate / count), guess.gain)
 
 
 def _best_multiple(
-    model: Any, gammas: list[Floats], folds: list[tuple[SearchRows, SearchRows]], parallel: Any
+    held_out: Any, gammas: list[Floats], folds: list[tuple[SearchRows, SearchRows]], parallel: Any
 ) -> _Trial:
     """Walk along the powers of 2 times each fold's γ, each way until the held-out loss has turned upwards.
 
@@ -117,9 +133,7 @@ def _best_multiple(
         misses = 0
         for multiple in 2.0 ** np.array(steps):
             announce(f"Trying kernel width {len(trials) + 1}")
-            tasks = (
-                delayed(_held_out)(model, multiple * g, *fold) for g, fold in zip(gammas, folds, strict=True)
-            )
+            tasks = (delayed(held_out)(multiple * g, *fold) for g, fold in zip(gammas, folds, strict=True))
             vectors, losses, squares = zip(*parallel(tasks), strict=True)
             squared_error = (
                 None if squares[0] is None else float(np.average(np.concatenate(squares), weights=weights))
@@ -138,40 +152,25 @@ def _best_multiple(
 
 
 def _held_out(
-    model: Any, gamma: Floats, train: SearchRows, test: SearchRows
+    spec: Spec, memory_mb: float, gamma: Floats, train: SearchRows, test: SearchRows
 ) -> tuple[int, Floats, Floats | None]:
     """Return the vectors kept, each test row's negative log probability and, if `plain`, its squared error."""
-    rough = clone(model).set_params(gamma=gamma, solver="sequential", tol=0.03, max_iter=30)
-    # The targets are transformed already. Noise that varies would cost several fits for each one here.
-    rough.set_params(
-        **(
-            {"class_weight": None}
-            if train.n_classes
-            else {"variance": "book", "transform": None, "noise": "constant"}
-        )
-    )
-    with quietly():  # A rough fit is enough to compare widths.
-        rough.fit(
-            train.X[train.observed.row],
-            train.observed.y,
-            sample_weight=train.observed.weights,
-            **train.errors(),
-        )
+    kernels = replace(cast(Kernels, spec.terms[0]), gamma=gamma if np.ndim(gamma) else float(gamma))
+    with working(memory_mb) as workers:
+        model = train.fitted(replace(spec, terms=(kernels, *spec.terms[1:])), workers)
+        stated, kept, y = test.predicted(model, workers), len(model.functions[0].means), test.observed.y
     if train.n_classes:
-        chances = rough.predict_proba(test.X)[test.observed.row, test.observed.y]
-        return len(rough.relevance_), test.observed.means(-np.log(np.maximum(chances, 1e-15))), None
+        chances = stated.probabilities()[np.arange(len(y)), y]
+        return kept, test.observed.means(-np.log(np.maximum(chances, 1e-15))), None
     if not train.plain:
-        losses = -rough.predict_distribution(test.X[test.observed.row], **test.errors()).logpdf(
-            test.observed.y
-        )
-        return len(rough.relevance_), test.observed.means(np.minimum(losses, 1e100)), None
-    mean, std = (values[test.observed.row] for values in rough.predict(test.X, return_std=True))
+        return kept, test.observed.means(np.minimum(-stated.logpdf(y), 1e100)), None
+    mean, std = stated.mean(), stated.std()
     # The variance is the squared error itself, which makes this a contest of squared errors, unless that is over
     # four times what the model states. Otherwise memorising noise would tie with ignoring it.
-    squares, stated = (test.observed.y - mean) ** 2, np.average(std**2, weights=test.observed.weights)
-    variance = np.clip(np.average(squares, weights=test.observed.weights), 1e-12 * stated, 4 * stated)
+    squares, typical = (y - mean) ** 2, np.average(std**2, weights=test.observed.weights)
+    variance = np.clip(np.average(squares, weights=test.observed.weights), 1e-12 * typical, 4 * typical)
     return (
-        len(rough.relevance_),
+        kept,
         test.observed.means(np.log(variance) + squares / variance) / 2,
         test.observed.means(squares),
     )

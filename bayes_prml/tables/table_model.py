@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Distribution, Normal, Seed
+from bayes_prml.estimators.rvm.base import read_kinds
+from bayes_prml.estimators.rvm.term_table import term_table
 from bayes_prml.tables.columns import Column, read_inputs
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.reading.source import Table
@@ -24,7 +26,7 @@ def _has_error_bars(model: "TableModel") -> bool:
 
 def _has_terms(estimator: Any) -> bool:
     """Such an estimator is told which inputs are dates, and where the gaps were."""
-    return bool(getattr(estimator, "_has_terms", False))
+    return hasattr(estimator, "dates") and bool(read_kinds(getattr(estimator, "terms", "linear")))
 
 
 class TableModel(BaseEstimator):
@@ -136,7 +138,9 @@ class TableModel(BaseEstimator):
     @property
     def terms_(self) -> pd.DataFrame:
         """An RVM's kept terms, in the columns' own names and units."""
-        return self.estimator_._term_table(self.encoder_._input_names())
+        return term_table(
+            self.estimator_.record_, self.encoder_._input_names(), getattr(self, "classes_", None)
+        )
 
     @property
     def feature_names_in_(self) -> np.ndarray:

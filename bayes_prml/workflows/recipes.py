@@ -13,8 +13,10 @@ from scipy.sparse import issparse
 from bayes_prml import limits
 from bayes_prml.automatic import AutoRVC, AutoRVR
 from bayes_prml.cautions import quietly
+from bayes_prml.core import families
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.families.response import COUNTS, PLAIN, look_like_counts
+from bayes_prml.core.data import Data
+from bayes_prml.core.families.response import PLAIN, look_like_counts
 from bayes_prml.errors import InputError, in_shell_terms, listed, quoted
 from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
 from bayes_prml.estimators.rvm.linear import SparseBayesClassifier, SparseBayesRegressor, SparseLinearModel
@@ -60,7 +62,7 @@ class Recipe:
     def untried(self, data: Dataset) -> tuple[str, ...]:
         """The flags that could still mend the error bars for these amounts."""
         likelihood, noise, transform = ((PLAIN | dict(self.fixed))[name] for name in PLAIN)
-        if self.kind == "auto" or likelihood in COUNTS:
+        if self.kind == "auto" or families.named(likelihood).link == "log":
             return ("--likelihood negative_binomial",) if likelihood == "poisson" else ()
         y, plain = data.y, likelihood == "gaussian" and transform is None
         offers = {
@@ -204,7 +206,7 @@ def _estimator(recipe: Recipe, task: Task, X: Floats, y: NDArray[Any], facts: Ro
         search |= {"solver": "staged"} if len(y) > limits.TRAINING_ROWS.most else {}
         return RVC(**search) if classifying else RVR(**search, **recipe.fixed, variance=variance)
     folds = inner_folds(y, facts, stratify=classifying)
-    tuned = search_svm(SVC() if classifying else SVR(), X, y, sample_weight=facts.weights, cv=folds)
+    tuned = search_svm(SVC() if classifying else SVR(), Data.of(X, y, facts.weights), cv=folds)
     if not classifying:
         return tuned
     rarest = np.unique(y, return_counts=True)[1].min()

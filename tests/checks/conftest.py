@@ -1,5 +1,3 @@
-from copy import deepcopy
-
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs, make_moons
@@ -34,19 +32,6 @@ def counts():
 def failures():
     """The quantities that a result failed on."""
     return lambda result: set(result.table.query("verdict == 'failed'")["quantity"])
-
-
-@pytest.fixture(scope="session")
-def planted():
-    """A copy of a model with some attributes passed through functions."""
-
-    def plant(model, **changes):
-        faulty = deepcopy(model)
-        for name, change in changes.items():
-            setattr(faulty, name, change(getattr(faulty, name)))
-        return faulty
-
-    return plant
 
 
 @pytest.fixture

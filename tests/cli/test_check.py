@@ -1,6 +1,7 @@
 import json
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -29,7 +30,8 @@ def test_a_check_without_draws_passes_and_removes_older_draws(fit_svr):
 def test_a_faulty_fit_exits_1_and_is_still_reported(fit_svr, monkeypatch, no_page):
     def spoiled(*arguments, fit_rows=fit.fit_rows):
         fitted = fit_rows(*arguments)
-        fitted.model.estimator_.dual_coef_ *= 0.7
+        machine = fitted.model.estimator_
+        machine.record_ = replace(machine.record_, weights=0.7 * machine.record_.weights)
         return fitted
 
     monkeypatch.setattr(fit, "fit_rows", spoiled)

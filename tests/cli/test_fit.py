@@ -84,7 +84,7 @@ def test_no_search_or_encoding_sees_a_held_out_row(run, tables, monkeypatch, mod
     )
     monkeypatch.setattr(TableModel, method, lambda m, X, **o: scored.append({*X.index}) or predict(m, X, **o))
     monkeypatch.setattr(
-        recipes, "search_svm", lambda m, X, y, **o: searched.append(X) or search(m, X, y, **o)
+        recipes, "search_svm", lambda m, data, **o: searched.append(data.X) or search(m, data, **o)
     )
     ran = run("fit", tables / "values.csv", "--target", "y", "--out", "out", "--model", model, "--folds", 2)
     assert ran.code == 0

@@ -24,8 +24,8 @@ from bayes_prml import (
     SparseBayesRegressor,
     cross_check,
 )
-from bayes_prml.core.families import laplace
 from bayes_prml.core.outliers import wild
+from bayes_prml.core.solvers import newton
 
 pytestmark = pytest.mark.slow
 
@@ -204,7 +204,7 @@ def test_masked_cells_are_refused(model):
 
 
 def test_the_cap_of_newton_steps_warns_and_leaves_a_covariance_that_fits_the_weights(monkeypatch):
-    monkeypatch.setattr(laplace, "MAX_NEWTON_STEPS", 1)
+    monkeypatch.setattr(newton, "MAX_STEPS", 1)
     X, y = two_of_many(2)[:2]
     with pytest.warns(ConvergenceWarning):
         model = SparseBayesClassifier(fit_intercept=False, max_iter=1).fit(X, y > 0)

@@ -5,6 +5,7 @@ import json
 import pickle
 import zipfile
 from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -137,13 +138,19 @@ def test_an_argument_newer_than_the_file_takes_its_default(model, content, load_
     assert_same(load_bytes(older), model)
 
 
-def test_the_file_holds_no_private_attribute_and_keeps_a_users_own(tmp_path):
+def test_the_file_holds_only_the_attributes_of_the_schema(tmp_path):
     model = RVR(variance="augmented").fit(X, VALUES)
     model.note_ = "fitted on Tuesday"
     save(model, tmp_path / "model.npz")
-    assert load(tmp_path / "model.npz").note_ == model.note_
-    with np.load(tmp_path / "model.npz") as file:
-        assert not [name for name in file if "._" in name]
+    assert vars(load(tmp_path / "model.npz")).keys() == vars(model).keys() - {"note_"}
+
+
+def test_a_users_own_attribute_in_a_file_of_version_2_still_opens(load_bytes):
+    content = (Path(__file__).parent / "saved" / "v2" / "rvr.npz").read_bytes()
+    noted = rewritten(
+        content, lambda header, _: header["model"]["attributes"].update(note_="Tuesday"), sign=True
+    )
+    assert load_bytes(noted).note_ == "Tuesday"
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,28 @@ def test_version_1_keeps_every_argument_and_public_attribute_through_two_saves(p
         assert_holds_version_1(model, *opened(path))
 
 
+def assert_holds_version_2(model, node, arrays):
+    for name, saved in node["attributes"].items():
+        if isinstance(saved, dict) and "estimator" in saved:
+            assert_holds_version_2(getattr(model, name), saved, arrays)
+        elif name == "screened_products_":
+            np.testing.assert_array_equal(
+                model.record_.diagnostics.products.means, as_saved(saved, arrays)["means"]
+            )
+        elif name not in ("columns_", "codings_", "choices_"):
+            np.testing.assert_array_equal(getattr(model, name), as_saved(saved, arrays), name, strict=True)
+    for name in ("noise_precision", "degrees_of_freedom", "dispersion"):
+        if hasattr(model, f"{name}_"):
+            assert getattr(model, f"{name}_") == as_saved(node["fitted"], arrays)[name]
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("v2/*.npz")), ids=lambda path: path.stem)
+def test_version_2_keeps_every_attribute_through_two_saves(path, tmp_path):
+    save(migrated := load(path), tmp_path / "again.npz")
+    for model in (migrated, load(tmp_path / "again.npz")):
+        assert_holds_version_2(model, *opened(path))
+
+
 def test_the_manual_names_every_field_of_the_schema():
     text = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
     names = [*ESTIMATORS, *RECORDS, *(field.name for record in RECORDS.values() for field in fields(record))]
@@ -136,7 +158,7 @@ def test_the_manuals_formula_gives_the_predictions(name):
     record = as_saved(node["fitted"], arrays)
     a, v = by_the_manuals_formula(record, X.to_numpy())
     if record["likelihood"] == "gaussian":
-        expected = a, np.sqrt(v + 1 / record["noise_precision"])
+        expected = a, np.sqrt(v + 1 / record["parameters"]["noise_precision"])
         np.testing.assert_allclose(load(path).predict(X, return_std=True), expected)
     else:
         np.testing.assert_allclose(load(path).predict_proba(X)[:, 1], expit(a / np.sqrt(1 + np.pi * v / 8)))

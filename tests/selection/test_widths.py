@@ -95,7 +95,11 @@ def test_augmented_deviation_grows_in_a_gap_and_keeps_the_model_small():
     inside, gap = model.predict([[2.5], [10.0]], return_std=True)[1]
     assert inside < 0.06
     assert gap > 0.9 * y.std()
-    arrays = [*vars(model).values(), *vars(model._coverage).values()]
+    arrays = [
+        each
+        for part in (model.record_, *model.record_.functions, model.record_.coverage)
+        for each in vars(part).values()
+    ]
     assert max(len(value) for value in arrays if isinstance(value, np.ndarray)) <= 64
 
 

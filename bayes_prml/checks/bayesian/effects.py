@@ -7,9 +7,10 @@ from scipy.special import expit
 
 from bayes_prml.checks.data import OtherData, Training
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.families.response import Response
 from bayes_prml.core.terms.effects import single_input_terms
 from bayes_prml.core.terms.factors import LINE, LOG, ONE, STEP, WAVE, Factor, Term
-from bayes_prml.estimators.rvm.terms import read_dates, read_kinds
+from bayes_prml.estimators.rvm.base import read_dates, read_kinds
 
 _SHAPES = {ONE: np.ones_like, LINE: np.asarray, STEP: lambda u: expit(2 * u), WAVE: np.sin, LOG: np.log}
 
@@ -17,8 +18,13 @@ _SHAPES = {ONE: np.ones_like, LINE: np.asarray, STEP: lambda u: expit(2 * u), WA
 def _offered(model: Any, X: Floats) -> list[Term]:
     if not (kinds := read_kinds(model.terms)):
         return []
-    dates, products = read_dates(model.dates, X.shape[1]), getattr(model, "screened_products_", None)
-    singles = single_input_terms(np.unique(X, axis=0), kinds, dates, magnified=model._magnified)
+    dates, products = read_dates(model.dates, X.shape[1]), model.record_.diagnostics.products
+    singles = single_input_terms(
+        np.unique(X, axis=0),
+        kinds,
+        dates,
+        magnified=Response(model.record_.likelihood, model.record_.transform).magnified,
+    )
     return singles + ([] if products is None else products.listed())
 
 

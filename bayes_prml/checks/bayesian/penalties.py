@@ -17,7 +17,7 @@ LAPLACE_MARGIN = 1.0
 
 
 def stated_penalty(comparisons: Comparisons, bases: Bases, posterior: FittedPosterior) -> float:
-    """Return the penalty in nats for each function but the bias. An automatic penalty is taken as given, up to its cap."""
+    """Return the penalty in nats for each function but the bias. An automatic one is taken as given, up to its cap."""
     model = bases.data.model
     if not isinstance(model.sparsity, str):
         if model.sparsity or model.sparsity_:

@@ -89,7 +89,7 @@ def polynomial_posterior(data: Training) -> FittedPosterior:
 def sparse_posterior(bases: Bases) -> FittedPosterior:
     """Read an RVM or a sparse linear model."""
     model = bases.data.model
-    likelihood, alpha = likelihoods.named(model._likelihood, bases.data), np.atleast_2d(model.alpha_)
+    likelihood, alpha = likelihoods.named(model.record_.likelihood, bases.data), np.atleast_2d(model.alpha_)
     sources = np.r_[BIAS, bases.kept] if model.fit_intercept else bases.kept
     if alpha.shape[1] != len(sources):
         raise OtherData("alpha_ does not have one entry for each function that the model keeps.")

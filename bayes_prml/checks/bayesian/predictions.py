@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,13 @@ def predicted(comparisons: Comparisons, data: Training, at: Ints) -> Any:
     model, X = copy(data.model), data.inputs(at)
     if getattr(model, "variance", "book") != "book":
         comparisons.note("The deviation checked is the book's (7.91), without the augmented term.")
-        model.variance, model._coverage = "book", None
+        model.variance, model.record_ = "book", replace(model.record_, coverage=None)
     if (scale := getattr(model, "error_scale_", 1.0)) != 1:
         comparisons.note(f"The deviations were checked before error_scale multiplies them by {scale:.3g}.")
-        model.error_scale_ = 1.0
+        model.record_ = replace(model.record_, error_scale=1.0)
     if getattr(model, "nonnegative_", False):
         comparisons.note("The predictions were checked before they are cut off at 0.")
-        model.nonnegative_ = False
+        model.record_ = replace(model.record_, nonnegative=False)
     distribution = model.predict_distribution(X)
     moments = np.array([distribution.mean(), distribution.std()])
     comparisons.compare(
@@ -39,7 +40,9 @@ def bounded(mean: Floats, variance: Floats, rough: Floats, data: Training) -> tu
     """Apply the bounds on an output whose exponential is taken. They follow from each row's `rough` value of it."""
     reach, spread = max(np.ptp(rough), 4.0), float(np.cov(rough, aweights=data.weights, ddof=0))
     bounds = rough.min() - 4 * reach, rough.max() + reach / 4, max(spread, 1.0)
-    least, greatest, widest = bounds if data.tried is None else data.model._bounds  # which are its sample's
+    least, greatest, widest = (
+        bounds if data.tried is None else data.model.record_.bounds
+    )  # which are its sample's
     return np.clip(mean, least, greatest), np.minimum(variance, widest)
 
 

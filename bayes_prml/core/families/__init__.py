@@ -1,16 +1,34 @@
-"""The likelihoods. Each file is named after one, and gives its class as `LIKELIHOOD`."""
+"""The families. Each is one class, with its link, its domain, its own parameters and its predictive law."""
 
-from functools import cache
-from typing import TYPE_CHECKING
+from bayes_prml.core.families.base import Family
+from bayes_prml.core.families.bernoulli import Bernoulli
+from bayes_prml.core.families.gaussian import Gaussian
+from bayes_prml.core.families.log_variance import LogVariance
+from bayes_prml.core.families.negative_binomial import NegativeBinomial
+from bayes_prml.core.families.ovr import OneAgainstRest
+from bayes_prml.core.families.poisson import Poisson
+from bayes_prml.core.families.softmax import Softmax
+from bayes_prml.core.families.student import Student
 
-from bayes_prml.plugins import module_named
+FAMILIES: dict[str, type[Family]] = {
+    "gaussian": Gaussian,
+    "student": Student,
+    "poisson": Poisson,
+    "negative_binomial": NegativeBinomial,
+    "bernoulli": Bernoulli,
+    "softmax": Softmax,
+    "ovr": OneAgainstRest,
+    "log_variance": LogVariance,
+}
 
-if TYPE_CHECKING:
-    from bayes_prml.core.families.base import Likelihood
+
+def named(name: str) -> type[Family]:
+    """Return the family of this name, which may come from a model file."""
+    if name not in FAMILIES:
+        raise ValueError(f"There is no likelihood named {name!r}, only {', '.join(map(repr, FAMILIES))}.")
+    return FAMILIES[name]
 
 
-@cache
-def named(name: str) -> "type[Likelihood]":
-    """Return the likelihood of this name, or raise a ValueError."""
-    found: type[Likelihood] = module_named(__name__, name, "The solver has no likelihood").LIKELIHOOD
-    return found
+def of_amounts() -> list[str]:
+    """Return the names that a regressor takes as its `likelihood`."""
+    return [name for name, family in FAMILIES.items() if family.target == "amount"]

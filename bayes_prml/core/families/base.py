@@ -1,21 +1,43 @@
-"""What every likelihood shares. A likelihood owns the rows, and hands the solver sums over them."""
+"""What every family shares. The class states the model; an instance owns some rows, and sums over them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, cast
 
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
 from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.posterior import NoiseRange, Posterior
 from bayes_prml.core.terms.dictionary import Dictionary
+from bayes_prml.core.transforms import Transform
 
 if TYPE_CHECKING:
-    from bayes_prml.core.families.laplace import LaplaceLikelihood
-    from bayes_prml.core.sparse.model import Outputs, SparseModel
+    from bayes_prml.core.families.laplace import LaplaceFamily
+    from bayes_prml.core.families.response import Response
+
+
+class Outputs(NamedTuple):
+    """What a family turns into a distribution: the posterior of the K outputs at n rows, and the noise there."""
+
+    means: Floats  # (n, K)
+    covariances: Floats  # (n, K, K)
+    noise: Floats  # (n,), its squared scale; zeros under a family that has none
+    include_noise: bool  # False asks for the distribution of the target's mean, and not of the target
+    parameters: Mapping[str, float]  # the family's own
+    transform: Transform
+
+
+class Own(NamedTuple):
+    """What a fit has settled besides the weights and their precisions."""
+
+    offset: float
+    scale: float
+    parameters: Mapping[str, float]
+    log_noise: Callable[[Floats], Floats] | None = None  # the noise model's output at any rows
 
 
 @dataclass(frozen=True)
@@ -45,11 +67,14 @@ class RowDesign:
         )
 
 
-class Likelihood(ABC):
+class Family(ABC):
     """The `posterior.Sums` of some observations, and the way from a model's outputs to its predictions."""
 
+    target: ClassVar[Literal["amount", "class", "residual"]] = "amount"
+    link: ClassVar[Literal["identity", "log", "logit"]]  # The output is this function of the target's mean.
+    # Which of "transform", "noise", "noise_precision" and "y_std" it cannot be combined with, and why.
+    refuses: ClassVar[Mapping[str, str]] = {}
     quadratic: ClassVar[bool] = False
-    identity_link: ClassVar[bool] = False  # whether the one output is the mean of the target
     has_own_parameters = False  # such as a dispersion, which `alternation` then learns beside the precisions
     noise = NoiseRange(1.0, 1.0, 1.0)
     offset, scale = 0.0, 1.0  # The solver's outputs are the caller's less `offset`, over `scale`.
@@ -61,22 +86,24 @@ class Likelihood(ABC):
 
     @classmethod
     @abstractmethod
-    def problems(cls, dictionary: Dictionary, observed: Observations) -> list["Likelihood"]:
+    def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list["Family"]:
         """Return the independent problems that these observations pose. Usually there is one."""
 
     @classmethod
     def given(
-        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
-    ) -> list["LaplaceLikelihood"]:
-        """Return the problems of a block of rows X in a staged fit, under parameters that were found elsewhere.
+        cls, dictionary: Dictionary, observed: Observations, response: "Response", own: Own
+    ) -> list["LaplaceFamily"]:
+        """Return the problems of a block of rows in a staged fit, under parameters that were found elsewhere."""
+        return cast(list["LaplaceFamily"], cls.problems(dictionary, observed, response))
 
-        `own` holds the `offset`, the `scale` and whatever `learned` gave. A likelihood that has none need do nothing.
-        """
-        return cast(list["LaplaceLikelihood"], cls.problems(dictionary, observed))
+    @staticmethod
+    def require_domain(y: Floats, name: str) -> None:
+        """Raise a ValueError for amounts that cannot occur under this family, which the table calls `name`."""
+        return
 
     @staticmethod
     @abstractmethod
-    def predictive(outputs: "Outputs", model: "SparseModel") -> Any:
+    def predictive(outputs: Outputs) -> Any:
         """Return the targets' distribution, given the posterior of the outputs."""
 
     @staticmethod
@@ -122,21 +149,25 @@ class Likelihood(ABC):
         """Return the posterior with the functions and precisions of another likelihood's. Here β must be 1."""
         return self.posterior(cast(RowDesign, other.design), other.beta * other.ridges, other.mean)
 
-    def refitted(self, posterior: Posterior) -> tuple["Likelihood", float]:
+    def refitted(self, posterior: Posterior) -> tuple["Family", float]:
         """Return this likelihood with the own parameters that suit `posterior` best, and the nats that they gain."""
         return self, 0.0
 
-    def reselected(self, posterior: Posterior, tol: float) -> "Likelihood | None":
-        """Return this likelihood with a better choice of its own functions, if it has any and can gain `tol` nats."""
+    def reselected(self, posterior: Posterior, solver: Solver) -> "Family | None":
+        """Return this likelihood with a better choice of its own functions, if it has any and a move gains."""
         return None
 
     def log_evidence(self, posterior: Posterior) -> float:
         """Return the log evidence for the targets in the caller's units."""
         return posterior.log_evidence
 
-    def learned(self, posterior: Posterior) -> dict[str, Any]:
-        """Return the likelihood's own fitted parameters, as fields of the `SparseModel`."""
+    def parameters(self, posterior: Posterior) -> dict[str, float]:
+        """Return the family's own fitted parameters by name, in the caller's units."""
         return {}
+
+    def noise_model(self) -> "tuple[Family, Posterior] | None":
+        """Return the fit of the logarithm of the noise variance, if that varies."""
+        return None
 
 
 def output_moments(posterior: Posterior) -> tuple[Floats, Floats]:

@@ -1,38 +1,39 @@
 """Gaussian noise, of one size as in section 7.2.1 or of each row's own. The posterior has a closed form."""
 
-from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.distributions import Distribution, Normal
-from bayes_prml.core.families.base import Likelihood, RowDesign
-from bayes_prml.core.families.laplace import LaplaceLikelihood
+from bayes_prml.core.families.base import Family, Outputs, Own, RowDesign
+from bayes_prml.core.families.laplace import LaplaceFamily
 from bayes_prml.core.families.noise import Noise
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.families.student import Student
 from bayes_prml.core.outliers import trust, winsorised
 from bayes_prml.core.solvers import wide
+from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.factors import sparsity_and_quality
 from bayes_prml.core.solvers.posterior import NoiseRange, Posterior, cholesky, solve
-from bayes_prml.core.sparse.model import Outputs, SparseModel
 from bayes_prml.core.terms.candidates import Probes
 from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.core.terms.products import weighted_gram
-from bayes_prml.core.transforms import TRANSFORMS, Clipped
+
+if TYPE_CHECKING:
+    from bayes_prml.core.families.response import Response
 
 # On noise-free data the evidence rises with β for ever. This is in units where the targets' mean square is 1.
 GREATEST_BETA = 1e6
 
 
-class Gaussian(Likelihood):
+class Gaussian(Family):
     """The targets of identical rows are merged into their mean and their scatter, which loses nothing here."""
 
-    quadratic = identity_link = True
+    link, quadratic = "identity", True
 
     def __init__(
         self, dictionary: Dictionary, observed: Observations, centre: bool, noise_precision: float | None
@@ -53,32 +54,19 @@ class Gaussian(Likelihood):
         self._known, self._products = np.empty(0, np.intp), np.empty((0, self.dictionary.size))
 
     @classmethod
-    def problems(
-        cls,
-        dictionary: Dictionary,
-        observed: Observations,
-        *,
-        centre: bool = True,
-        noise_precision: float | None = None,
-        noise_inputs: Floats | None = None,
-    ) -> list[Likelihood]:
-        """With `centre` the model is of y less its mean. A `noise_precision` of None is learned.
-
-        Given `noise_inputs`, which are the distinct rows, the noise may vary with them.
-        """
-        if observed.known is None and noise_inputs is None:
-            return [cls(dictionary, observed, centre, noise_precision)]
+    def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list[Family]:
+        if observed.known is None and response.noise == "constant":
+            return [cls(dictionary, observed, response.centre, response.noise_precision)]
         trusted = observed if observed.known is None else _by_trust(observed, observed.known)
-        offset = _standardisation(trusted, centre)[0]
-        noise = Noise.at_first(observed, offset, noise_precision, noise_inputs, dictionary.workers)
-        return [UnevenGaussian(dictionary, noise)]
+        offset = _standardisation(trusted, response.centre)[0]
+        return [UnevenGaussian(dictionary, Noise.at_first(observed, offset, response, dictionary.workers))]
 
     @classmethod
     def given(
-        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
-    ) -> list[LaplaceLikelihood]:
+        cls, dictionary: Dictionary, observed: Observations, response: "Response", own: Own
+    ) -> list[LaplaceFamily]:
         """A Student-t with infinite degrees of freedom is a Gaussian."""
-        return Student.given(dictionary, observed, X, own)
+        return Student.given(dictionary, observed, response, own)
 
     def posterior(
         self, design: RowDesign, ridges: Floats, start: Floats, gram: Floats | None = None
@@ -139,17 +127,13 @@ class Gaussian(Likelihood):
     def log_evidence(self, posterior: Posterior) -> float:
         return posterior.log_evidence - float(self.noise.n_observations * np.log(self.scale))
 
-    def learned(self, posterior: Posterior) -> dict[str, Any]:
+    def parameters(self, posterior: Posterior) -> dict[str, float]:
         return {"noise_precision": self._given or posterior.beta / self.scale**2}
 
     @staticmethod
-    def predictive(outputs: Outputs, model: SparseModel) -> Distribution:
+    def predictive(outputs: Outputs) -> Distribution:
         """Equations (7.90) and (7.91), taken back through any transform."""
-        mean, variance, transform = (
-            outputs.means[:, 0],
-            outputs.covariances[:, 0, 0],
-            Clipped() if model.nonnegative else TRANSFORMS[model.transform],
-        )
+        mean, variance, transform = outputs.means[:, 0], outputs.covariances[:, 0, 0], outputs.transform
         if outputs.include_noise:
             return transform.target(Normal(mean, np.sqrt(outputs.noise + variance)))
         return transform.curve(Normal(mean, np.sqrt(variance)), outputs.noise)
@@ -171,7 +155,7 @@ class UnevenGaussian(Gaussian):
     has_own_parameters = True
 
     def __init__(self, dictionary: Dictionary, noise: Noise) -> None:
-        Likelihood.__init__(self, dictionary)
+        Family.__init__(self, dictionary)
         self.offset, self.scale = noise.offset, noise.scale
         self._take(noise)
         self.noise = (
@@ -188,12 +172,12 @@ class UnevenGaussian(Gaussian):
         other._take(noise)
         return other
 
-    def refitted(self, posterior: Posterior) -> tuple[Likelihood, float]:
+    def refitted(self, posterior: Posterior) -> tuple[Family, float]:
         noise, gain = self._own.refitted(posterior)
         return self._with(noise), gain if self.noise.least else np.inf
 
-    def reselected(self, posterior: Posterior, tol: float) -> Likelihood | None:
-        noise = self._own.reselected(posterior, tol)
+    def reselected(self, posterior: Posterior, solver: Solver) -> Family | None:
+        noise = self._own.reselected(posterior, solver)
         return None if noise is None else self._with(noise)
 
     def log_evidence(self, posterior: Posterior) -> float:
@@ -202,8 +186,11 @@ class UnevenGaussian(Gaussian):
             - float(self._own.observed.weights @ np.log(self._own.variances)) / 2
         )
 
-    def learned(self, posterior: Posterior) -> dict[str, Any]:
-        return self._own.learned()
+    def parameters(self, posterior: Posterior) -> dict[str, float]:
+        return self._own.parameters()
+
+    def noise_model(self) -> tuple[Family, Posterior] | None:
+        return self._own.fit()
 
 
 def _by_trust(observed: Observations, known: Floats) -> Observations:
@@ -215,6 +202,3 @@ def _standardisation(observed: Observations, centre: bool) -> tuple[float, float
     y, weights = observed.y, observed.weights
     offset = float(y[0] + np.average(y - y[0], weights=weights)) if centre else 0.0
     return offset, float(np.sqrt(np.average((y - offset) ** 2, weights=weights))) or abs(offset) or 1.0
-
-
-LIKELIHOOD = Gaussian

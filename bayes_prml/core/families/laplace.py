@@ -1,31 +1,32 @@
 """The Laplace approximation of section 7.2.3, for any likelihood with a concave log density."""
 
 from abc import abstractmethod
-from functools import partial
-from typing import Any, NamedTuple, cast
+from functools import cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.families.base import Likelihood, RowDesign
+from bayes_prml.core.families.base import Family, RowDesign
 from bayes_prml.core.solvers.factors import sparsity_and_quality
-from bayes_prml.core.solvers.moves import LEAST_RIDGE
-from bayes_prml.core.solvers.posterior import Posterior, cholesky, log_occam, solve
+from bayes_prml.core.solvers.newton import Point, laplace_posterior
+from bayes_prml.core.solvers.posterior import Posterior
 from bayes_prml.core.terms.candidates import Probes
 from bayes_prml.core.terms.products import weighted_gram
 
-MAX_NEWTON_STEPS = 100
-# Newton's decrement estimates twice the nats still to gain.
-SETTLED = 1e-14
-STEP_LENGTHS = [0.5**halvings for halvings in range(40)]
+
+class _AtRows:
+    """The family's notes on the rows. A trial step that is refused never needs their slopes."""
+
+    def __init__(self, family: "LaplaceFamily", fitted: Any) -> None:
+        self._slope, self.fitted = family.slope, fitted
+
+    @cached_property
+    def slopes(self) -> Floats:
+        return self._slope(self.fitted)
 
 
-class _AtRows(NamedTuple):
-    fitted: Any
-    slopes: Floats
-
-
-class LaplaceLikelihood(Likelihood):
+class LaplaceFamily(Family):
     """A subclass gives the log density of the rows, and its slope and curvature in their outputs."""
 
     @abstractmethod
@@ -48,28 +49,14 @@ class LaplaceLikelihood(Likelihood):
     def posterior(
         self, design: RowDesign, ridges: Floats, start: Floats, gram: Floats | None = None
     ) -> Posterior:
-        """Find the mode of (7.109) by damped Newton steps; the evidence is (7.114)."""
-        mean = start
-        height, fitted = self._log_posterior(design, ridges, mean)
-        for steps_left in range(MAX_NEWTON_STEPS, -1, -1):
-            slopes, hessian = self.slope(fitted), self.hessian(fitted, design)
-            # H has moved since the ridges were chosen, and may have outgrown them.
-            safe = np.maximum(ridges, LEAST_RIDGE / 2 * hessian.diagonal())
-            height, ridges = height - float((safe - ridges) @ mean**2) / 2, safe
-            gradient = design.project(slopes) - ridges * mean  # (7.110)
-            factor = cholesky(hessian, ridges)
-            step = solve(factor, gradient)
-            decrement = float(gradient @ step)
-            if decrement < SETTLED or not steps_left:
-                break
-            for length in STEP_LENGTHS:
-                trial = self._log_posterior(design, ridges, mean + length * step)
-                if trial[0] > height or decrement < 1e-6:  # So small a rise is lost in rounding.
-                    break
-            mean, (height, fitted) = mean + length * step, trial
-        evidence, at_rows = height + log_occam(factor, ridges), _AtRows(fitted, slopes)
-        # Rounding can hold the decrement of an ill-conditioned problem a little above `SETTLED`.
-        return Posterior(design, ridges, mean, factor, 1.0, evidence, at_rows, at_mode=decrement < 1e-6)
+        def evaluate(mean: Floats, fresh: bool) -> Point:
+            value, fitted = self.log_density(design.combine(mean, self.n_outputs))
+            rows = _AtRows(self, fitted)
+            return Point(
+                float(value), lambda: (design.project(rows.slopes), self.hessian(fitted, design)), rows
+            )
+
+        return laplace_posterior(design, ridges, start, evaluate)
 
     def gram(self, posterior: Posterior, design: RowDesign) -> Floats:
         return self.hessian(posterior.at_rows.fitted, design)
@@ -78,7 +65,11 @@ class LaplaceLikelihood(Likelihood):
         return design.project(posterior.at_rows.slopes)
 
     def scan(self, posterior: Posterior, numbers: Ints) -> Floats:
-        active, (fitted, slopes) = cast(RowDesign, posterior.design), posterior.at_rows
+        active, fitted, slopes = (
+            cast(RowDesign, posterior.design),
+            posterior.at_rows.fitted,
+            posterior.at_rows.slopes,
+        )
         (outputs, functions), parts = np.divmod(numbers, self.dictionary.size), []
         for k in range(self.n_outputs):
             if not len(own := functions[outputs == k]):
@@ -88,7 +79,3 @@ class LaplaceLikelihood(Likelihood):
             factors = partial(sparsity_and_quality, posterior)
             parts.append(self.dictionary.products(probes, own, factors))
         return np.concatenate(parts)
-
-    def _log_posterior(self, design: RowDesign, ridges: Floats, mean: Floats) -> tuple[float, Any]:
-        log_density, fitted = self.log_density(design.combine(mean, self.n_outputs))
-        return float(log_density - ridges @ mean**2 / 2), fitted

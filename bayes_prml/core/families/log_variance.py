@@ -1,17 +1,19 @@
 """The noise model's own likelihood: its output is added to the logarithm of each residual's squared scale."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import betaln
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import LogNormal
-from bayes_prml.core.families.base import Likelihood
-from bayes_prml.core.families.laplace import LaplaceLikelihood
+from bayes_prml.core.families.base import Family, Outputs
+from bayes_prml.core.families.laplace import LaplaceFamily
 from bayes_prml.core.families.observations import Observations
-from bayes_prml.core.sparse.model import Outputs, SparseModel
 from bayes_prml.core.terms.dictionary import Dictionary
+
+if TYPE_CHECKING:
+    from bayes_prml.core.families.response import Response
 
 
 class Residuals(NamedTuple):
@@ -48,15 +50,17 @@ class Residuals(NamedTuple):
         return self.pulls * self.ratios / (1 + self.ratios / self.freedom) / 2 * shares**2
 
 
-class LogVariance(LaplaceLikelihood):
+class LogVariance(LaplaceFamily):
     """`observed.y` holds squared residuals, and `level` the logarithm of their learned variance at an output of 0."""
+
+    target, link = "residual", "log"
 
     def __init__(self, dictionary: Dictionary, observed: Observations, level: float, freedom: float) -> None:
         super().__init__(dictionary)
         self._observed, self._level, self._freedom = observed, level, freedom
 
     @classmethod
-    def problems(cls, dictionary: Dictionary, observed: Observations) -> list[Likelihood]:
+    def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list[Family]:
         return [cls(dictionary, observed, 0.0, np.inf)]
 
     def log_density(self, outputs: Floats) -> tuple[float, Residuals]:
@@ -74,9 +78,6 @@ class LogVariance(LaplaceLikelihood):
         return self._observed.sums(fitted.curvatures())[None]
 
     @staticmethod
-    def predictive(outputs: Outputs, model: SparseModel) -> LogNormal:
+    def predictive(outputs: Outputs) -> LogNormal:
         """Return the distribution of the factor on the noise variance."""
         return LogNormal(outputs.means[:, 0], np.sqrt(outputs.covariances[:, 0, 0]))
-
-
-LIKELIHOOD = LogVariance

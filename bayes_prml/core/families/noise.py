@@ -4,29 +4,30 @@ Each part is fitted to the expected squared residuals r² + v, where v is the po
 Gaussian noise that is an EM step, and its fixed point is a stationary point of the evidence.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import digamma
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.families.base import output_moments
+from bayes_prml.core.families.base import Own, output_moments
 from bayes_prml.core.families.log_variance import LogVariance, Residuals
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.outliers import typical_distance, winsorised
 from bayes_prml.core.solvers import sequential
-from bayes_prml.core.solvers.objective import Objective
+from bayes_prml.core.solvers.effort import Solver
+from bayes_prml.core.solvers.objective import Objective, automatic_penalty
 from bayes_prml.core.solvers.posterior import Posterior, empty_posterior
-from bayes_prml.core.sparse.alternation import is_optimal
-from bayes_prml.core.sparse.learning import record
-from bayes_prml.core.sparse.penalty import automatic_penalty
+from bayes_prml.core.solvers.removals import is_optimal
 from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.core.terms.steps import StepCandidates, offered_steps, trend_direction
 from bayes_prml.core.workers import Workers
+
+if TYPE_CHECKING:
+    from bayes_prml.core.families.response import Response
 
 # This is added to every squared residual, so that targets which are met exactly cannot drive a variance to 0. It is
 # in units of the targets' typical squared distance from their centre, and is also the least level.
@@ -55,25 +56,23 @@ class Noise:
         cls,
         observed: Observations,
         offset: float,
-        precision: float | None,
-        inputs: Floats | None,
+        response: "Response",
         workers: Workers,
         freedom: float = np.inf,
     ) -> "Noise":
-        """Start with noise as large as the targets' own scatter, unless its `precision` is given."""
-        scale = typical_distance(observed.y, observed.weights, offset)
+        """Start with noise as large as the targets' own scatter, unless its precision is given."""
+        scale, precision = typical_distance(observed.y, observed.weights, offset), response.noise_precision
         observed, level = _in_units(observed, offset, scale, precision)
-        steps = None if inputs is None else _step_dictionary(inputs, observed, workers)
+        steps = _step_dictionary(observed, workers) if response.noise == "varying" else None
         return cls(observed, offset, scale, level, precision is None, freedom, steps)
 
     @classmethod
-    def given(cls, observed: Observations, X: Floats, own: Mapping[str, Any]) -> "Noise":
-        """Return the noise at the rows X under what `learned` gave. Without a precision, its variance is 1."""
-        offset, scale, model = own["offset"], own["scale"], own.get("noise")
-        observed, level = _in_units(observed, offset, scale, own.get("noise_precision"))
-        outputs = None if model is None else model.output(X, Workers())
-        freedom = own.get("degrees_of_freedom", np.inf)
-        return cls(observed, offset, scale, level, False, freedom, steps=None, outputs=outputs)
+    def given(cls, observed: Observations, own: Own) -> "Noise":
+        """Return the noise of other rows than it was fitted to. Without a precision, its variance is 1."""
+        observed, level = _in_units(observed, own.offset, own.scale, own.parameters.get("noise_precision"))
+        outputs = None if own.log_noise is None else own.log_noise(observed.inputs)
+        freedom = own.parameters.get("degrees_of_freedom", np.inf)
+        return cls(observed, own.offset, own.scale, level, False, freedom, steps=None, outputs=outputs)
 
     @cached_property
     def variances(self) -> Floats:
@@ -94,31 +93,28 @@ class Noise:
             np.sum(((new.mean - old.mean) @ new.cholesky) ** 2)
         ) / 2
 
-    def reselected(self, curve: Posterior, tol: float) -> "Noise | None":
-        """Return the noise with better steps or better precisions for them, or None if no move gains `tol` nats."""
+    def reselected(self, curve: Posterior, solver: Solver) -> "Noise | None":
+        """Return the noise with better steps or better precisions for them, or None if no move gains enough."""
         if self.steps is None:
             return None
         likelihood = self._likelihood(self._squares(curve))
         objective = Objective(likelihood, np.full(self.steps.size, self._penalty), np.zeros(self.steps.size))
         start = empty_posterior(likelihood) if self.model is None else likelihood.carried_over(self.model)
-        if is_optimal(objective, start, tol):
+        if is_optimal(objective, start, solver.tol):
             return None
-        best = sequential.maximise(objective, tol=tol, max_rounds=_MOST_ROUNDS, start=start)
+        best = sequential.maximise(objective, replace(solver, max_iter=_MOST_ROUNDS), start)
         return replace(self, model=best.posterior)
 
-    def learned(self) -> dict[str, Any]:
-        """Return the fields of the fitted record."""
-        found: dict[str, Any] = {"noise_precision": float(np.exp(-self.level) / self.scale**2)}
-        if np.isfinite(self.freedom):
-            found["degrees_of_freedom"] = self.freedom
-        if self.steps is not None:
-            likelihood = self._likelihood(np.ones(len(self.observed.y)))
-            model = self.model or empty_posterior(likelihood)
-            # Steps in several inputs could add up to more, or less, than at any training row.
-            means, variances = output_moments(model)
-            bounds = float(means.min()), float(means.max()), min(float(variances.max()), 1.0)
-            found["noise"] = replace(record(self.steps, "log_variance", [likelihood], [model]), bounds=bounds)
-        return found
+    def parameters(self) -> dict[str, float]:
+        heavy = {"degrees_of_freedom": self.freedom} if np.isfinite(self.freedom) else {}
+        return {"noise_precision": float(np.exp(-self.level) / self.scale**2), **heavy}
+
+    def fit(self) -> tuple[LogVariance, Posterior] | None:
+        """Return the noise model, if the noise may vary."""
+        if self.steps is None:
+            return None
+        likelihood = self._likelihood(np.ones(len(self.observed.y)))
+        return likelihood, self.model or empty_posterior(likelihood)
 
     @property
     def _known(self) -> Floats | float:
@@ -188,9 +184,9 @@ def _freedom_slopes(residuals: Residuals) -> Floats:
     return np.asarray((nu * (normaliser - np.log1p(ratios / nu)) + residuals.pulls * ratios - 1) / 2)
 
 
-def _step_dictionary(inputs: Floats, observed: Observations, workers: Workers) -> Dictionary | None:
+def _step_dictionary(observed: Observations, workers: Workers) -> Dictionary | None:
     """Offer steps in each input and along the trend, since noise often grows with the amount itself."""
-    targets = observed.means(winsorised(observed.y, observed.weights))
+    inputs, targets = observed.inputs, observed.means(winsorised(observed.y, observed.weights))
     steps = offered_steps(inputs, observed.totals, trend_direction(inputs, targets, observed.totals))
     if not len(steps.knots):
         return None

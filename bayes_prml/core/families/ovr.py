@@ -1,28 +1,29 @@
 """Several classes, each against the rest: independent problems of two classes."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.special import log_expit, log_softmax
 
 from bayes_prml.core.distributions import Categorical
-from bayes_prml.core.families.base import Likelihood
+from bayes_prml.core.families.base import Family, Outputs
 from bayes_prml.core.families.bernoulli import Bernoulli, moderated_logit
 from bayes_prml.core.families.observations import Observations
-from bayes_prml.core.sparse.model import Outputs, SparseModel
 from bayes_prml.core.terms.dictionary import Dictionary
+
+if TYPE_CHECKING:
+    from bayes_prml.core.families.response import Response
 
 
 class OneAgainstRest(Bernoulli):
     @classmethod
-    def problems(cls, dictionary: Dictionary, observed: Observations) -> list[Likelihood]:
+    def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list[Family]:
         counts = observed.class_counts()
         rests = [np.delete(counts, k, axis=0).sum(axis=0) for k in range(len(counts))]
         return [cls(dictionary, np.array(pair)) for pair in zip(rests, counts, strict=True)]
 
     @staticmethod
-    def predictive(outputs: Outputs, model: SparseModel) -> Categorical:
+    def predictive(outputs: Outputs) -> Categorical:
         """Normalise the classes' own probabilities."""
         logits = moderated_logit(outputs.means, np.einsum("nkk->nk", outputs.covariances))
         return Categorical(log_softmax(log_expit(logits), axis=1))
-
-
-LIKELIHOOD = OneAgainstRest

@@ -1,52 +1,107 @@
-"""The likelihoods, noises and transforms of an amount: which go together, and which targets each takes."""
+"""How the targets are modelled: the family, the transform, the noise and the classes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bayes_prml.core import families
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.families.base import Family
 from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.errors import advised
-from bayes_prml.estimators.validation import require_choice
 
-COUNTS = ("poisson", "negative_binomial")
-LIKELIHOODS = ("gaussian", "student", *COUNTS)
+# An amount's likelihood, noise and transform, as `RVR` names them and has them by default.
 PLAIN: dict[str, Any] = {"likelihood": "gaussian", "noise": "constant", "transform": None}
 
 
-def require_sense(
-    likelihood: str, noise: str, transform: str | None, *, noise_precision: bool = False, y_std: bool = False
-) -> None:
-    """Refuse a combination that is no model. The last two arguments say whether those were given."""
-    require_choice("likelihood", likelihood, LIKELIHOODS)
-    require_choice("noise", noise, ("constant", "varying"))
-    if transform is not None:
-        require_choice("transform, unless None,", transform, ("log", "sqrt"))
-    first, own_scatter = ("likelihood", likelihood), "A count's scatter follows from its mean."
-    if likelihood in COUNTS and transform:
-        _refuse("The model of a count is on a log scale already.", first, ("transform", transform))
-    if likelihood in COUNTS and noise == "varying":
-        _refuse(own_scatter, first, ("noise", noise))
-    if likelihood in COUNTS and (noise_precision or y_std):
-        _refuse(own_scatter, first, ("y_std" if y_std else "noise_precision", None))
-    if likelihood == "student" and transform:
-        lost = "mean" if transform == "log" else "deviation"
-        _refuse(
-            f"With such heavy tails the target may have no finite {lost}.", first, ("transform", transform)
-        )
-    if noise == "varying" and noise_precision:
-        _refuse("Noise that varies has no one precision.", ("noise", noise), ("noise_precision", None))
+@dataclass(frozen=True, eq=False)
+class Response:
+    likelihood: str = "gaussian"  # the family's name
+    transform: str | None = None
+    noise: str = "constant"  # or "varying"
+    noise_precision: float | None = None  # None is learned
+    centre: bool = True  # whether the model is of the outputs less their typical value
+    classes: NDArray[Any] | None = None  # the sorted labels
+    class_weight: Floats | None = None
+    # Whether copies of a row count once. They make any fit look free of noise, which misleads a choice of settings.
+    count_copies_once: bool = False
 
+    @property
+    def family(self) -> type[Family]:
+        return families.named(self.likelihood)
 
-def makes_sense(likelihood: str, noise: str, transform: str | None, *, y_std: bool) -> bool:
-    """Say whether `require_sense` lets this combination pass."""
-    try:
-        require_sense(likelihood, noise, transform, y_std=y_std)
-    except ValueError:
-        return False
-    return True
+    @property
+    def exponential(self) -> bool:
+        """Whether a prediction is the exponential of the output."""
+        return self.transform == "log" or self.family.link == "log"
+
+    @property
+    def magnified(self) -> bool:
+        """Whether a prediction is the exponential or the square of the output."""
+        return self.exponential or self.transform == "sqrt"
+
+    def problems(self, dictionary: Dictionary, observed: Observations) -> list[Family]:
+        """Return the independent problems that these observations pose. Usually there is one."""
+        return self.family.problems(dictionary, observed, self)
+
+    def conflict(self, *, y_std: bool) -> ValueError | None:
+        """Return the refusal of a combination that is no model. `y_std` says whether errors are known."""
+        given = {
+            "transform": self.transform,
+            "noise": self.noise == "varying" and self.noise,
+            "y_std": y_std,
+            "noise_precision": self.noise_precision is not None,
+        }
+        for option, value in given.items():
+            if value and option in self.family.refuses:
+                return _refusal(self.family.refuses[option], likelihood=self.likelihood, **{option: value})
+        if given["noise"] and given["noise_precision"]:
+            return _refusal("Noise that varies has no one precision.", noise=self.noise, noise_precision=True)
+        return None
+
+    def copies(self, observed: Observations) -> float:
+        """Return how many repeats of a row are to count as one observation."""
+        return observed.copies() if self.count_copies_once else 1.0
+
+    def scaled(self, observed: Observations, copies: float = 1.0, least: float = np.inf) -> Observations:
+        """Take the targets, their weights and their known errors to the model's scale.
+
+        If they are part of a table, `least` is its least positive target.
+        """
+        if self.classes is not None:
+            labels = np.searchsorted(self.classes, observed.y)
+            weights = observed.weights * (1.0 if self.class_weight is None else self.class_weight[labels])
+            return replace(observed, y=labels, weights=weights, n_classes=len(self.classes))
+        self.require_amounts(observed)
+        way, y, weights = TRANSFORMS[self.transform], observed.y, observed.weights / copies
+        slopes = way.log_slopes(np.append(y, least) if np.isfinite(least) else y)[: len(y)]
+        z = way.forward(y)
+        known = None if observed.known is None else way.variances(z, np.sqrt(observed.known))
+        return replace(observed, y=z, weights=weights, known=known, log_jacobian=float(weights @ slopes))
+
+    def require_amounts(self, observed: Observations) -> None:
+        """Refuse targets that the family or the transform has no room for."""
+        y = observed.y
+        if refusal := self.conflict(y_std=observed.known is not None):
+            raise refusal
+        if np.abs(y).max() > 1e100 or 0 < np.ptp(y) < 1e-100:
+            raise ValueError("y is too large or too small for its variance to be held. Change its units.")
+        self.family.require_domain(y, self.likelihood)
+        if self.transform == "log" and y.min() <= 0:
+            raise advised(
+                ValueError,
+                f"The log transform needs a positive target, but this one holds {y.min():g}.",
+                python="If it is never negative, use transform='sqrt', or for counts likelihood='negative_binomial'.",
+                shell="If it is never negative, use --transform sqrt, or for counts --likelihood negative_binomial.",
+            )
+        if self.transform == "sqrt" and y.min() < 0:
+            raise ValueError(
+                f"The sqrt transform needs a target that is never negative, but this one holds {y.min():g}."
+            )
 
 
 def look_like_counts(y: Floats) -> bool:
@@ -54,47 +109,15 @@ def look_like_counts(y: Floats) -> bool:
     return bool(np.all(y == np.round(y)) and 0 <= y.min() <= 5 and np.median(y) <= 50 and np.ptp(y) > 1)
 
 
-def _refuse(reason: str, *settings: tuple[str, str | None]) -> None:
-    python = (name if value is None else f"{name}={value!r}" for name, value in settings)
-    shell = (f"--{name.replace('_', '-')} {value or ''}".strip() for name, value in settings)
-    raise advised(
+def _refusal(reason: str, **settings: Any) -> ValueError:
+    """A setting that is True is named without its value."""
+    python = (name if value is True else f"{name}={value!r}" for name, value in settings.items())
+    shell = (
+        f"--{name.replace('_', '-')}" + f" {value}" * (value is not True) for name, value in settings.items()
+    )
+    return advised(
         ValueError,
         reason,
         python="So {} cannot be combined with {}.".format(*python),
         shell="So {} cannot be combined with {}.".format(*shell),
     )
-
-
-def on_the_models_scale(
-    observed: Observations, likelihood: str, transform: str | None, least: float = np.inf
-) -> Observations:
-    """Transform the targets and their known errors. If they are part of a table, `least` is its least positive one."""
-    require_targets(observed.y, likelihood, transform)
-    way, y = TRANSFORMS[transform], observed.y
-    slopes = way.log_slopes(np.append(y, least) if np.isfinite(least) else y)[: len(y)]
-    z = way.forward(y)
-    known = None if observed.known is None else way.variances(z, np.sqrt(observed.known))
-    return replace(observed, y=z, known=known, log_jacobian=float(observed.weights @ slopes))
-
-
-def require_targets(y: Floats, likelihood: str, transform: str | None) -> None:
-    """Refuse targets that the likelihood or the transform does not have room for."""
-    if likelihood in COUNTS and len(odd := y[(y < 0) | (y != np.round(y)) | (y > 2**53)]):
-        raise advised(
-            ValueError,
-            f"The {likelihood} likelihood is for counts, which are whole numbers from 0, "
-            f"but the target holds {odd[0]:g}.",
-            python="For other positive amounts, use transform='log' or 'sqrt'.",
-            shell="For other positive amounts, use --transform log or sqrt.",
-        )
-    if transform == "log" and y.min() <= 0:
-        raise advised(
-            ValueError,
-            f"The log transform needs a positive target, but this one holds {y.min():g}.",
-            python="If it is never negative, use transform='sqrt', or for counts likelihood='negative_binomial'.",
-            shell="If it is never negative, use --transform sqrt, or for counts --likelihood negative_binomial.",
-        )
-    if transform == "sqrt" and y.min() < 0:
-        raise ValueError(
-            f"The sqrt transform needs a target that is never negative, but this one holds {y.min():g}."
-        )

@@ -1,6 +1,6 @@
 """Several classes in one model, equations (7.120) to (7.122), with a precision for each class and function."""
 
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -8,29 +8,33 @@ from scipy.special import log_softmax, logsumexp
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Categorical
-from bayes_prml.core.families.base import Likelihood, RowDesign
+from bayes_prml.core.families.base import Family, Outputs, RowDesign
 from bayes_prml.core.families.bernoulli import LEAST_PROBABILITY, moderated_logit
-from bayes_prml.core.families.laplace import LaplaceLikelihood
+from bayes_prml.core.families.laplace import LaplaceFamily
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.solvers.posterior import Posterior, cholesky
-from bayes_prml.core.sparse.model import Outputs, SparseModel
 from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.core.terms.products import weighted_gram
 from bayes_prml.core.workers import OneBlock
+
+if TYPE_CHECKING:
+    from bayes_prml.core.families.response import Response
 
 # From so many classes on, the full scans would take most of a fit.
 _MANY_CLASSES = 8
 
 
-class Softmax(LaplaceLikelihood):
+class Softmax(LaplaceFamily):
     """`counts` (classes, N) holds how often each class was seen at each row."""
+
+    target, link = "class", "logit"
 
     def __init__(self, dictionary: Dictionary, counts: Floats) -> None:
         super().__init__(dictionary, n_outputs=len(counts))
         self._counts, self._totals = counts, counts.sum(axis=0)
 
     @classmethod
-    def problems(cls, dictionary: Dictionary, observed: Observations) -> list[Likelihood]:
+    def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list[Family]:
         return [cls(dictionary, observed.class_counts())]
 
     def log_density(self, outputs: Floats) -> tuple[float, Floats]:
@@ -64,7 +68,11 @@ class Softmax(LaplaceLikelihood):
         """
         if self.n_outputs < _MANY_CLASSES or self.dictionary.sparse:
             return None
-        active, (fitted, slopes) = cast(RowDesign, posterior.design), posterior.at_rows
+        active, fitted, slopes = (
+            cast(RowDesign, posterior.design),
+            posterior.at_rows.fitted,
+            posterior.at_rows.slopes,
+        )
         curvatures = np.array([self._own_curvature(fitted, k) for k in range(self.n_outputs)])
         whitened = active.values * curvatures[active.outputs]
         for own in active.by_output(self.n_outputs):
@@ -85,7 +93,7 @@ class Softmax(LaplaceLikelihood):
         return np.concatenate(blocks, axis=1).reshape(-1, 4)
 
     @staticmethod
-    def predictive(outputs: Outputs, model: SparseModel) -> Categorical:
+    def predictive(outputs: Outputs) -> Categorical:
         """Write softmaxₖ = 1 / Σⱼ exp(aⱼ − aₖ), and moderate each difference on its own.
 
         For two classes this is exactly (4.155), and it is blind to any term that all logits share.
@@ -99,6 +107,3 @@ class Softmax(LaplaceLikelihood):
     def _own_curvature(self, y: Floats, k: int) -> Floats:
         """Return Bₖₖ. Summing the other classes keeps B positive definite where yₖ rounds to 1."""
         return np.asarray(self._totals * y[k] * (y[:k].sum(axis=0) + y[k + 1 :].sum(axis=0)))
-
-
-LIKELIHOOD = Softmax

@@ -1,55 +1,50 @@
 """Student-t noise, whose heavy tails let the curve pass outliers by."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from bayes_prml.core import distributions
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.families.base import Likelihood
-from bayes_prml.core.families.laplace import LaplaceLikelihood
+from bayes_prml.core.families.base import Family, Outputs, Own
+from bayes_prml.core.families.laplace import LaplaceFamily
 from bayes_prml.core.families.noise import Noise
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.outliers import weighted_median, winsorised
+from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.posterior import Posterior
-from bayes_prml.core.sparse.model import Outputs, SparseModel
 from bayes_prml.core.terms.dictionary import Dictionary
+
+if TYPE_CHECKING:
+    from bayes_prml.core.families.response import Response
 
 _FIRST_FREEDOM = 4.0
 
 
-class Student(LaplaceLikelihood):
+class Student(LaplaceFamily):
     """The targets of identical rows stay apart, since one of them may be an outlier and the others not."""
 
-    identity_link = has_own_parameters = True
+    link, has_own_parameters = "identity", True
+    refuses: ClassVar = {
+        "transform": "With such heavy tails the target may have no finite mean or deviation."
+    }
 
     def __init__(self, dictionary: Dictionary, noise: Noise) -> None:
         super().__init__(dictionary)
         self._own, self._observed, self.offset, self.scale = noise, noise.observed, noise.offset, noise.scale
 
     @classmethod
-    def problems(
-        cls,
-        dictionary: Dictionary,
-        observed: Observations,
-        *,
-        centre: bool = True,
-        noise_precision: float | None = None,
-        noise_inputs: Floats | None = None,
-    ) -> list[Likelihood]:
-        """The options are the Gaussian's, but `centre` takes the median off y."""
-        offset = weighted_median(observed.y, observed.weights) if centre else 0.0
-        noise = Noise.at_first(
-            observed, offset, noise_precision, noise_inputs, dictionary.workers, _FIRST_FREEDOM
-        )
-        return [cls(dictionary, noise)]
+    def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list[Family]:
+        offset = weighted_median(observed.y, observed.weights) if response.centre else 0.0
+        return [
+            cls(dictionary, Noise.at_first(observed, offset, response, dictionary.workers, _FIRST_FREEDOM))
+        ]
 
     @classmethod
     def given(
-        cls, dictionary: Dictionary, observed: Observations, X: Floats, own: Mapping[str, Any]
-    ) -> list[LaplaceLikelihood]:
-        return [cls(dictionary, Noise.given(observed, X, own))]
+        cls, dictionary: Dictionary, observed: Observations, response: "Response", own: Own
+    ) -> list[LaplaceFamily]:
+        return [cls(dictionary, Noise.given(observed, own))]
 
     def log_density(self, outputs: Floats) -> tuple[float, tuple[Floats, Floats]]:
         errors = self._observed.y - outputs[0][self._observed.row]
@@ -66,35 +61,34 @@ class Student(LaplaceLikelihood):
         nu = self._own.freedom
         return (1 + 1 / nu) / (1 + 3 / nu) * self._observed.sums(fitted[1])[None]
 
-    def refitted(self, posterior: Posterior) -> tuple[Likelihood, float]:
+    def refitted(self, posterior: Posterior) -> tuple[Family, float]:
         noise, gain = self._own.refitted(posterior)
         return Student(self.dictionary, noise), gain
 
-    def reselected(self, posterior: Posterior, tol: float) -> Likelihood | None:
-        noise = self._own.reselected(posterior, tol)
+    def reselected(self, posterior: Posterior, solver: Solver) -> Family | None:
+        noise = self._own.reselected(posterior, solver)
         return None if noise is None else Student(self.dictionary, noise)
 
     def log_evidence(self, posterior: Posterior) -> float:
         return posterior.log_evidence - float(self._observed.weights.sum() * np.log(self.scale))
 
-    def learned(self, posterior: Posterior) -> dict[str, Any]:
-        return self._own.learned()
+    def parameters(self, posterior: Posterior) -> dict[str, float]:
+        return self._own.parameters()
+
+    def noise_model(self) -> tuple[Family, Posterior] | None:
+        return self._own.fit()
 
     @staticmethod
-    def predictive(outputs: Outputs, model: SparseModel) -> distributions.Distribution:
+    def predictive(outputs: Outputs) -> distributions.Distribution:
         """A Gaussian curve plus Student-t noise is taken as one Student-t, with the sum of their variances."""
         mean, variance = outputs.means[:, 0], outputs.covariances[:, 0, 0]
         if not outputs.include_noise:
             return distributions.Normal(mean, np.sqrt(variance))
-        assert model.degrees_of_freedom is not None
         total = outputs.noise + variance
         return distributions.Student(
-            mean, np.sqrt(total), 2 + (model.degrees_of_freedom - 2) * total / outputs.noise
+            mean, np.sqrt(total), 2 + (outputs.parameters["degrees_of_freedom"] - 2) * total / outputs.noise
         )
 
     @staticmethod
     def rough_outputs(observed: Observations) -> Floats:
         return winsorised(observed.y, observed.weights)
-
-
-LIKELIHOOD = Student

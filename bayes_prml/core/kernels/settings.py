@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
@@ -73,3 +74,29 @@ class KernelSettings:
             left, right = (Side.of(rows, name, self.gamma) for rows in (X, Y))
             kernel = Sparse(name, int(self.degree), self.coef0, X.shape[1], left, right)
         return kernel, functions.numbered(len(X)), functions.numbered(len(Y))
+
+
+def resolved_gamma(
+    gamma: float | Floats | str, X: Floats, frequencies: Floats | None = None, *, precomputed: bool = False
+) -> float | Floats:
+    """Turn scikit-learn's "auto" or "scale" into a number. Given `frequencies`, "scale" ignores constant columns."""
+    if not isinstance(gamma, str):
+        return gamma
+    if gamma == "auto" or precomputed:
+        return float(1 / X.shape[1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        if isinstance(X, SparseRows):
+            variance = X.pooled_variance(frequencies)
+        else:
+            variance = X.var() if frequencies is None else _pooled_variance(X, frequencies)
+    if not np.isfinite(variance):
+        raise ValueError("The inputs are so large that their variance overflows. Scale them.")
+    return float(1 / (X.shape[1] * variance)) if variance > 1e-300 else 1.0
+
+
+def _pooled_variance(X: Floats, frequencies: Floats) -> float:
+    varying = X[:, np.ptp(X, axis=0) > 0]
+    if not varying.size:
+        return 0.0
+    share = frequencies / frequencies.sum()
+    return float((share @ (varying - (share @ varying).mean()) ** 2).sum() / X.shape[1])

@@ -1,4 +1,4 @@
-"""Makes one move after another within a small working set. Each is a rank-one update, whose cost does not grow with N."""
+"""Makes one move after another within a working set. Each is a rank-one update, whose cost does not grow with N."""
 
 from typing import NamedTuple
 

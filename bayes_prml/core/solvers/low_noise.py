@@ -12,7 +12,7 @@ import numpy as np
 from bayes_prml.core.solvers.objective import Objective
 from bayes_prml.core.solvers.posterior import Optimum, Posterior
 
-Solver = Callable[[Objective, float, Posterior | None], Optimum]
+Solve = Callable[[Objective, float, Posterior | None], Optimum]
 
 # β is in units where the targets' mean square is 1. Above the first value the data may be free of noise, and a table
 # of up to so many rows tries every lower level, each this factor from the next.
@@ -22,7 +22,7 @@ _MOSTLY_EXPLAINED, _VERY_FEW_ROWS, _LEAP = 10.0, 150, 40.0
 _ROUGH, _CLEAR_GAIN = 0.03, 0.5
 
 
-def with_low_noise_starts(best: Optimum, objective: Objective, tol: float, solve: Solver) -> Optimum:
+def with_low_noise_starts(best: Optimum, objective: Objective, tol: float, solve: Solve) -> Optimum:
     """Return `best`, or a better optimum that is reached with β held high and then set free."""
     likelihood = objective.likelihood
     if likelihood.noise.least == likelihood.noise.greatest or likelihood.n_rows > _FEW_ROWS:

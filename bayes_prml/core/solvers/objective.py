@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.solvers.posterior import Posterior, Sums
 
@@ -31,3 +33,17 @@ class Objective:
         penalties = self.penalties.copy()
         penalties[posterior.design.numbers] = 0.0
         return replace(self, penalties=penalties)
+
+
+def automatic_penalty(n_tests: float, copies: float) -> float:
+    """Return what a function is worth at the threshold z of q²/s, which is (z − 1 − ln z) / 2 nats."""
+    z = copies * threshold(n_tests)  # Copying every row multiplies q²/s, for useless functions too.
+    return float(z - 1 - np.log(z)) / 2
+
+
+def threshold(n_tests: float) -> float:
+    """For a useless function q²/s is χ² with one degree of freedom, and the largest of P seldom passes 2 ln P.
+
+    This is the risk inflation criterion of Foster and George (1994).
+    """
+    return max(2 * float(np.log(n_tests)), 1.0)

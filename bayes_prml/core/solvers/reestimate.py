@@ -8,15 +8,19 @@ import numpy as np
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.progress import announce
 from bayes_prml.core.solvers.additions import final_scores
+from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.moves import reestimated_ridges
 from bayes_prml.core.solvers.objective import Objective
 from bayes_prml.core.solvers.posterior import Optimum, Posterior, Sums, empty_posterior
 from bayes_prml.core.solvers.removals import Removals
 from bayes_prml.core.solvers.scores import Scores
 
+_MOST_SWEEPS = 50_000
 
-def maximise(objective: Objective, *, tol: float, max_sweeps: int, start: Posterior | None = None) -> Optimum:
+
+def maximise(objective: Objective, solver: Solver, start: Posterior | None = None) -> Optimum:
     """Iterate (7.87), or (7.116), until no ln α moves by `tol` and no pruned basis is worth `tol` nats."""
+    tol, max_sweeps = solver.tol, solver.max_iter or _MOST_SWEEPS
     likelihood, removals = objective.likelihood, Removals(objective, tol)
     if (needed := 32 * likelihood.n_weights**2) > likelihood.memory:
         raise ValueError(

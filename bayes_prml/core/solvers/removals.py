@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from bayes_prml.core.solvers.additions import pays_its_penalty
+from bayes_prml.core.solvers.additions import final_scores, pays_its_penalty
 from bayes_prml.core.solvers.moves import LEAST_RIDGE
 from bayes_prml.core.solvers.objective import Objective
 from bayes_prml.core.solvers.posterior import Posterior
@@ -32,6 +32,13 @@ class Removals:
         return _without_unearned(self._objective, posterior) or _without_dependence(
             self._objective, posterior, self._tol
         )
+
+
+def is_optimal(objective: Objective, posterior: Posterior, tol: float) -> bool:
+    """Say whether a solver would stop here."""
+    return (
+        final_scores(objective, posterior, tol).settled(tol) and Removals(objective, tol)(posterior) is None
+    )
 
 
 def _without_unearned(objective: Objective, posterior: Posterior) -> Posterior | None:

@@ -6,6 +6,7 @@ from bayes_prml.core.arrays import Ints
 from bayes_prml.core.progress import announce
 from bayes_prml.core.solvers.additions import RejectedAdditions
 from bayes_prml.core.solvers.damping import Damping
+from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.groups import with_a_group
 from bayes_prml.core.solvers.low_noise import with_low_noise_starts
 from bayes_prml.core.solvers.objective import Objective
@@ -16,7 +17,8 @@ from bayes_prml.core.solvers.starts import better_start
 from bayes_prml.core.solvers.working_set import WorkingSet
 from bayes_prml.errors import advised
 
-# The pruned weights in a working set. Its Gram matrix costs the square of this, and a smaller working set needs more scans.
+_MOST_ROUNDS = 1000
+# The pruned weights in a working set. Its Gram matrix costs the square of this, and a smaller set needs more scans.
 _NEWCOMERS = 100
 # What only improves on a solution (an exchange, a short scan) gets another round while it gains this many nats.
 _WORTH_A_ROUND = 0.5
@@ -30,19 +32,18 @@ _ROUGH_PATIENCE = 2
 # A classifier may settle back to the model that a group had improved on. So each group must beat the last, and a fit
 # takes only so many.
 _MOST_GROUPS = 5
-# A fit to a looser tolerance than this only serves to compare or to screen, and does without them.
-_LOOSEST_TOL_FOR_GROUPS = 0.05
 # A working set's functions cannot be taken in blocks, so they may have this many bytes however small the budget is.
 _LEAST_SET_MEMORY = 2**30
 
 
-def maximise(objective: Objective, *, tol: float, max_rounds: int, start: Posterior | None = None) -> Optimum:
-    """Stop when a scan of every candidate finds no move worth `tol` nats."""
+def maximise(objective: Objective, solver: Solver, start: Posterior | None = None) -> Optimum:
+    """Stop when a scan of every candidate finds no move worth `solver.tol` nats."""
 
     def solve(objective: Objective, tol: float, start: Posterior | None) -> Optimum:
-        return _climb(_Search(objective, tol, start), max_rounds)
+        search = _Search(objective, tol, start, group_moves=solver.group_moves)
+        return _climb(search, solver.max_iter or _MOST_ROUNDS)
 
-    return with_low_noise_starts(solve(objective, tol, start), objective, tol, solve)
+    return with_low_noise_starts(solve(objective, solver.tol, start), objective, solver.tol, solve)
 
 
 def _climb(search: "_Search", max_rounds: int) -> Optimum:
@@ -65,10 +66,12 @@ def _climb(search: "_Search", max_rounds: int) -> Optimum:
 class _Search:
     """The state between rounds: the posterior so far, and the scores of the last scan."""
 
-    def __init__(self, objective: Objective, tol: float, start: Posterior | None = None) -> None:
+    def __init__(
+        self, objective: Objective, tol: float, start: Posterior | None, *, group_moves: bool
+    ) -> None:
         self._objective, self._likelihood, self._tol = objective, objective.likelihood, tol
         self._worth_a_round, self._short_scans = max(tol, _WORTH_A_ROUND), 0
-        self._groups_left = _MOST_GROUPS if tol <= _LOOSEST_TOL_FOR_GROUPS else 0
+        self._groups_left = _MOST_GROUPS if group_moves else 0
         self._last_group = -np.inf
         self._everything = np.arange(self._likelihood.n_weights)
         self._damping, self._removals = Damping(len(self._everything), tol), Removals(objective, tol)
@@ -79,7 +82,7 @@ class _Search:
     def climb_a_working_set(self, *, first: bool) -> float:
         """Make one round of moves, and return the nats that it gained."""
         before, members = self._objective(self.posterior), _members(self.scores, _NEWCOMERS, evenly=first)
-        # A fit that is cycling makes no exchanges, but their candidates could crowd its best move out of the working set.
+        # A fit that is cycling makes no exchanges, but their candidates could crowd its best move out of the set.
         if self._damping.level:
             members = np.union1d(members, self.scores.numbers[self.scores.gains.argmax()])
         self._require_memory(len(members))

@@ -51,8 +51,8 @@ class WorkingSet:
         A classifier's moves trust a quadratic that knows nothing of the rows it already fits well, and may
         delete the very weights that fit them. So each step is judged by the true evidence.
 
-        The quadratic may also value a function far above its penalty, and the true evidence far below. Refusing it would
-        repeat the same round for ever, so a fit that is cycling lets it in, and `removals` then judges it.
+        The quadratic may also value a function far above its penalty, and the true evidence far below. Refusing it
+        would repeat the same round for ever, so a fit that is cycling lets it in, and `removals` then judges it.
         """
         cycling = damping is not None and damping.level > 0
         for variances, mean in self._ever_shorter_steps(posterior, tolerance, max_moves, damping):

@@ -1,4 +1,4 @@
-"""The candidates among which a staged fit is an optimum."""
+"""How a fit went. No prediction depends on it."""
 
 from dataclasses import dataclass
 
@@ -13,3 +13,17 @@ class Tried:
     rows: Ints
     terms: TermFunctions
     offered: Mask  # (K, kernels and terms): whether each was offered to each output
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    log_evidence: float = 0.0  # for y in its own units, and without the penalties
+    sparsity: float = 0.0  # the penalty for each function
+    n_iter: int = 0
+    converged: bool = True
+    copies: float = 1.0  # what the rows' weights were divided by
+    n_cases: int | None = (
+        None  # the rows that differ in their inputs or their target; of the sample, if staged
+    )
+    products: TermFunctions | None = None  # those that were among the candidates, if effects were
+    tried: Tried | None = None  # the candidates among which a staged fit is an optimum

@@ -1,29 +1,22 @@
 """A fitted sparse Bayesian model, and its predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from bayes_prml.core import families as likelihoods
+from bayes_prml.core import families
 from bayes_prml.core.arrays import Floats, Mask, consecutive_slices, covariance_root, pivoted_root
 from bayes_prml.core.distributions import concatenate
+from bayes_prml.core.families.base import Family, Outputs
+from bayes_prml.core.sparse.diagnostics import Diagnostics
 from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.terms.functions import Functions
-from bayes_prml.core.transforms import TRANSFORMS
+from bayes_prml.core.transforms import TRANSFORMS, Clipped
 from bayes_prml.core.workers import Workers
 
 _BAND_DRAWS = 2000
-
-
-class Outputs(NamedTuple):
-    """What a likelihood turns into a distribution: the posterior of the K outputs at n rows, and the noise there."""
-
-    means: Floats  # (n, K)
-    covariances: Floats  # (n, K, K)
-    noise: Floats  # (n,), its squared scale; zeros under a likelihood that has none
-    include_noise: bool  # False asks for the distribution of the target's mean, and not of the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +31,35 @@ class SparseModel:
     covariance: Floats  # of each output's bias and unpruned weights, output after output
     has_bias: bool
     offset: float = 0.0  # what was taken off y for the fit; the intercept includes it
-    noise_precision: float | None = None
+    # The family's own, such as "noise_precision", "degrees_of_freedom" or "dispersion".
+    parameters: dict[str, float] = field(default_factory=dict)
     coverage: Coverage | None = None  # adds to the outputs' variance away from the training rows
     transform: str | None = None  # the outputs and the noise are then those of ln y or √y
     noise: "SparseModel | None" = None  # its output is added to the logarithm of the noise variance
-    degrees_of_freedom: float | None = None
-    dispersion: float | None = None
     # The least and greatest mean, and the greatest variance, of an output whose exponential is taken.
     bounds: tuple[float, float, float] | None = None
     error_scale: float = 1.0  # multiplies the deviations of the outputs and of the learned noise
     nonnegative: bool = False  # whether a Gaussian prediction of y itself is cut off at 0
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
+
+    @property
+    def family(self) -> type[Family]:
+        return families.named(self.likelihood)
+
+    @property
+    def noise_precision(self) -> float | None:
+        return self.parameters.get("noise_precision")
+
+    @property
+    def deviations(self) -> Floats:
+        """Each function's weight's posterior deviation, shape (K, m), and 0 where it is pruned."""
+        found = np.zeros(self.alpha.shape)
+        found[self.in_covariance] = np.sqrt(self.covariance.diagonal())
+        return found[:, int(self.has_bias) :]
 
     def mean(self, X: Floats, workers: Workers) -> Floats:
         """Return the mean of a regression's predictive distribution, (7.90)."""
-        if (
-            likelihoods.named(self.likelihood).identity_link
-            and self.transform is None
-            and not self.nonnegative
-        ):
+        if self.family.link == "identity" and self.transform is None and not self.nonnegative:
             return self.output(X, workers)
         return np.asarray(self.predictive(X, workers).mean())
 
@@ -63,14 +67,15 @@ class SparseModel:
         self, X: Floats, workers: Workers, *, include_noise: bool = True, y_std: Floats | None = None
     ) -> Any:
         """Return the distribution of each row's target, averaged over the posterior of the weights."""
-        likelihood = likelihoods.named(self.likelihood)
+        likelihood = self.family
         # Computed as for `mean`, so that the two agree to the last digit.
-        output = self.output(X, workers) if likelihood.identity_link else None
+        output = self.output(X, workers) if likelihood.link == "identity" else None
         drift = rise = np.zeros(len(X))
         if self.coverage is not None:
             drift, rise = self.coverage.drift(X), self.coverage.rise(X, workers)
         least, greatest, widest = self.bounds or (-np.inf, np.inf, np.inf)
         noise = self.noise_variance(X, workers) * self.error_scale**2
+        scale = Clipped() if self.nonnegative else TRANSFORMS[self.transform]
 
         def block(part: slice) -> Any:
             phi = self._design(X[part])
@@ -85,7 +90,7 @@ class SparseModel:
                 means -= (variances - near) / 2
             known = 0.0 if y_std is None else TRANSFORMS[self.transform].variances(means[:, 0], y_std[part])
             return likelihood.predictive(
-                Outputs(means, covariances, noise[part] + known, include_noise), self
+                Outputs(means, covariances, noise[part] + known, include_noise, self.parameters, scale)
             )
 
         cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
@@ -94,7 +99,7 @@ class SparseModel:
 
     def probability_band(self, X: Floats, level: float) -> Floats:
         """Return the central interval of each class's probability under the posterior, shape (2, n, classes)."""
-        phi, likelihood = self._design(X), likelihoods.named(self.likelihood)
+        phi, likelihood = self._design(X), self.family
         covariances, count = self._output_covariances(phi[:, 0 if self.has_bias else 1 :]), len(self.weights)
         normals = np.random.default_rng(0).standard_normal((_BAND_DRAWS // 2, count))
         normals, certain = np.vstack([normals, -normals]), np.broadcast_to(0.0, (_BAND_DRAWS, count, count))
@@ -102,9 +107,14 @@ class SparseModel:
         for mean, covariance in zip(phi @ self.all_weights.T, covariances, strict=True):
             root = covariance_root(covariance)
             drawn = Outputs(
-                mean + normals[:, : root.shape[1]] @ root.T, certain, np.zeros(_BAND_DRAWS), False
+                mean + normals[:, : root.shape[1]] @ root.T,
+                certain,
+                np.zeros(_BAND_DRAWS),
+                False,
+                self.parameters,
+                TRANSFORMS[None],
             )
-            chances = likelihood.predictive(drawn, self).probabilities()
+            chances = likelihood.predictive(drawn).probabilities()
             ends.append(np.quantile(chances, [(1 - level) / 2, (1 + level) / 2], axis=0))
         return np.stack(ends, axis=1)
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayes_prml.core.families.base import Likelihood
+from bayes_prml.core.families.base import Family
 from bayes_prml.core.solvers.moves import COLLINEARITY_THRESHOLD
+from bayes_prml.core.solvers.objective import automatic_penalty, threshold
 from bayes_prml.core.solvers.posterior import Posterior
 from bayes_prml.core.sparse.alternation import Solved
 
@@ -16,7 +17,7 @@ _WORTH_A_REFIT = 4
 
 
 def solve_with_automatic_penalty(
-    problems: list[Likelihood], solve: Callable[[float], list[Solved]], copies: float
+    problems: list[Family], solve: Callable[[float], list[Solved]], copies: float
 ) -> tuple[float, list[Solved]]:
     """Return the penalty, and the optima under it.
 
@@ -28,7 +29,7 @@ def solve_with_automatic_penalty(
     n_candidates = problems[0].n_weights - problems[0].n_outputs
     optima = solve(automatic_penalty(n_candidates, copies))
     counts = [
-        _pruned_and_independent(each.likelihood, each.optimum.posterior, _threshold(n_candidates))
+        _pruned_and_independent(each.likelihood, each.optimum.posterior, threshold(n_candidates))
         for each in optima
     ]
     if all(_WORTH_A_REFIT * independent < pruned for pruned, independent in counts):
@@ -38,27 +39,11 @@ def solve_with_automatic_penalty(
     return automatic_penalty(n_candidates, copies), optima
 
 
-def automatic_penalty(n_tests: float, copies: float) -> float:
-    """Return what a function is worth at the threshold z of q²/s, which is (z − 1 − ln z) / 2 nats."""
-    z = copies * _threshold(n_tests)  # Copying every row multiplies q²/s, for useless functions too.
-    return float(z - 1 - np.log(z)) / 2
-
-
-def _threshold(n_tests: float) -> float:
-    """For a useless function q²/s is χ² with one degree of freedom, and the largest of P seldom passes 2 ln P.
-
-    This is the risk inflation criterion of Foster and George (1994).
-    """
-    return max(2 * float(np.log(n_tests)), 1.0)
-
-
-def _pruned_and_independent(
-    likelihood: Likelihood, posterior: Posterior, threshold: float
-) -> tuple[int, float]:
-    """Return the number of pruned functions, and how many independent ones would pass `threshold` as often.
+def _pruned_and_independent(likelihood: Family, posterior: Posterior, level: float) -> tuple[int, float]:
+    """Return the number of pruned functions, and how many independent ones would pass `level` as often.
 
     What counts of each is the part that the active ones leave unexplained. A function shares its test with
-    Σ |r|^threshold others, r being their correlations; for a smooth family that is Rice's formula for the rate
+    Σ |r|^level others, r being their correlations; for a smooth family that is Rice's formula for the rate
     at which a Gaussian process crosses a level.
     """
     active = posterior.design.numbers
@@ -74,5 +59,5 @@ def _pruned_and_independent(
         return 0, 1.0
     lengths, stride = np.sqrt(left.diagonal()[usable]), len(pruned) / len(sample)
     correlations = np.minimum(np.abs(left[np.ix_(usable, usable)]) / lengths / lengths[:, None], 1.0)
-    company = 1 + stride * ((correlations**threshold).sum(axis=1) - 1)
+    company = 1 + stride * ((correlations**level).sum(axis=1) - 1)
     return int(stride * usable.sum()), max(float(stride * np.sum(1 / company)), 1.0)

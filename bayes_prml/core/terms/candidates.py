@@ -79,11 +79,6 @@ class KernelCandidates:
         self.labels, self.units, self.cost = centres, np.ones(len(centres)), kernel.cost(points)
         self.worth_storing = not (self._gaussian and points.shape[1] <= _FEW_INPUTS)
 
-    @property
-    def inputs(self) -> Floats:
-        """The distinct training rows."""
-        return self._X[self._rows]
-
     def at(self, some: Ints) -> "KernelCandidates":
         """Return the candidates of some of the rows alone. There must be a centre on every row, or on none."""
         rows = self._rows[some]

@@ -10,7 +10,7 @@ import numpy as np
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.outliers import wild
 from bayes_prml.core.terms.candidates import Probes
-from bayes_prml.core.terms.factors import LINE, LOG, NO_FACTOR, STEP, WAVE, Factor, Term, TermFunctions
+from bayes_prml.core.terms.factors import LINE, LOG, NO_FACTOR, ONE, STEP, WAVE, Factor, Term, TermFunctions
 from bayes_prml.core.terms.functions import Functions
 from bayes_prml.core.workers import Workers
 
@@ -170,6 +170,11 @@ class TermCandidates:
             self._terms = replace(self._terms, means=means)
             if self._values is not None:
                 self._values -= means[:, None]
+
+    @property
+    def interactions(self) -> TermFunctions:
+        """The products among the terms."""
+        return self._terms[np.flatnonzero(self._terms.second.shapes != ONE)]
 
     def at(self, some: Ints) -> "TermCandidates":
         """Return the same terms, with the same means taken off, at some of the rows alone."""

@@ -1,20 +1,19 @@
 """What the two polynomial estimators share: limits, stored state and blocked prediction."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import RegressorMixin
 
 from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.data import Data
 from bayes_prml.core.polynomial.basis import count_terms, raw_powers
 from bayes_prml.core.polynomial.fitting import Curve, Problem
 from bayes_prml.core.polynomial.model import PolynomialModel
 from bayes_prml.errors import advised
-from bayes_prml.estimators.validation import frequencies, known_errors, refuse_masked
+from bayes_prml.estimators.base import Estimator, view
 
 MAX_TERMS = 5_000
 MAX_DEGREE = 100
@@ -52,8 +51,14 @@ def require_finite_powers(X: Floats, degree: int) -> None:
         )
 
 
-class PolynomialBase(RegressorMixin, BaseEstimator):
+class PolynomialBase(RegressorMixin, Estimator):
     """A polynomial held in an orthonormal basis, with Gaussian noise and perhaps uncertain weights."""
+
+    record_: PolynomialModel
+
+    powers_ = view(lambda record: record.powers)
+    y_offset_ = view(lambda record: record.offset)
+    noise_precision_ = view(lambda record: record.noise_precision)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Return the predictive mean and, on request, the deviation including the noise.
@@ -70,8 +75,8 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
         """
         inputs = self._inputs(X)
         if not return_std:
-            return self._record().mean(inputs)
-        distribution = self._record().predictive(inputs)
+            return self.record_.mean(inputs)
+        distribution = self.record_.predictive(inputs)
         return distribution.mean(), distribution.std()
 
     def design_matrix(self, X: ArrayLike) -> Floats:
@@ -83,52 +88,29 @@ class PolynomialBase(RegressorMixin, BaseEstimator):
             One column per row of `powers_`; that of an ignored term is zero.
         """
         inputs = self._inputs(X)
-        varying = self._model.basis.varying(self.powers_)
+        varying = self.record_.basis.varying(self.powers_)
         design = np.zeros((len(inputs), len(varying)))
         design[:, varying] = raw_powers(inputs, self.powers_[varying])
         return design
 
-    def _training_rows(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: Any, y_std: Any = None
-    ) -> tuple[Floats, Floats, Floats, Floats | None]:
-        refuse_masked(X=X, y=y)
-        inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        weights = frequencies(sample_weight, len(inputs))
-        kept = weights > 0
-        targets = targets[kept].astype(np.float64)
-        if (size := np.abs(targets).max()) and abs(np.log10(size)) > _DECADES:
+    def _needs_dense(self) -> str:
+        return "A polynomial"
+
+    def _training_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: Any, **per_row: Any) -> Data:
+        """Return the rows that have weight."""
+        data = self._data(X, y, sample_weight, **per_row)
+        data = data[data.weights > 0]
+        if (size := np.abs(data.y).max()) and abs(np.log10(size)) > _DECADES:
             raise ValueError(f"y is of size {size:.3g}, so its variance cannot be represented. Rescale y.")
-        errors = known_errors(y_std, len(inputs))
-        return inputs[kept], targets, weights[kept], None if errors is None else errors[kept] ** 2
-
-    def _inputs(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self, "coef_")
-        refuse_masked(X=X)
-        return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
-
-    def _record(self) -> PolynomialModel:
-        """Return the frozen record that predictions and the model file read. Public attributes override it."""
-        return replace(
-            self._model, powers=self.powers_, offset=self.y_offset_, noise_precision=self.noise_precision_
-        )
-
-    def _restore(self, model: PolynomialModel) -> None:
-        self._model = model
-        self.powers_, self.y_offset_, self.noise_precision_ = (
-            model.powers,
-            model.offset,
-            model.noise_precision,
-        )
+        return data
 
     def _store(
         self, problem: Problem, curve: Curve, root: Floats, beta: float, *, standardised: bool = False
     ) -> None:
         """Keep the curve, with `root` a square root of the covariance of its orthonormal weights."""
         weights = curve.orthonormal.mean
-        self._restore(
-            PolynomialModel(
-                problem.basis, problem.powers, curve.used, weights, root, problem.offset, beta, standardised
-            )
+        self.record_ = PolynomialModel(
+            problem.basis, problem.powers, curve.used, weights, root, problem.offset, beta, standardised
         )
         self.coef_ = np.zeros(len(problem.powers))
         self.coef_[curve.used] = curve.raw.mean

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayes_prml.arguments import require_choice, require_flag, require_number
 from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Distribution
@@ -24,13 +25,7 @@ from bayes_prml.estimators.polynomial.base import (
     warn_of_overflow,
 )
 from bayes_prml.estimators.predictive import PredictiveMixin
-from bayes_prml.estimators.validation import (
-    require_choice,
-    require_flag,
-    require_number,
-    warn_of_few_skewed_rows,
-    warn_unless_frequencies,
-)
+from bayes_prml.estimators.validation import warn_of_few_skewed_rows, warn_unless_frequencies
 
 SEARCH_MAX_DEGREE = 20
 SEARCH_MAX_TERMS = 600
@@ -105,24 +100,27 @@ class BayesianPolynomialRegressor(PredictiveMixin, PolynomialBase):
     ) -> Self:
         """Fit to X (n_rows, n_features) and y (n_rows,). Sample weights are frequencies, and `y_std` known errors."""
         self._check_arguments()
-        inputs, targets, weights, known = self._training_rows(X, y, sample_weight, y_std)
+        data = self._training_rows(X, y, sample_weight, y_std=y_std)
+        inputs, targets, weights = data.X, data.y, data.weights
         warn_unless_frequencies(weights)
         degrees = self._degrees(inputs)
-        if known is None:
+        if data.y_std is None:
             problem = fitting.pose(inputs, targets, weights, degrees[-1], centre=self.standardize)
             tried = self._try(problem, degrees, inputs, targets, weights, self.noise_precision)
         else:
-            problem, tried = self._try_with_errors(KnownErrors(inputs, targets, weights, known), degrees)
+            problem, tried = self._try_with_errors(
+                KnownErrors(inputs, targets, weights, data.y_std**2), degrees
+            )
         self.degree_ = fitting.best_degree(tried)
         best = tried[self.degree_]
         self.degrees_, self.log_evidences_ = (
             np.array([*tried]),
             np.array([one.log_evidence for one in tried.values()]),
         )
-        self.weight_precision_, self.noise_precision_ = best.alpha, best.beta
+        self.weight_precision_ = best.alpha
         self.log_evidence_ = best.log_evidence
         with np.errstate(over="ignore", invalid="ignore"):
-            self._find_posterior(problem.up_to(self.degree_))
+            self._find_posterior(problem.up_to(self.degree_), best.beta)
         warn_of_overflow(self.sigma_)
         if isinstance(self.degree, str) and self.degree_:
             warn_of_few_skewed_rows(inputs)
@@ -144,29 +142,29 @@ class BayesianPolynomialRegressor(PredictiveMixin, PolynomialBase):
     def design_matrix(self, X: ArrayLike) -> Floats:
         """Return φ, shape (n_rows, n_terms): one column per row of `powers_`, zero for an ignored term."""
         inputs = self._inputs(X)
-        if not self._model.standardised:
+        if not self.record_.standardised:
             return super().design_matrix(X)
-        powers = self.powers_[self._model.used]
+        powers = self.powers_[self.record_.used]
         design = np.zeros((len(inputs), len(self.powers_)))
-        design[:, self._model.used] = self._model.basis.evaluate(inputs, powers) * amplitudes(powers)
+        design[:, self.record_.used] = self.record_.basis.evaluate(inputs, powers) * amplitudes(powers)
         return design
 
     @property
     def design_coef_(self) -> Floats:
         """Posterior mean of the weights of `design_matrix`."""
         mean = self.coef_.copy()
-        if self._model.standardised:
-            mean[self._model.used] = self._model.weights / amplitudes(self.powers_[self._model.used])
+        if self.record_.standardised:
+            mean[self.record_.used] = self.record_.weights / amplitudes(self.powers_[self.record_.used])
         return mean
 
     @property
     def design_sigma_(self) -> Floats:
         """Posterior covariance of the weights of `design_matrix`; an ignored term keeps its prior."""
         sigma = self.sigma_.copy()
-        if self._model.standardised:
-            root = self._model.covariance_root / amplitudes(self.powers_[self._model.used])[:, None]
-            sigma[np.ix_(self._model.used, self._model.used)] = root @ root.T
-        sigma[~self._model.used, ~self._model.used] = 1 / self.weight_precision_
+        if self.record_.standardised:
+            root = self.record_.covariance_root / amplitudes(self.powers_[self.record_.used])[:, None]
+            sigma[np.ix_(self.record_.used, self.record_.used)] = root @ root.T
+        sigma[~self.record_.used, ~self.record_.used] = 1 / self.weight_precision_
         return sigma
 
     def _check_arguments(self) -> None:
@@ -233,24 +231,17 @@ class BayesianPolynomialRegressor(PredictiveMixin, PolynomialBase):
         return problem, {m: replace(one, log_evidence=one.log_evidence + shift) for m, one in tried.items()}
 
     def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
-        return self._record().predictive(inputs, include_noise=include_noise, y_std=y_std)
+        return self.record_.predictive(inputs, include_noise=include_noise, y_std=y_std)
 
     def _output_root(self, inputs: Floats) -> Floats:
-        return self._record().output_root(inputs)
+        return self.record_.output_root(inputs)
 
     def _curve(self, problem: fitting.Problem, penalty: float) -> fitting.Curve:
         return (fitting.fit_standardised_ridge if self.standardize else fitting.fit_ridge)(problem, penalty)
 
-    def _find_posterior(self, problem: fitting.Problem) -> None:
-        curve = self._curve(problem, self.weight_precision_ / self.noise_precision_)
-        noise = self.noise_precision_**-0.5
-        self._store(
-            problem,
-            curve,
-            noise * curve.orthonormal.root,
-            self.noise_precision_,
-            standardised=bool(self.standardize),
-        )
+    def _find_posterior(self, problem: fitting.Problem, beta: float) -> None:
+        curve, noise = self._curve(problem, self.weight_precision_ / beta), beta**-0.5
+        self._store(problem, curve, noise * curve.orthonormal.root, beta, standardised=bool(self.standardize))
         root = noise * curve.raw.root
         self.sigma_ = np.zeros((len(curve.used), len(curve.used)))
         self.sigma_[np.ix_(curve.used, curve.used)] = root @ root.T

@@ -6,16 +6,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayes_prml.arguments import require_flag, require_number
 from bayes_prml.core.polynomial import fitting
 from bayes_prml.estimators.polynomial.base import (
     PolynomialBase,
     require_few_terms,
     require_finite_powers,
     warn_of_overflow,
-)
-from bayes_prml.estimators.validation import (
-    require_flag,
-    require_number,
 )
 
 
@@ -61,7 +58,8 @@ class PolynomialRegressor(PolynomialBase):
         require_number("degree", self.degree, at_least=0, whole=True)
         require_number("penalty", self.penalty, at_least=0)
         require_flag("penalize_intercept", self.penalize_intercept)
-        inputs, targets, weights, _ = self._training_rows(X, y, sample_weight)
+        data = self._training_rows(X, y, sample_weight)
+        inputs, targets, weights = data.X, data.y, data.weights
         require_few_terms(inputs.shape[1], self.degree)
         if self.penalty > 0:
             require_finite_powers(inputs, self.degree)

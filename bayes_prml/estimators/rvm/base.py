@@ -1,61 +1,47 @@
-"""What `RVR` and `RVC` share: their candidates are kernels on the training rows, and terms."""
+"""What `RVR` and `RVC` share: their terms are kernels on the training rows, and the effects of single inputs."""
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Any, NamedTuple, cast
+from numbers import Integral
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.families.observations import Observations
-from bayes_prml.core.kernels.settings import KernelSettings
-from bayes_prml.core.solvers import reestimate
-from bayes_prml.core.sparse.alternation import Solver
-from bayes_prml.core.sparse.model import SparseModel
-from bayes_prml.core.sparse.staged.expansion import Observer
-from bayes_prml.core.sparse.staged.learning import LargeTable, learn_in_stages
-from bayes_prml.core.sparse.staged.rows import Rows
-from bayes_prml.core.terms.candidates import Candidates, KernelCandidates
-from bayes_prml.core.terms.dictionary import Dictionary
-from bayes_prml.core.terms.effects import TermCandidates
-from bayes_prml.core.terms.factors import TermFunctions
+from bayes_prml.arguments import require_choice, require_number
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.data import Data
+from bayes_prml.core.sparse.bases import Effects, Kernels, WidthRule
+from bayes_prml.core.sparse.diagnostics import Tried
+from bayes_prml.core.sparse.spec import Spec
+from bayes_prml.core.sparse.staged.sample import LargeTable
+from bayes_prml.core.terms.effects import KINDS
 from bayes_prml.core.terms.functions import KernelFunctions
-from bayes_prml.core.workers import Workers
+from bayes_prml.estimators.base import view
 from bayes_prml.estimators.kernel_machine import KernelMachine
-from bayes_prml.estimators.rvm.large_tables import read_rows
-from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator, distinct_rows
+from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator, by_output
 from bayes_prml.estimators.rvm.term_table import InputName, term_table
-from bayes_prml.estimators.rvm.terms import Offers, read_dates, read_kinds
-from bayes_prml.estimators.validation import known_errors, require_choice
 from bayes_prml.selection.splitters import Validation
-from bayes_prml.selection.widths import learn_gamma
-
-_MOST_SWEEPS = 50_000
-
-
-class Posed(NamedTuple):
-    """The candidates, kernels first, and the observations. For a staged fit both are of the `table`'s sample."""
-
-    parts: list[Candidates]
-    observed: Observations
-    table: LargeTable | None = None
+from bayes_prml.selection.widths import LearnedWidth
 
 
 class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     solver: str
     n_jobs: int | None
     cv: Any
-    terms: Any = ()
-    dates: Mapping[int, float] | None = None
-    term_functions_: TermFunctions | None
-    relevance_: Ints
-    _offers: Offers | None = None  # shared by the fits of a search to one fold
-
+    terms: Any
+    dates: Mapping[int, float] | None
     _GAMMA_RULES = ("scale", "auto", "learn", "learn_per_input")
+
+    relevance_ = view(lambda record: record.functions[0].rows)
+    relevance_vectors_ = view(lambda record: record.functions[0].centres)
+    dual_coef_ = view(lambda record: by_output(record.weights)[..., : len(record.functions[0].rows)])
+    term_coef_ = view(lambda record: by_output(record.weights)[..., len(record.functions[0].rows) :])
+    term_functions_ = view(lambda record: record.functions[1] if len(record.functions) > 1 else None)
+    intercept_ = view(
+        lambda record: float(record.intercept[0]) if len(record.intercept) == 1 else record.intercept
+    )
 
     @property
     def coef_(self) -> Floats:
@@ -67,43 +53,23 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         """The kept terms by name, with each one's kind, coefficient and posterior deviation."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
-        dates = self._dated
-        return self._term_table([InputName(name, days_per_unit=dates.get(k)) for k, name in enumerate(names)])
+        dates = read_dates(self.dates, self.n_features_in_)
+        inputs = [InputName(name, days_per_unit=dates.get(k)) for k, name in enumerate(names)]
+        return term_table(self.record_, inputs, getattr(self, "classes_", None))
 
     @property
-    def _dated(self) -> dict[int, float]:
-        return read_dates(self.dates, self.n_features_in_)
-
-    def _term_table(self, inputs: list[InputName]) -> pd.DataFrame:
-        return term_table(self._record(), inputs, getattr(self, "classes_", None))
-
-    @property
-    def _has_terms(self) -> bool:
-        return bool(read_kinds(self.terms))
+    def tried_(self) -> Tried:
+        """The candidates among which a staged fit of a large table is an optimum."""
+        if (tried := self.record_.diagnostics.tried) is None:
+            raise AttributeError("tried_ exists only after a staged fit of a large table.")
+        return tried
 
     @property
     def _learns_width(self) -> bool:
         return isinstance(self.gamma, str) and self.gamma in ("learn", "learn_per_input")
 
-    @property
-    def _magnified(self) -> bool:
-        """Whether a prediction is the exponential or the square of the functions' sum."""
-        return False
-
-    def _check_arguments(self) -> None:
-        super()._check_arguments()
-        require_choice("solver", self.solver, ("sequential", "staged", "reestimate"))
-        if self._precomputed and self.solver == "staged":
-            raise ValueError("solver='staged' needs the inputs, which kernel='precomputed' does not give.")
-        kinds = read_kinds(self.terms)
-        if self._precomputed and kinds:
-            raise ValueError("Terms need the inputs, which kernel='precomputed' does not give.")
-        if self.kernel is None and not kinds:
-            raise ValueError(
-                "With kernel=None the model has only its terms; give some, such as terms=('linear',)."
-            )
-        if "seasons" in kinds and self.dates is None:
-            raise ValueError("The terms 'seasons' need `dates`, which says which inputs are dates.")
+    def _kernel_functions(self) -> KernelFunctions:
+        return cast(KernelFunctions, self.record_.functions[0])
 
     def _needs_dense(self) -> str | None:
         arguments = {
@@ -115,108 +81,78 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         }
         return next((name for name, given in arguments.items() if given), super()._needs_dense())
 
-    def _kernel_settings(self, gamma: float | Floats) -> KernelSettings:
-        """A model without a kernel is one that is offered no centres."""
-        return KernelSettings("rbf" if self.kernel is None else self.kernel, gamma, self.degree, self.coef0)
-
-    def _other_solver(self) -> Solver | None:
-        if self.solver != "reestimate":
-            return None
-        return partial(reestimate.maximise, tol=self.tol, max_sweeps=self.max_iter or _MOST_SWEEPS)
-
-    def _reader(self, rows: Rows) -> Observer:
-        """Return the way to read any block of these rows as `_observe` has read their sample."""
-        raise NotImplementedError
-
     def _pose(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        y_std: ArrayLike | None,
-        workers: Workers,
-    ) -> Posed:
-        """Check the arguments and the data, and settle the kernel's width and the terms."""
-        self._check_arguments()
-        for stale in ("screened_products_", "tried_"):
-            self.__dict__.pop(stale, None)
-        if self.solver != "staged":
-            X, y, weights = self._training_data(X, y, sample_weight)
-            validation = self._validation(X, y, groups)
-            return Posed(*self._candidates(X, y, weights, known_errors(y_std, len(y)), validation, workers))
-        rows, sample, validation = read_rows(self, X, y, sample_weight, groups, y_std, workers)
-        held = sample.rows
-        parts, observed = self._candidates(held.X, held.y, held.weights, held.y_std, validation, workers)
-        return Posed(parts, observed, LargeTable(rows, sample, self._reader(rows)))
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, min_alpha: float = 0.0, **per_row: Any
+    ) -> tuple[Spec, Data | LargeTable]:
+        """Check the arguments and the rows. The caller completes the spec with its response."""
+        prior, solver, kinds = self._prior(min_alpha), self._solver(self.solver), self._checked_kinds()
+        data = self._rows(X, y, sample_weight, groups=groups if self._learns_width else None, **per_row)
+        held = data if isinstance(data, Data) else data.sample
+        kernels = Kernels(self.kernel, self._width(held), self.degree, self.coef0)
+        dates = read_dates(self.dates, held.X.shape[1])
+        return Spec(
+            (kernels, Effects(kinds)) if kinds else (kernels,), prior=prior, solver=solver, dates=dates
+        ), data
 
-    def _validation(self, X: Floats, y: Any, groups: ArrayLike | None) -> Validation:
-        """Return the way in which the search for a width is to hold rows out."""
-        cv, groups = (self.cv, groups) if self._learns_width else (None, None)
-        return Validation.of(cv, X, y, groups, classes=is_classifier(self))
+    def _checked_kinds(self) -> tuple[str, ...]:
+        kinds = read_kinds(self.terms)
+        if self._precomputed and self.solver == "staged":
+            raise ValueError("solver='staged' needs the inputs, which kernel='precomputed' does not give.")
+        if self._precomputed and kinds:
+            raise ValueError("Terms need the inputs, which kernel='precomputed' does not give.")
+        if self.kernel is None and not kinds:
+            raise ValueError(
+                "With kernel=None the model has only its terms; give some, such as terms=('linear',)."
+            )
+        if "seasons" in kinds and self.dates is None:
+            raise ValueError("The terms 'seasons' need `dates`, which says which inputs are dates.")
+        return kinds
 
-    def _candidates(
-        self,
-        X: Floats,
-        y: Any,
-        weights: Floats,
-        y_std: Floats | None,
-        validation: Validation,
-        workers: Workers,
-    ) -> tuple[list[Candidates], Observations]:
-        rows, row = distinct_rows(X, weights, precomputed=self._precomputed)
-        observed = self._observe(row, y, weights, y_std)
-        if self._learns_width:
-            gamma = learn_gamma(self, X[rows], observed, validation[np.flatnonzero(weights)])
-        else:
-            gamma = self._fixed_gamma(X if self._precomputed else X[rows], observed.totals)
-        centres = rows[:0] if self.kernel is None else rows
-        parts: list[Candidates] = [KernelCandidates(self._kernel_settings(gamma), X, rows, centres)]
-        if self._has_terms:
-            parts.append(self._offered_terms(X[rows], observed, workers))
-        return parts, observed
+    def _rows(self, X: Any, y: Any, sample_weight: Any, **per_row: Any) -> Data | LargeTable:
+        """The staged solver leaves Dask's arrays where they are."""
+        if not (self.solver == "staged" and hasattr(X, "__dask_graph__")):
+            return self._data(X, y, sample_weight, **per_row)
+        from bayes_prml.estimators.rvm.dask_rows import large_table
 
-    def _solve(self, posed: Posed, workers: Workers, min_alpha: float = 0.0, **options: Any) -> None:
-        """Maximise the evidence, and set the fitted attributes. A small table has no need of stages."""
-        parts, observed, table = posed
-        if table is None or not table.needs_stages(len(observed.totals)):
-            self._learn(parts, observed, workers, min_alpha, **options)
-        else:
-            bias = bool(self.fit_intercept)
-            dictionary = Dictionary(parts, len(observed.totals), workers, bias=bias, scanned=False)
-            rules = self._rules(options, min_alpha)
-            learned, self.tried_ = learn_in_stages(table, dictionary, observed, rules)
-            self._keep(learned, observed)
-        if table is not None:
-            self.relevance_ = table.sample.rows.numbers[self.relevance_]
+        if not (self.cv is None or isinstance(self.cv, Integral)):
+            raise ValueError("With Dask arrays, cv must be None or a number of folds.")
+        table = large_table(X, y, sample_weight, per_row, classes=is_classifier(self))
+        self._data(table.sample.X, table.sample.y, table.sample.weights)
+        return table
 
-    def _offered_terms(self, X: Floats, observed: Observations, workers: Workers) -> TermCandidates:
-        offers = self._offers or Offers()
-        if "products" in read_kinds(self.terms):
-            self.screened_products_ = TermFunctions.of(offers.products(self, X, observed, workers))
-        return offers.candidates(self, X, observed, workers)
-
-    def _record(self) -> SparseModel:
-        kernels = KernelFunctions(
-            self._kernel_settings(self.gamma_), self.relevance_, self.relevance_vectors_
-        )
-        return SparseModel(
-            functions=(kernels,) if self.term_functions_ is None else (kernels, self.term_functions_),
-            weights=np.hstack([np.atleast_2d(self.dual_coef_), np.atleast_2d(self.term_coef_)]),
-            intercept=np.atleast_1d(self.intercept_),
-            **self._likelihood_fields(),
+    def _width(self, data: Data) -> float | Floats | str | WidthRule:
+        if not self._learns_width:
+            return self._checked_gamma(data.X.shape[1])
+        if not (isinstance(self.kernel, str) and self.kernel in ("rbf", "laplacian")):
+            raise ValueError(f"gamma={self.gamma!r} needs kernel='rbf' or 'laplacian'.")
+        validation = Validation.of(self.cv, data, classes=is_classifier(self))
+        return LearnedWidth(
+            self.kernel, self.gamma == "learn_per_input", validation, self.n_jobs, self.memory_mb
         )
 
-    def _restore(self, model: SparseModel) -> None:
-        super()._restore(model)
-        kernels, one = cast(KernelFunctions, model.functions[0]), len(model.weights) == 1
-        self.gamma_, self.relevance_, self.relevance_vectors_ = (
-            kernels.kernel.gamma,
-            kernels.rows,
-            kernels.centres,
+
+def read_kinds(terms: Any) -> tuple[str, ...]:
+    """Return the kinds of term that were asked for. One name stands for a tuple of it."""
+    if terms is None or isinstance(terms, str):
+        terms = () if terms is None else (terms,)
+    if not isinstance(terms, tuple | list | set | frozenset):
+        raise ValueError(f"terms must be a tuple of names, such as ('linear', 'additive'), not {terms!r}.")
+    for kind in terms:
+        require_choice("each of terms", kind, KINDS)
+    return tuple(kind for kind in KINDS if kind in terms)
+
+
+def read_dates(dates: Any, n_inputs: int) -> dict[int, float]:
+    """Return the days in one unit of each input that is a date."""
+    if dates is None:
+        return {}
+    if not (
+        isinstance(dates, Mapping) and all(isinstance(k, Integral) and k in range(n_inputs) for k in dates)
+    ):
+        raise ValueError(
+            f"dates must be a dict from the positions of inputs, 0 to {n_inputs - 1}, to the days in one unit of "
+            f"each, such as {{0: 1.0}}; not {dates!r}."
         )
-        self.term_functions_ = cast(TermFunctions, model.functions[1]) if len(model.functions) > 1 else None
-        weights = model.weights[0] if one else model.weights
-        self.dual_coef_: Floats = weights[..., : len(kernels.rows)]
-        self.term_coef_: Floats = weights[..., len(kernels.rows) :]
-        self.intercept_: float | Floats = float(model.intercept[0]) if one else model.intercept
+    for days in dates.values():
+        require_number("each value of dates", days, above=0)
+    return {int(column): float(days) for column, days in dates.items()}

@@ -12,17 +12,33 @@ import numpy as np
 from distributed import get_client
 from sklearn.utils import check_array
 
-from bayes_prml.core.sparse.staged.rows import BLOCK, Block, Result
-from bayes_prml.estimators.validation import require_labels
+from bayes_prml.core.data import Data
+from bayes_prml.core.sparse.staged.rows import BLOCK, Result, blocks
+from bayes_prml.core.sparse.staged.sample import LargeTable
+from bayes_prml.estimators.validation import PER_ROW, require_labels
 from bayes_prml.resources import working
 
 _MERGED_AT_ONCE = 4
 
 
+def large_table(X: Any, y: Any, sample_weight: Any, per_row: dict[str, Any], *, classes: bool) -> LargeTable:
+    """Return the rows, checked chunk by chunk, with their sample. `per_row` holds the other fields of `Data`."""
+    if not hasattr(X, "rechunk"):
+        raise ValueError("Of Dask's collections only arrays can be fitted. Pass X.to_dask_array().")
+    given = {name: values for name, values in per_row.items() if values is not None}
+    if "y_std" in given and not da.asarray(given["y_std"]).any():
+        del given["y_std"]
+    columns = {"y": y, "sample_weight": 1.0 if sample_weight is None else sample_weight, **given}
+    table = LargeTable.of(DaskRows(X, columns, classes=classes), classes=classes)
+    if not table.n_rows:
+        raise ValueError("Every sample weight is zero, so there is nothing to fit.")
+    return table
+
+
 class DaskRows:
     """Each chunk is summed where it is held, and only the sums travel. Dask recomputes what a lost worker held."""
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, y_std: Any, *, numeric: bool) -> None:
+    def __init__(self, X: Any, columns: dict[str, Any], *, classes: bool) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must have two dimensions, rows and inputs, but it has {X.ndim}.")
         X = _with_known_chunks(X)
@@ -30,15 +46,12 @@ class DaskRows:
             raise ValueError(f"X has shape {X.shape}, so there is nothing to fit.")
         edges = np.unique(np.r_[0, np.cumsum(X.chunks[0])[:-1] // BLOCK * BLOCK, len(X)])
         sizes = tuple(np.diff(edges).tolist())
-        columns = {"y": y, "sample_weight": 1.0 if sample_weight is None else sample_weight}
-        if y_std is not None and bool(da.asarray(y_std).any()):
-            columns["y_std"] = y_std
         pieces = [
             X.rechunk((sizes, -1)).to_delayed().ravel(),
             *(_column(name, values, sizes).to_delayed() for name, values in columns.items()),
         ]
         self._chunks = [
-            dask.delayed(_checked)(start, *own, numeric=numeric)
+            dask.delayed(_checked)(start, *own, names=[*columns][2:], classes=classes)
             for start, *own in zip(edges[:-1].tolist(), *pieces, strict=True)
         ]
         # A cluster keeps the rows between passes. Without one they are read afresh, since they may not fit in memory.
@@ -46,7 +59,7 @@ class DaskRows:
             client = get_client()
             self._chunks = client.persist(self._chunks)
 
-    def reduce(self, task: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce(self, task: Callable[[Data], Result], merge: Callable[[Result, Result], Result]) -> Result:
         shared = dask.delayed((task, merge), traverse=False)
         results = [dask.delayed(_over_blocks)(shared, chunk) for chunk in self._chunks]
         while len(results) > 1:
@@ -64,29 +77,31 @@ def _column(name: str, values: Any, sizes: tuple[int, ...]) -> Any:
     """Return one value for each row, in chunks of these sizes. A single number stands for every row."""
     if isinstance(values, Real) and name != "y":
         return da.full(sum(sizes), values, chunks=(sizes,))
+    if not dask.is_dask_collection(values):  # Dask cannot choose the chunks of text by itself.
+        values = da.from_array(np.asarray(values), chunks=-1)
     column = _with_known_chunks(da.asarray(values))
     if column.shape != (sum(sizes),):
         raise ValueError(f"{name} has shape {column.shape}, but there are {sum(sizes)} rows.")
     return column.rechunk((sizes,))
 
 
-def _checked(start: int, X: Any, y: Any, weights: Any, y_std: Any = None, *, numeric: bool) -> Block:
+def _checked(start: int, X: Any, y: Any, weights: Any, *more: Any, names: list[str], classes: bool) -> Data:
     X = check_array(X, dtype=np.float64, order="C", input_name="X")
-    y = check_array(y, dtype=np.float64 if numeric else None, ensure_2d=False, input_name="y")
-    if not numeric:
+    y = check_array(y, dtype=None if classes else np.float64, ensure_2d=False, input_name="y")
+    if classes:
         require_labels(y)
-    weights, y_std = (
-        None
-        if values is None
-        else check_array(values, dtype=np.float64, ensure_2d=False, ensure_non_negative=True, input_name=name)
-        for name, values in {"sample_weight": weights, "y_std": y_std}.items()
+    # A chunk whose known errors are all 0 must still have the field, like the other chunks.
+    checked = {name: PER_ROW[name](values, len(X)) for name, values in zip(names, more, strict=True)}
+    fields = {name: np.zeros(len(X)) if values is None else values for name, values in checked.items()}
+    weights = check_array(
+        weights, dtype=np.float64, ensure_2d=False, ensure_non_negative=True, input_name="sample_weight"
     )
-    return Block(np.arange(start, start + len(X)), X, y, weights, y_std)
+    return Data(X, y, weights, np.arange(start, start + len(X)), **fields)
 
 
 def _over_blocks(
-    shared: tuple[Callable[[Block], Result], Callable[[Result, Result], Result]], chunk: Block
+    shared: tuple[Callable[[Data], Result], Callable[[Result, Result], Result]], chunk: Data
 ) -> Result:
     task, merge = shared
     with working(memory_mb=1024):  # Dask runs the threads here, so BLAS must not run its own.
-        return reduce(merge, map(task, chunk.blocks()))
+        return reduce(merge, map(task, blocks(chunk)))

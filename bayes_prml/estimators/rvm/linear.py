@@ -1,68 +1,52 @@
 """Sparse Bayesian learning on the columns of X themselves: which of them matter, with error bars."""
 
+from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
-from sklearn.base import is_classifier
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.data import Data
+from bayes_prml.core.sparse.bases import Columns
 from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse.spec import Spec
 from bayes_prml.core.sparse_rows import dense
-from bayes_prml.core.terms.candidates import ColumnCandidates
 from bayes_prml.core.terms.functions import ColumnFunctions
-from bayes_prml.core.terms.sparse_columns import SparseColumnCandidates
-from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier, SparseEstimator, distinct_rows
-from bayes_prml.estimators.rvm.sparse_regressor import SparseRegressor
-from bayes_prml.estimators.validation import ClassWeight, known_errors, require_flag, warn_of_few_skewed_rows
-from bayes_prml.resources import working
+from bayes_prml.estimators.base import view
+from bayes_prml.estimators.rvm.sparse_bayes import (
+    SparseClassifier,
+    SparseEstimator,
+    SparseRegressor,
+)
+from bayes_prml.estimators.validation import ClassWeight, warn_of_few_skewed_rows
+
+
+def _by_column(record: SparseModel, values: Floats) -> Floats:
+    """Spread a value for each output and kept column over all the columns."""
+    columns = cast(ColumnFunctions, record.functions[0])
+    spread = np.zeros((len(values), len(columns.offsets)))
+    spread[:, columns.columns] = values
+    # As in scikit-learn, a classifier has a row of coefficients even where there is only one.
+    return spread if record.family.target == "class" else spread[0]
 
 
 class SparseLinearModel(SparseEstimator):
     """What `SparseBayesRegressor` and `SparseBayesClassifier` share: their candidates are the columns of X."""
 
-    def _fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        y_std: ArrayLike | None = None,
-        **options: Any,
-    ) -> Self:
-        self._check_arguments()
-        require_flag("fit_intercept", self.fit_intercept)
-        X, y, weights = self._training_data(X, y, sample_weight)
-        rows, row = distinct_rows(X, weights)
-        observed = self._observe(row, y, weights, known_errors(y_std, len(y)))
-        kind: Any = SparseColumnCandidates if issparse(X) else ColumnCandidates
-        columns = kind(X, rows, observed.totals, centre=bool(self.fit_intercept))
-        with working(self.memory_mb) as workers:
-            self._learn([columns], observed, workers, **options)
-        warn_of_few_skewed_rows(dense(X[:, self.support_])[rows])
-        return self
+    support_ = view(lambda record: record.functions[0].columns)
+    X_offset_ = view(lambda record: record.functions[0].offsets)
+    coef_ = view(lambda record: _by_column(record, record.weights))
+    coef_std_ = view(lambda record: _by_column(record, record.deviations))
+    intercept_ = view(
+        lambda record: record.intercept if record.family.target == "class" else float(record.intercept[0])
+    )
 
-    def _record(self) -> SparseModel:
-        return SparseModel(
-            functions=(ColumnFunctions(self.support_, self.X_offset_),),
-            weights=np.atleast_2d(self.coef_)[:, self.support_],
-            intercept=np.atleast_1d(self.intercept_),
-            **self._likelihood_fields(),
-        )
+    def _spec(self) -> Spec:
+        return Spec((Columns(),), prior=self._prior(), solver=self._solver())
 
-    def _restore(self, model: SparseModel) -> None:
-        super()._restore(model)
-        columns = cast(ColumnFunctions, model.functions[0])
-        self.support_, self.X_offset_ = columns.columns, columns.offsets
-        deviations = np.zeros(model.alpha.shape)
-        deviations[model.in_covariance] = np.sqrt(model.covariance.diagonal())
-        coef, std = np.zeros((2, len(model.weights), len(columns.offsets)))
-        coef[:, self.support_], std[:, self.support_] = model.weights, deviations[:, int(model.has_bias) :]
-        # As in scikit-learn, a classifier has a row of coefficients even where there is only one.
-        rows = is_classifier(self)
-        self.coef_: Floats = coef if rows else coef[0]
-        self.coef_std_: Floats = std if rows else std[0]
-        self.intercept_: Any = model.intercept if rows else float(model.intercept[0])
+    def _warn_of_few_skewed_rows(self, data: Data) -> None:
+        warn_of_few_skewed_rows(dense(data.X[:, self.support_])[data.weights > 0])
 
 
 class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
@@ -131,8 +115,11 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
         y_std: ArrayLike | None = None,
     ) -> Self:
         """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies, and `y_std` known errors."""
-        options = {"centre": bool(self.fit_intercept), "noise_precision": self.noise_precision}
-        return self._fit(X, y, sample_weight, y_std, **options)
+        spec = replace(self._spec(), response=self._response(centre=bool(self.fit_intercept)))
+        self._fit(spec, data := self._data(X, y, sample_weight, y_std=y_std))
+        self._warn_of_memorising()
+        self._warn_of_few_skewed_rows(data)
+        return self
 
     def predict(self, X: ArrayLike, return_std: bool = False, *, return_cov: bool = False) -> Any:
         """Return the predictive mean (7.90) and, if asked, the deviation (7.91) or the covariance, with the noise."""
@@ -185,4 +172,6 @@ class SparseBayesClassifier(SparseClassifier, SparseLinearModel):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n_rows, n_inputs) and the labels y (n_rows,). Sample weights are frequencies."""
-        return self._fit(X, y, sample_weight)
+        self._fit_classes(self._spec(), data := self._data(X, y, sample_weight))
+        self._warn_of_few_skewed_rows(data)
+        return self

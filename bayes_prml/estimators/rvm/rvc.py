@@ -5,14 +5,11 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from bayes_prml.core.sparse.staged.expansion import Observer
-from bayes_prml.core.sparse.staged.rows import Rows
+from bayes_prml.arguments import require_choice, require_number
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.rvm.base import RelevanceVectorMachine
-from bayes_prml.estimators.rvm.large_tables import ClassReader, class_totals
 from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier
-from bayes_prml.estimators.validation import ClassWeight, encode_classes, require_choice, require_number
-from bayes_prml.resources import working
+from bayes_prml.estimators.validation import ClassWeight
 
 
 class RVC(SparseClassifier, RelevanceVectorMachine):
@@ -97,22 +94,7 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fit to X (n_rows, n_inputs) and labels y (n_rows,). Sample weights are frequencies; `groups` go to `cv`."""
-        with working(self.memory_mb) as workers:
-            self._solve(self._pose(X, y, sample_weight, groups, None, workers), workers, self.min_alpha)
-        return self
-
-    def _reader(self, rows: Rows) -> Observer:
-        """Balanced class weights follow from the whole table, and not from its sample."""
-        if self.class_weight is not None:
-            totals = class_totals(rows, self.classes_)
-            self.class_weight_ = encode_classes(self.classes_, totals, self.class_weight)[2]
-        return ClassReader(self.classes_, self.class_weight_)
-
-    @property
-    def _likelihood(self) -> str:
-        return super()._likelihood if len(self.classes_) == 2 else self.multi_class
-
-    def _check_arguments(self) -> None:
-        super()._check_arguments()
         require_choice("multi_class", self.multi_class, ("softmax", "ovr"))
         require_number("min_alpha", self.min_alpha, at_least=0)
+        self._fit_classes(*self._pose(X, y, sample_weight, groups, self.min_alpha), self.multi_class)
+        return self

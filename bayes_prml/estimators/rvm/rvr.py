@@ -3,33 +3,21 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from bayes_prml.core import families as likelihoods
-from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.distributions import Distribution
-from bayes_prml.core.families.observations import Observations
-from bayes_prml.core.families.response import COUNTS, on_the_models_scale, require_sense
-from bayes_prml.core.sparse.model import SparseModel
-from bayes_prml.core.sparse.novelty import Coverage, cover
-from bayes_prml.core.sparse.staged.expansion import Observer
-from bayes_prml.core.sparse.staged.rows import Rows
-from bayes_prml.core.terms.candidates import KernelCandidates
+from bayes_prml.arguments import require_choice, require_flag, require_number
+from bayes_prml.core import families
+from bayes_prml.core.sparse.spec import Bands
+from bayes_prml.estimators.base import view
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.rvm.base import RelevanceVectorMachine
-from bayes_prml.estimators.rvm.large_tables import AmountReader
-from bayes_prml.estimators.rvm.sparse_regressor import SparseRegressor
-from bayes_prml.estimators.rvm.terms import drifts
-from bayes_prml.estimators.validation import require_choice, require_flag, require_number
-from bayes_prml.resources import working
+from bayes_prml.estimators.rvm.sparse_bayes import SparseRegressor
 
-# Under an exponential the variance raises the mean too. This much raises it by two thirds.
-_MOST_FAR_LOG_VARIANCE = 1.0
 _VARIANCES = ("book", "augmented")
 
 
@@ -121,11 +109,16 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     likelihood_, transform_, y_offset_, gamma_, sparsity_, n_iter_, converged_
     """
 
-    likelihood, noise, error_scale, nonnegative = "gaussian", "constant", 1.0, False
-    _judged = False  # on held-out rows by a search, as a learned width is
-    _coverage: Coverage | None
-    _bounds: tuple[float, float, float] | None
+    likelihood_ = view(lambda record: record.likelihood)
+    transform_ = view(lambda record: record.transform)
+    error_scale_ = view(lambda record: record.error_scale)
+    nonnegative_ = view(lambda record: record.nonnegative)
+    noise_model_ = view(lambda record: record.noise)
+    degrees_of_freedom_ = view(lambda record: record.parameters.get("degrees_of_freedom"))
+    dispersion_ = view(lambda record: record.parameters.get("dispersion"))
+    copies_ = view(lambda record: record.diagnostics.copies)
 
+    tuned = False  # whether a search chose the arguments on held-out rows, as it does a learned width
     _REMEDY_FOR_MEMORISING = (
         "The kernel is too narrow for so few rows: use gamma='learn_per_input', or SparseBayesRegressor to find the "
         "columns that matter."
@@ -202,7 +195,8 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.likelihood in COUNTS or self._transform is not None
+        log_link = self.likelihood in families.of_amounts() and families.named(self.likelihood).link == "log"
+        tags.target_tags.positive_only = log_link or self._transform is not None
         return tags
 
     def fit(
@@ -219,34 +213,20 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Sample weights are frequencies, and `groups` go to `cv`. `y_std` is each row's known measurement error, in y's
         units, whose variance is added to that of the learned noise.
         """
-        with working(self.memory_mb) as workers:
-            posed = self._pose(X, y, sample_weight, groups, y_std, workers)
-            candidates, observed = cast(KernelCandidates, posed.parts[0]), posed.observed
-            options: dict[str, Any] = {"centre": bool(self.fit_intercept and self.center_y)}
-            if self.likelihood not in COUNTS:
-                options["noise_precision"] = self.noise_precision
-                options["noise_inputs"] = candidates.inputs if self.noise == "varying" else None
-            self._solve(posed, workers, **options)
-        self.transform_, self.error_scale_ = self._transform, float(self.error_scale)
-        self.nonnegative_ = (
-            bool(self.nonnegative) and self.likelihood == "gaussian" and self._transform is None
+        chosen = self.tuned or self._learns_width
+        require_amount_options(self.likelihood, self.noise, self._transform)
+        response = self._response(
+            likelihood=self.likelihood,
+            transform=self._transform,
+            noise=self.noise,
+            centre=bool(self.fit_intercept and self.center_y),
+            count_copies_once=chosen and self.noise_precision is None,
         )
-        if not self._exponential and self.variance == "book":
-            return self
-        rough = likelihoods.named(self._likelihood).rough_outputs(observed)
-        variance = float(np.cov(rough, aweights=observed.weights, ddof=0))
-        if self._exponential:
-            # The exponential would turn one far row into a prediction that outweighs all other errors.
-            reach = max(float(np.ptp(rough)), 4.0)
-            self._bounds = float(rough.min() - 4 * reach), float(rough.max() + reach / 4), max(variance, 1.0)
-        if self.variance == "augmented":
-            with working(self.memory_mb) as workers:
-                gamma = self.gamma_ if self.kernel == "rbf" else 0.0
-                far = min(variance, _MOST_FAR_LOG_VARIANCE) if self._exponential else variance
-                self._coverage = replace(
-                    cover(candidates.inputs, gamma, far, workers),
-                    drifts=drifts(self._record(), candidates.inputs, observed, self._dated, workers),
-                )
+        bands = self._bands()
+        spec, data = self._pose(X, y, sample_weight, groups, y_std=y_std)
+        self._fit(replace(spec, response=response, bands=bands), data)
+        if not chosen:
+            self._warn_of_memorising()
         return self
 
     def predict(
@@ -256,40 +236,27 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
 
         `variance="book"` gives (7.91) from a model that was fitted with "augmented".
         """
-        model, variance = self, self.variance if variance is None else variance
+        check_is_fitted(self)
+        variance, augmented = (
+            self.variance if variance is None else variance,
+            self.record_.coverage is not None,
+        )
         require_choice("variance", variance, _VARIANCES)
-        if variance == "book" and getattr(self, "_coverage", None) is not None:
-            model = copy(self)
-            model._coverage = None
-        result = model._predict(X, return_std, return_cov)
-        if (return_std or return_cov) and variance == "augmented" and self._coverage is None:
+        if variance == "book" and augmented:
+            book = copy(self)
+            book.record_ = replace(self.record_, coverage=None)
+            return book.predict(X, return_std, return_cov=return_cov, variance=variance)
+        if (return_std or return_cov) and variance == "augmented" and not augmented:
             raise ValueError(
                 "The augmented variance needs a model that was fitted with variance='augmented'."
             )
-        return result
+        return self._predict(X, return_std, return_cov)
 
     @property
     def _transform(self) -> str | None:
         return vars(self).get("transform")
 
-    @property
-    def _chooses(self) -> bool:
-        return self._learns_width or self._judged
-
-    @property
-    def _magnified(self) -> bool:
-        return self._exponential or self._transform == "sqrt"
-
-    @property
-    def _exponential(self) -> bool:
-        return self._transform == "log" or self.likelihood in COUNTS
-
-    @property
-    def _likelihood(self) -> str:
-        return self.likelihood
-
-    def _check_arguments(self) -> None:
-        super()._check_arguments()
+    def _bands(self) -> Bands:
         require_choice("variance", self.variance, _VARIANCES)
         require_number("error_scale", self.error_scale, above=0)
         require_flag("nonnegative", self.nonnegative)
@@ -302,47 +269,12 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
                 raise ValueError(
                     f"{name}={value!r} needs the inputs, which kernel='precomputed' does not give."
                 )
+        return Bands(self.variance == "augmented", float(self.error_scale), bool(self.nonnegative))
 
-    def _observe(self, row: Ints, y: Floats, weights: Floats, y_std: Floats | None) -> Observations:
-        """Also take the targets, and their known errors, to the scale of the transform."""
-        given = {"noise_precision": self.noise_precision is not None, "y_std": y_std is not None}
-        require_sense(self.likelihood, self.noise, self._transform, **given)
-        return on_the_models_scale(super()._observe(row, y, weights, y_std), self.likelihood, self._transform)
 
-    def _reader(self, rows: Rows) -> Observer:
-        return AmountReader.of(rows, self.likelihood, self._transform, self.copies_)
-
-    def _copies(self, observed: Observations) -> float:
-        """A model that chooses for itself counts copies of a row once, since they make any fit look free of noise."""
-        self.copies_ = observed.copies() if self._chooses and self.noise_precision is None else 1.0
-        return self.copies_
-
-    def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
-        if not self._chooses:
-            super()._warn_of_memorising(model, observed)
-
-    def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
-        if y_std is not None:
-            require_sense(self.likelihood_, "constant", None, y_std=True)
-        return super()._distribution(inputs, include_noise, y_std)
-
-    def _record(self) -> SparseModel:
-        return replace(
-            super()._record(),
-            likelihood=self.likelihood_,
-            coverage=self._coverage,
-            transform=self.transform_,
-            noise=self.noise_model_,
-            degrees_of_freedom=self.degrees_of_freedom_,
-            dispersion=self.dispersion_,
-            bounds=self._bounds,
-            error_scale=self.error_scale_,
-            nonnegative=self.nonnegative_,
-        )
-
-    def _restore(self, model: SparseModel) -> None:
-        super()._restore(model)
-        self.likelihood_, self.transform_, self.noise_model_ = model.likelihood, model.transform, model.noise
-        self.degrees_of_freedom_, self.dispersion_ = model.degrees_of_freedom, model.dispersion
-        self._coverage, self._bounds = model.coverage, model.bounds
-        self.error_scale_, self.nonnegative_ = model.error_scale, model.nonnegative
+def require_amount_options(likelihood: Any, noise: Any, transform: Any) -> None:
+    """Refuse a value that `RVR` does not know. `Response.conflict` judges their combination."""
+    require_choice("likelihood", likelihood, families.of_amounts())
+    require_choice("noise", noise, ("constant", "varying"))
+    if transform is not None:
+        require_choice("transform, unless None,", transform, ("log", "sqrt"))

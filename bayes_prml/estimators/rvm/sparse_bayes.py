@@ -1,103 +1,74 @@
-"""What every sparse Bayesian estimator shares, whatever its candidate functions are."""
+"""What every sparse Bayesian estimator shares, whatever its terms are."""
 
-from collections.abc import Sequence
-from hashlib import sha1
-from typing import Any
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
+from bayes_prml.arguments import require_choice, require_flag, require_number
 from bayes_prml.cautions import warn
-from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.families.observations import Observations
-from bayes_prml.core.sparse.alternation import Solver
-from bayes_prml.core.sparse.learning import Learned, Rules, learn
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.data import Data
+from bayes_prml.core.distributions import Distribution
+from bayes_prml.core.families.response import Response
+from bayes_prml.core.solvers.effort import Solver
+from bayes_prml.core.sparse.fit import fit
 from bayes_prml.core.sparse.model import SparseModel
-from bayes_prml.core.sparse_rows import SparseRows
-from bayes_prml.core.terms.candidates import Candidates
-from bayes_prml.core.terms.dictionary import Dictionary
-from bayes_prml.core.workers import Workers
-from bayes_prml.estimators.base import IterativeEstimator
-from bayes_prml.estimators.validation import (
-    ClassWeight,
-    encode_classes,
-    require_choice,
-    require_number,
-    warn_unless_frequencies,
-)
+from bayes_prml.core.sparse.spec import Prior, Spec
+from bayes_prml.core.sparse.staged.sample import LargeTable
+from bayes_prml.estimators.base import Estimator, view
+from bayes_prml.estimators.predictive import PredictiveMixin
+from bayes_prml.estimators.validation import ClassWeight, encode_classes, warn_unless_frequencies
 from bayes_prml.resources import working
 
-_MOST_ROUNDS = 1000
+# With fewer rows than this even a sound model may need half as many parameters.
+_FEWEST_ROWS_TO_JUDGE = 20
 
 
-class SparseEstimator(IterativeEstimator):
-    """Candidates × a likelihood × a solver. One subclass brings the candidates, and another the likelihood."""
+def by_output(values: Floats) -> Any:
+    """A model of one output has no axis for the outputs."""
+    return values[0] if len(values) == 1 else values
 
+
+class SparseEstimator(Estimator):
     fit_intercept: bool
     sparsity: float | str
+    tol: float
     max_iter: int | None
-    alpha_: Floats
-    sigma_: Floats
+    memory_mb: float
+    record_: SparseModel
 
-    @property
-    def _likelihood(self) -> str:
-        """The name of a file in `core/rvm/likelihoods`."""
-        raise NotImplementedError
+    alpha_ = view(lambda record: by_output(record.alpha))
+    sigma_ = view(lambda record: record.covariance)
+    log_evidence_ = view(lambda record: record.diagnostics.log_evidence)
+    sparsity_ = view(lambda record: record.diagnostics.sparsity)
+    n_iter_ = view(lambda record: record.diagnostics.n_iter)
+    converged_ = view(lambda record: record.diagnostics.converged)
 
-    def _observe(self, row: Ints, y: NDArray[Any], weights: Floats, y_std: Floats | None) -> Observations:
-        raise NotImplementedError
-
-    def _record(self) -> SparseModel:
-        raise NotImplementedError
-
-    def _restore(self, model: SparseModel) -> None:
-        self.alpha_, self.sigma_ = model.alpha[0] if len(model.alpha) == 1 else model.alpha, model.covariance
-
-    def _likelihood_fields(self) -> dict[str, Any]:
-        """Return the fields of the record that do not depend on the kind of candidate."""
-        return {
-            "likelihood": self._likelihood,
-            "alpha": np.atleast_2d(self.alpha_),
-            "covariance": self.sigma_,
-            "has_bias": bool(self.fit_intercept),
-        }
-
-    def _check_arguments(self) -> None:
+    def _prior(self, min_alpha: float = 0.0) -> Prior:
+        require_flag("fit_intercept", self.fit_intercept)
         if isinstance(self.sparsity, str):
             require_choice("sparsity, unless a number,", self.sparsity, ["auto"])
-        else:
-            require_number("sparsity", self.sparsity, at_least=0)
+            return Prior(bool(self.fit_intercept), None, min_alpha)
+        require_number("sparsity", self.sparsity, at_least=0)
+        return Prior(bool(self.fit_intercept), self.sparsity, min_alpha)
+
+    def _solver(self, name: str = "sequential") -> Solver:
+        require_choice("solver", name, ("sequential", "staged", "reestimate"))
+        require_number("tol", self.tol, above=0)
+        require_number("memory_mb", self.memory_mb, above=0)
         if self.max_iter is not None:
             require_number("max_iter", self.max_iter, at_least=1, whole=True)
+        return Solver(name, self.tol, self.max_iter)
 
-    def _rules(self, options: dict[str, Any], min_alpha: float) -> Rules:
-        penalty = None if isinstance(self.sparsity, str) else self.sparsity
-        return Rules(self._likelihood, options, penalty, self.tol, self.max_iter or _MOST_ROUNDS, min_alpha)
-
-    def _other_solver(self) -> Solver | None:
-        """Return the solver, unless it is the sequential one."""
-        return None
-
-    def _learn(
-        self,
-        parts: Sequence[Candidates],
-        observed: Observations,
-        workers: Workers,
-        min_alpha: float = 0.0,
-        **options: Any,
-    ) -> None:
-        """Maximise the evidence, and set the fitted attributes. The likelihood is handed `options`."""
-        dictionary = Dictionary(parts, len(observed.totals), workers, bias=bool(self.fit_intercept))
-        self._keep(
-            learn(dictionary, observed, self._rules(options, min_alpha), self._other_solver()), observed
-        )
-
-    def _keep(self, learned: Learned, observed: Observations) -> None:
-        self._restore(learned.model)
-        self.sparsity_, self.log_evidence_ = learned.sparsity, learned.log_evidence
-        self.n_iter_, self.converged_ = learned.n_iter, learned.converged
+    def _fit(self, spec: Spec, data: Data | LargeTable) -> None:
+        with working(self.memory_mb) as workers:
+            self.record_ = fit(spec, data, workers)
+        if self.record_.diagnostics.copies == 1:
+            warn_unless_frequencies((data if isinstance(data, Data) else data.sample).weights)
         if not self.converged_:
             warn(
                 f"The evidence was still changing after {self.n_iter_} iterations, or the mode was not reached.",
@@ -105,10 +76,6 @@ class SparseEstimator(IterativeEstimator):
                 shell="--check says how far the fit is from an optimum, and the held-out scores how well it predicts.",
                 kind=ConvergenceWarning,
             )
-        self._warn_of_memorising(learned.model, observed)
-
-    def _warn_of_memorising(self, model: SparseModel, observed: Observations) -> None:
-        """Only a learned noise level can be explained away."""
 
 
 class SparseClassifier(ClassifierMixin, SparseEstimator):
@@ -129,40 +96,72 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
         choice = self._predictive(X).mode()
         return np.asarray(self.classes_[choice])
 
-    def _probability_band(self, X: ArrayLike, level: float) -> Floats:
-        return self._record().probability_band(self._inputs(X), level)
-
     def _predictive(self, X: ArrayLike) -> Any:
         inputs = self._inputs(X)
         with working(self.memory_mb) as workers:
-            return self._record().predictive(inputs, workers)
+            return self.record_.predictive(inputs, workers)
 
-    @property
-    def _likelihood(self) -> str:
-        return "bernoulli" if len(self.classes_) == 2 else "softmax"
+    def _fit_classes(self, spec: Spec, data: Data | LargeTable, multi_class: str = "softmax") -> None:
+        """Complete the spec with the classes, and fit it. A large table's sample has every class."""
+        if isinstance(data, Data):
+            labels, weights = data.y, data.weights
+        else:
+            labels = np.unique(data.sample.y)
+            weights = np.ones(len(labels)) if self.class_weight is None else data.class_totals(labels)
+        classes, _, factors = encode_classes(labels, weights, self.class_weight)
+        response = Response(
+            "bernoulli" if len(classes) == 2 else multi_class, classes=classes, class_weight=factors
+        )
+        self._fit(replace(spec, response=response), data)
+        self.classes_, self.class_weight_ = classes, factors
 
-    def _observe(self, row: Ints, y: NDArray[Any], weights: Floats, y_std: Floats | None) -> Observations:
-        """Number the classes, and pair the labels of positive weight with their distinct rows."""
-        warn_unless_frequencies(weights)
-        self.classes_, labels, self.class_weight_ = encode_classes(y, weights, self.class_weight)
-        used, weights = weights > 0, weights * self.class_weight_[labels]
-        return Observations(row, labels[used], weights[used], n_classes=len(self.classes_))
 
+class SparseRegressor(PredictiveMixin, RegressorMixin, SparseEstimator):
+    noise_precision: float | None
+    _REMEDY_FOR_MEMORISING: ClassVar[str] = "Raise sparsity, or give noise_precision."
 
-def distinct_rows(X: Floats, weights: Floats, *, precomputed: bool = False) -> tuple[Ints, Ints]:
-    """Return the first of each set of identical rows of positive weight, and the set of each such row.
+    y_offset_ = view(lambda record: record.offset)
+    noise_precision_ = view(lambda record: record.noise_precision)
 
-    The sets are ordered by content, so shuffling or repeating rows hands the solver the same problem.
-    """
-    used = np.flatnonzero(weights)
-    if isinstance(X, SparseRows):
-        keys = np.array(X[used].row_keys(), dtype=object)
-    elif precomputed:  # Sorting the rows themselves would copy the matrix.
-        keys = np.array([sha1(X[n, used] + 0.0, usedforsecurity=False).hexdigest() for n in used])
-    else:
-        # Where the first column tells all rows apart it gives the same order, without copies of a wide table.
-        width = 1 if len(np.unique(X[used, 0])) == len(used) else X.shape[1]
-        values = X[used, :width] + 0.0  # −0 and 0 are one value.
-        keys = values.view(np.dtype((np.void, values[0].nbytes))).ravel()
-    _, first, row = np.unique(keys, return_index=True, return_inverse=True)
-    return used[first], row
+    def _response(self, **options: Any) -> Response:
+        if self.noise_precision is not None:
+            require_number("noise_precision", self.noise_precision, above=0)
+        return Response(noise_precision=self.noise_precision, **options)
+
+    def _warn_of_memorising(self) -> None:
+        """Warn if the functions take up most of the freedom in the targets, leaving little to measure the noise by.
+
+        They were picked for fitting these very targets, so even that little understates it.
+        """
+        model, count = self.record_, self.record_.diagnostics.n_cases or 0  # Copies tell nothing of noise.
+        alpha, variances = model.alpha[model.in_covariance], model.covariance.diagonal()
+        determined = np.sum(1 - alpha[variances > 0] * variances[variances > 0])  # Σγ of (7.89)
+        learned = self.noise_precision is None and model.noise_precision is not None
+        if learned and _FEWEST_ROWS_TO_JUDGE <= count < 2 * determined:
+            warn(
+                f"The model keeps {model.weights.size:,} functions for {count:,} different rows, so it has memorised "
+                "them. Unless the targets are free of noise, it understates the noise, and its error bars are far too "
+                "narrow.",
+                python=self._REMEDY_FOR_MEMORISING,
+                shell="Leave --gamma out, or try --model linear, which finds the columns that matter.",
+            )
+
+    def _predict(self, X: ArrayLike, return_std: bool, return_cov: bool) -> Any:
+        inputs = self._inputs(X)
+        if return_std or return_cov:
+            return self._mean_with_spread(inputs, return_std, return_cov)
+        with working(self.memory_mb) as workers:
+            return self.record_.mean(inputs, workers)
+
+    def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
+        if y_std is not None and (refusal := Response(self.record_.likelihood).conflict(y_std=True)):
+            raise refusal
+        with working(self.memory_mb) as workers:
+            found: Distribution = self.record_.predictive(
+                inputs, workers, include_noise=include_noise, y_std=y_std
+            )
+        return found
+
+    def _output_root(self, inputs: Floats) -> Floats:
+        with working(self.memory_mb) as workers:
+            return self.record_.output_root(inputs, workers)

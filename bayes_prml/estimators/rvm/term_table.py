@@ -36,9 +36,7 @@ class InputName:
 def term_table(model: SparseModel, inputs: Sequence[InputName], classes: Any = None) -> pd.DataFrame:
     """Return a row for each kept term and output, the clearest first."""
     terms = [term for part in model.functions if isinstance(part, TermFunctions) for term in part.listed()]
-    first, deviations = model.weights.shape[1] - len(terms), np.zeros(model.alpha.shape)
-    deviations[model.in_covariance] = np.sqrt(model.covariance.diagonal()) * model.error_scale
-    deviations = deviations[:, int(model.has_bias) :]
+    first, deviations = model.weights.shape[1] - len(terms), model.deviations * model.error_scale
     rows = []
     for output, number in np.argwhere(model.weights[:, first:]).tolist():
         factors = [factor for factor in terms[number] if factor.shape != ONE]

@@ -4,14 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from bayes_prml.arguments import require_number
 from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.kernels.settings import KernelSettings
+from bayes_prml.core.kernels.settings import KernelSettings, resolved_gamma
 from bayes_prml.core.svm.dual import Solution
 from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.core.terms.functions import KernelFunctions
+from bayes_prml.estimators.base import view
 from bayes_prml.estimators.kernel_machine import KernelMachine
-from bayes_prml.estimators.validation import require_number
 from bayes_prml.resources import working
 
 
@@ -19,23 +20,25 @@ class SupportVectorMachine(KernelMachine):
     max_iter: int
     warm_start = False
 
-    def _record(self) -> SupportVectorModel:
-        kernels = KernelFunctions(self._kernel_settings(self.gamma_), self.support_, self.support_vectors_)
-        return SupportVectorModel(kernels, self.dual_coef_, self.intercept_, self.n_support_)
+    record_: SupportVectorModel
 
-    def _restore(self, model: SupportVectorModel) -> None:
-        kernels = model.functions
-        self.gamma_, self.support_, self.support_vectors_ = (
-            kernels.kernel.gamma,
-            kernels.rows,
-            kernels.centres,
-        )
-        self.dual_coef_, self.intercept_, self.n_support_ = model.weights, model.intercept, model.counts
+    support_ = view(lambda record: record.functions.rows)
+    support_vectors_ = view(lambda record: record.functions.centres)
+    n_support_ = view(lambda record: record.counts)
+    dual_coef_ = view(lambda record: record.weights)
+    intercept_ = view(lambda record: record.intercept)
+
+    def _kernel_functions(self) -> KernelFunctions:
+        return self.record_.functions
+
+    def _kernel_settings(self, X: Floats) -> KernelSettings:
+        gamma = resolved_gamma(self._checked_gamma(X.shape[1]), X, precomputed=self._precomputed)
+        return KernelSettings(self.kernel, gamma, self.degree, self.coef0)
 
     def _scores(self, X: ArrayLike) -> Floats:
         inputs = self._inputs(X)
         with working(self.memory_mb) as workers:
-            return self._record().scores(inputs, workers)
+            return self.record_.scores(inputs, workers)
 
     def _max_steps(self, n_rows: int) -> int:
         require_number("max_iter", self.max_iter, at_least=-1, whole=True)
@@ -45,7 +48,7 @@ class SupportVectorMachine(KernelMachine):
         """Any earlier solution on as many rows will do: the solver takes its best feasible multiple, or 0."""
         return bool(self.warm_start) and hasattr(self, "slack_") and self.slack_.shape[-1] == n_rows
 
-    def _record_convergence(self, converged: bool) -> None:
+    def _note_convergence(self, converged: bool) -> None:
         self.converged_ = converged
         if np.isnan(self.margin_).any():
             warn(
@@ -73,11 +76,11 @@ class SingleMachine(SupportVectorMachine):
     def _store(self, found: Solution, kernel: KernelSettings, X: Floats, rows: Ints) -> None:
         used = np.flatnonzero(found.coef)
         kernels = KernelFunctions.on_rows(kernel, X, rows[used])
-        self._restore(
-            SupportVectorModel(kernels, found.coef[None, used], np.array([found.bias]), np.array([len(used)]))
+        self.record_ = SupportVectorModel(
+            kernels, found.coef[None, used], np.array([found.bias]), np.array([len(used)])
         )
         self.slack_ = np.zeros(len(X))
         self.slack_[rows] = found.slack
         self.margin_, self.dual_objective_ = found.margin, found.objective
         self.duality_gap_, self.n_iter_ = found.duality_gap, found.n_steps
-        self._record_convergence(found.converged)
+        self._note_convergence(found.converged)

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
+from bayes_prml.arguments import require_number
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.svm import nu
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.svm.base import SingleMachine
 from bayes_prml.estimators.svm.svc import SupportVectorClassifier
 from bayes_prml.estimators.svm.svr import SupportVectorRegressor
-from bayes_prml.estimators.validation import ClassWeight, require_number
+from bayes_prml.estimators.validation import ClassWeight
 from bayes_prml.resources import working
 
 
@@ -204,8 +205,9 @@ class OneClassSVM(OutlierMixin, SingleMachine):
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (n_rows, n_inputs). Sample weights are frequencies, and y is ignored."""
         _require_share(self.nu)
-        X, _, weights = self._training_data(X, None, sample_weight)
-        settings, rows = self._kernel_settings(self._fixed_gamma(X)), np.flatnonzero(weights)
+        data = self._data(X, None, sample_weight)
+        X, weights = data.X, data.weights
+        settings, rows = self._kernel_settings(X), np.flatnonzero(weights)
         with working(self.memory_mb) as workers:
             steps = self._max_steps(len(rows))
             found = nu.enclose(
@@ -234,4 +236,4 @@ class OneClassSVM(OutlierMixin, SingleMachine):
     @property
     def offset_(self) -> Floats:
         """The threshold ρ."""
-        return -self.intercept_
+        return -self.record_.intercept

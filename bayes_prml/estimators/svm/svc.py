@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
+from bayes_prml.arguments import require_choice, require_number
 from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.svm import pairs
@@ -14,7 +15,7 @@ from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.core.terms.functions import KernelFunctions
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.svm.base import SupportVectorMachine
-from bayes_prml.estimators.validation import ClassWeight, encode_classes, require_choice, require_number
+from bayes_prml.estimators.validation import ClassWeight, encode_classes
 from bayes_prml.resources import working
 
 
@@ -34,11 +35,12 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):
                 f"probability=True is not offered. For probabilities, use PlattScaling({type(self).__name__}(...))."
             )
         require_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
-        X, y, weights = self._training_data(X, y, sample_weight)
+        data = self._data(X, y, sample_weight)
+        X, y, weights = data.X, data.y, data.weights
         classes, labels, class_weight = encode_classes(y, weights, self.class_weight)
         rows = np.flatnonzero(weights)
         rows = rows[np.argsort(labels[rows], kind="stable")]
-        settings, labels = self._kernel_settings(self._fixed_gamma(X)), labels[rows]
+        settings, labels = self._kernel_settings(X), labels[rows]
         kernel, points = settings.on_rows(X, rows)
         bounds = C * weights[rows] * class_weight[labels]
         self._require_feasible(classes, labels, bounds)
@@ -49,7 +51,7 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):
             )
         self.classes_, self.class_weight_ = classes, class_weight
         self._store(found, settings, X, rows, labels)
-        self._record_convergence(all(pair.converged for pair in found.solutions))
+        self._note_convergence(all(pair.converged for pair in found.solutions))
         return found
 
     def _require_feasible(self, classes: NDArray[Any], labels: Ints, bounds: Floats) -> None:
@@ -96,8 +98,8 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):
             np.bincount(labels[used], minlength=len(self.classes_)),
         )
         kernels = KernelFunctions.on_rows(kernel, X, rows[used])
-        self._restore(
-            SupportVectorModel(kernels, sign * found.coef[:, used], sign * np.array(biases), counts)
+        self.record_ = SupportVectorModel(
+            kernels, sign * found.coef[:, used], sign * np.array(biases), counts
         )
         self.n_iter_ = np.array([pair.n_steps for pair in found.solutions])
         slack = np.zeros((len(found.slack), len(X)))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from bayes_prml.arguments import require_number
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.kernels import Kernel
 from bayes_prml.core.svm.dual import Dual, Solution
@@ -15,7 +16,6 @@ from bayes_prml.core.svm.rounds import solve
 from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.svm.base import SingleMachine
-from bayes_prml.estimators.validation import require_number
 from bayes_prml.resources import working
 
 
@@ -32,8 +32,9 @@ class SupportVectorRegressor(RegressorMixin, SingleMachine):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, solver: Callable[..., Solution]
     ) -> Solution:
         require_number("C", self.C, above=0)
-        X, y, weights = self._training_data(X, y, sample_weight)
-        settings, rows = self._kernel_settings(self._fixed_gamma(X)), np.flatnonzero(weights)
+        data = self._data(X, y, sample_weight)
+        X, y, weights = data.X, data.y, data.weights
+        settings, rows = self._kernel_settings(X), np.flatnonzero(weights)
         centre = float(np.median(y[rows]))  # Σc = 0 makes the dual blind to a shift, which only costs digits.
         targets = y[rows] - centre
         deviation = float(targets.std()) or 1.0

@@ -93,11 +93,13 @@ def test_a_fit_that_stopped_early_fails(fitted, failures, no_sampling):
     ],
     ids=str,
 )
-def test_a_fit_under_another_likelihood_fails(fitted, kind, used, claimed, no_sampling):
+def test_a_fit_under_another_likelihood_fails(fitted, kind, used, claimed, no_sampling, planted):
     model, check = fitted(kind, **used)
-    vars(model).update(claimed)
-    model.likelihood_ = model.likelihood
-    assert check(model).status == "failed"
+    claimed = claimed | {"likelihood_": claimed.get("likelihood", model.likelihood)}
+    assert (
+        check(planted(model, **{name: lambda _, v=value: v for name, value in claimed.items()})).status
+        == "failed"
+    )
 
 
 def test_other_known_errors_fail(fitted, no_sampling):

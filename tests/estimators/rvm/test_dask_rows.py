@@ -10,7 +10,8 @@ from dask.sizeof import sizeof
 from distributed import Client
 
 from bayes_prml import RVC, RVR
-from bayes_prml.core.sparse.staged.rows import Block, Total
+from bayes_prml.core.data import Data
+from bayes_prml.core.sparse.staged.rows import Total
 
 pytestmark = pytest.mark.slow
 
@@ -53,9 +54,7 @@ def test_the_clients_memory_does_not_grow_with_the_rows(client):
 
 def test_dask_knows_the_size_of_rows_and_of_sums():
     column = np.zeros(1000)
-    assert sizeof(Block(np.arange(1000), np.zeros((1000, 7)), column, column, None)) == pytest.approx(
-        80_000, abs=100
-    )
+    assert sizeof(Data.of(np.zeros((1000, 7)), column, column)) == pytest.approx(80_000, abs=100)
     assert sizeof(Total(column) + Total(column)) == pytest.approx(16_000, abs=100)
 
 

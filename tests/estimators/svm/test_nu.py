@@ -1,6 +1,7 @@
 """The ν machines against libsvm, against the ordinary machines that they equal, and against CVXPY."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -102,6 +103,6 @@ def test_the_check_passes_a_true_fit_and_fails_a_false_one(model, n):
     assert result.table["quantity"].str.contains("against CVXPY").any()
     if n < 200:
         moved = deepcopy(model)
-        moved.intercept_ = moved.intercept_ + 0.1
+        moved.record_ = replace(moved.record_, intercept=moved.intercept_ + 0.1)
         for false in (moved, deepcopy(model).set_params(nu=model.nu / 500)):
             assert cross_check(false, *given).status == "failed"

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from bayes_prml import SVC, SVR, PlattScaling
+from bayes_prml.core.data import Data
 from bayes_prml.selection.cost import search_svm
 
 
@@ -137,5 +138,5 @@ def test_the_search_mends_a_poor_default_in_any_units():
     y = 1e4 * np.sin(3 * X[:, 0]) * np.cos(3 * X[:, 1])
     for model, targets in [(SVR(), y), (SVC(), y > 0)]:
         assert model.fit(X[:400], targets[:400]).score(X[400:], targets[400:]) < 0.75
-        searched = search_svm(model, X[:400], targets[:400])
+        searched = search_svm(model, Data.of(X[:400], targets[:400]))
         assert searched.fit(X[:400], targets[:400]).score(X[400:], targets[400:]) > 0.85

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.families.base import Likelihood
-from bayes_prml.core.families.laplace import LaplaceLikelihood
+from bayes_prml.core.families.base import Family
+from bayes_prml.core.families.laplace import LaplaceFamily
 from bayes_prml.core.solvers.posterior import Posterior
 
 # A pass costs the square of the candidates, and a model that keeps many functions has use for many more. Wide kernels
@@ -17,7 +17,7 @@ _MOST = {True: 2700, False: 1800}
 _MOST_TERMS = 500
 
 
-def fresh_candidates(likelihood: Likelihood, model: Posterior, seed: int, *, last: bool) -> Ints:
+def fresh_candidates(likelihood: Family, model: Posterior, seed: int, *, last: bool) -> Ints:
     """Return sorted weights of the sample's `likelihood`: the biases, some kernels, and the likeliest terms."""
     kept, exact = len(model.mean), likelihood.is_one_quadratic
     room = _MOST[exact and last] - kept
@@ -51,9 +51,9 @@ def were_too_few(tried: int, inherited: int, kept: int) -> bool:
     return kept > 2 * inherited and tried < _MOST[True] / 2
 
 
-def _appeal(likelihood: Likelihood, model: Posterior) -> Floats | float:
+def _appeal(likelihood: Family, model: Posterior) -> Floats | float:
     """A kernel is likelier to help on a row that the model misses. Most rows of a classifier are missed by nothing."""
-    if not isinstance(likelihood, LaplaceLikelihood):
+    if not isinstance(likelihood, LaplaceFamily):
         return 1.0
     outputs = likelihood.design(model.design.numbers).combine(model.mean, likelihood.n_outputs)
     pulls = np.abs(likelihood.slope(likelihood.log_density(outputs)[1])).ravel()

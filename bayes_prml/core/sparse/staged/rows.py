@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.arrays import Floats
 from bayes_prml.core.compiled import compiled
+from bayes_prml.core.data import Data
 from bayes_prml.core.workers import Workers
 
 Result = TypeVar("Result")
@@ -20,38 +20,17 @@ BLOCK = 4096
 _WAVE = 3
 
 
-@dataclass(frozen=True)
-class Block:
-    """Some rows, with their `numbers` in the whole table."""
+def lots(block: Data) -> Floats:
+    """Return each row's fixed random number between 0 and 1. A sample is the rows with the lowest."""
+    return np.random.default_rng(block.numbers[0]).random(len(block))
 
-    numbers: Ints
-    X: Floats
-    y: NDArray[Any]
-    weights: Floats
-    y_std: Floats | None
 
-    def __getitem__(self, which: Ints | Mask | slice) -> "Block":
-        errors = None if self.y_std is None else self.y_std[which]
-        return Block(self.numbers[which], self.X[which], self.y[which], self.weights[which], errors)
-
-    def __add__(self, other: "Block") -> "Block":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        joined: list[Any] = [None if pair[0] is None else np.concatenate(pair) for pair in pairs]
-        return Block(*joined)
-
-    def __sizeof__(self) -> int:
-        return _bytes_of(self)
-
-    def lots(self) -> Floats:
-        """Return each row's fixed random number between 0 and 1. A sample is the rows with the lowest."""
-        return np.random.default_rng(self.numbers[0]).random(len(self.numbers))
-
-    def blocks(self) -> Iterator["Block"]:
-        return (self[start : start + BLOCK] for start in range(0, len(self.numbers), BLOCK))
+def blocks(data: Data) -> Iterator[Data]:
+    return (data[start : start + BLOCK] for start in range(0, len(data), BLOCK))
 
 
 class Rows(Protocol):
-    def reduce(self, task: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce(self, task: Callable[[Data], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """Call `task` on every block and merge the results, in any order. `merge` must not change its arguments."""
 
 
@@ -59,15 +38,15 @@ class Rows(Protocol):
 class LocalRows:
     """Rows in the memory of this process."""
 
-    table: Block
+    table: Data
     workers: Workers
 
-    def reduce(self, task: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce(self, task: Callable[[Data], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return reduce(merge, self._results(task))
 
-    def _results(self, task: Callable[[Block], Result]) -> Iterator[Result]:
-        blocks, size = list(self.table.blocks()), _WAVE * self.workers.threads
-        for wave in (blocks[start : start + size] for start in range(0, len(blocks), size)):
+    def _results(self, task: Callable[[Data], Result]) -> Iterator[Result]:
+        every, size = list(blocks(self.table)), _WAVE * self.workers.threads
+        for wave in (every[start : start + size] for start in range(0, len(every), size)):
             yield from self.workers.each(task, wave)
 
 
@@ -91,16 +70,12 @@ class Total:
         return Total(rounded, lost)
 
     def __sizeof__(self) -> int:
-        return _bytes_of(self)
+        """Dask goes by this, as it does for `Data`."""
+        return sum(array.nbytes for array in vars(self).values() if array is not None)
 
     @property
     def value(self) -> Floats:
         return self.rounded if self.lost is None else self.rounded + self.lost
-
-
-def _bytes_of(arrays: Block | Total) -> int:
-    """Dask goes by `sys.getsizeof` when it decides whether to move a task to its data, or the data to a task."""
-    return sum(array.nbytes for array in vars(arrays).values() if array is not None)
 
 
 @compiled

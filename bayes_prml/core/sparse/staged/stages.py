@@ -12,21 +12,24 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.families.base import Likelihood
+from bayes_prml.core.families.base import Family, Own
 from bayes_prml.core.progress import announce
 from bayes_prml.core.solvers import sequential
+from bayes_prml.core.solvers.effort import STARTING, Solver
 from bayes_prml.core.solvers.objective import Objective
 from bayes_prml.core.solvers.posterior import Optimum, Posterior
 from bayes_prml.core.solvers.scores import score
-from bayes_prml.core.sparse.learning import Rules
+from bayes_prml.core.sparse.alternation import Solved, own_turn
+from bayes_prml.core.sparse.record import noise_record
+from bayes_prml.core.sparse.spec import Spec
 from bayes_prml.core.sparse.staged.expansion import Observer, Problem
 from bayes_prml.core.sparse.staged.fresh import fresh_candidates, were_too_few
 from bayes_prml.core.sparse.staged.rows import Rows
 from bayes_prml.core.sparse.staged.sums import ByPasses, ExpandedSums, Quadratic, Weights
 from bayes_prml.core.terms.dictionary import BIAS
+from bayes_prml.core.workers import Workers
 
-ROUGH_TOL, ROUGH_ROUNDS = 0.1, 30
-_MOST_REFITS = 30
+_MOST_TURNS = 10
 # The nats that an attempt may lose, since its evidence is only rough.
 _SETBACK = 2.0
 # A stage is attempted again while it lowers the loss by this share. Past so many rows an attempt is dear, and has to
@@ -41,11 +44,9 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grown:
-    """A model whose weights are numbered as in the sample's dictionary."""
+class Grown(Solved):
+    """A model whose likelihood is the sample's, and whose weights are numbered as in the sample's dictionary."""
 
-    likelihood: Likelihood  # of the sample, with the own parameters
-    optimum: Optimum
     tried: Ints  # the weights among which it is an optimum
 
 
@@ -53,10 +54,9 @@ class Grown:
 class Stages:
     """The stages of problem `number`. The `objective` is the sample's, so its arrays cover every candidate."""
 
-    rules: Rules
+    spec: Spec
     number: int
     objective: Objective
-    classes: bool
     observe: Observer
 
     def grow(self, model: Grown, stage: Stage, *, last: bool) -> Grown:
@@ -107,24 +107,25 @@ class Stages:
         announce(f"RVM stage of {stage.size:,} rows: {len(old.mean)} weights, {len(members)} candidates")
         problem, at = self._problem(likelihood, old, stage, members), np.zeros(len(members))
         at[members.searchsorted(old.design.numbers)] = old.mean
-        if self.classes:
+        if self.spec.response.classes is not None:
             guide = self._problem(likelihood, old, stage, old.design.numbers)
             problem = replace(problem, thinning=partial(guide.chances, at=old.mean))
         sums = Quadratic(problem.expand(stage.rows, at), likelihood.noise, likelihood.dictionary.workers)
-        return self._climb(model, sums, members, max(self.rules.tol, ROUGH_TOL), ROUGH_ROUNDS), sums
+        return self._climb(
+            model, sums, members, replace(STARTING, tol=max(self.spec.solver.tol, STARTING.tol))
+        ), sums
 
-    def _climb(self, model: Grown, sums: ExpandedSums, members: Ints, tol: float, max_rounds: int) -> Grown:
+    def _climb(self, model: Grown, sums: ExpandedSums, members: Ints, solver: Solver) -> Grown:
         objective, start = self._objective(sums, members), _carried(sums, members, model.optimum.posterior)
-        found = sequential.maximise(objective, tol=tol, max_rounds=max_rounds, start=start)
+        found = sequential.maximise(objective, solver, start)
         found = replace(found, n_iter=model.optimum.n_iter + found.n_iter)
         return Grown(model.likelihood, renumbered(found, members), members)
 
     def _polish(self, model: Grown, wide: Quadratic, stage: Stage) -> Grown:
         """Climb to the optimum under the true likelihood."""
         likelihood, rough, members = model.likelihood, model.optimum.posterior, model.tried
-        if (
-            likelihood.is_one_quadratic
-        ):  # The squared errors keep more digits if they are summed near the optimum.
+        if likelihood.is_one_quadratic:
+            # The squared errors keep more digits if they are summed near the optimum.
             problem = self._problem(likelihood, rough, stage, members)
             expansion = problem.expand(stage.rows, rough.at_rows.at, wide.expansion.hessian)
             sums: ExpandedSums = Quadratic(expansion, likelihood.noise, likelihood.dictionary.workers)
@@ -133,10 +134,10 @@ class Stages:
             listed = self._shortlist(wide, members, _carried(wide, members, rough), biases)
             members = members[listed]
             sums = self._by_passes(likelihood, rough, stage, members, wide.expansion.among(listed))
-        return self._climb(model, sums, members, self.rules.tol, self.rules.max_rounds)
+        return self._climb(model, sums, members, self.spec.solver)
 
     def _by_passes(
-        self, likelihood: Likelihood, model: Posterior, stage: Stage, members: Ints, hessian: Floats | None
+        self, likelihood: Family, model: Posterior, stage: Stage, members: Ints, hessian: Floats | None
     ) -> ByPasses:
         expand = partial(self._problem(likelihood, model, stage, members).expand, stage.rows)
         return ByPasses(expand, len(members), hessian, likelihood.dictionary.workers)
@@ -152,15 +153,17 @@ class Stages:
     def _objective(self, sums: ExpandedSums, members: Ints) -> Objective:
         return Objective(sums, self.objective.penalties[members], self.objective.floors[members])
 
-    def _problem(self, likelihood: Likelihood, posterior: Posterior, stage: Stage, members: Ints) -> Problem:
+    def _problem(self, likelihood: Family, posterior: Posterior, stage: Stage, members: Ints) -> Problem:
         dictionary = likelihood.dictionary
         outputs, functions = np.divmod(members, dictionary.size)
         used = np.union1d([BIAS], functions)
-        own = likelihood.learned(posterior) if likelihood.has_own_parameters else {}
+        parameters = likelihood.parameters(posterior) if likelihood.has_own_parameters else {}
+        noise = noise_record(likelihood)
+        log_noise = None if noise is None else partial(noise.output, workers=Workers())
         return Problem(
-            self.rules.likelihood,
+            self.spec.response,
             self.number,
-            {"offset": likelihood.offset, "scale": likelihood.scale, **own},
+            Own(likelihood.offset, likelihood.scale, parameters, log_noise),
             self.observe,
             stage.share,
             tuple(
@@ -195,16 +198,13 @@ def renumbered(optimum: Optimum, members: Ints) -> Optimum:
     return replace(optimum, posterior=replace(posterior, design=Weights(members[posterior.design.numbers])))
 
 
-def _with_own_parameters(likelihood: Likelihood, model: Posterior) -> Likelihood:
-    """Fit a likelihood's own parameters to the sample, under the functions and the precisions of `model`."""
+def _with_own_parameters(likelihood: Family, model: Posterior) -> Family:
+    """Fit a family's own parameters to the sample, under the functions and the precisions of `model`."""
     if not likelihood.has_own_parameters:
         return likelihood
-    design, mean = likelihood.design(model.design.numbers), model.mean
-    for _ in range(_MOST_REFITS):
-        posterior = likelihood.posterior(design, model.ridges, mean)
-        (likelihood, gain), mean = likelihood.refitted(posterior), posterior.mean
-        if gain < ROUGH_TOL:
-            if (other := likelihood.reselected(posterior, ROUGH_TOL)) is None:
-                break
-            likelihood = other
+    posterior = likelihood.posterior(likelihood.design(model.design.numbers), model.ridges, model.mean)
+    for _ in range(_MOST_TURNS):
+        likelihood, posterior, _gain, reselected = own_turn(likelihood, posterior, STARTING, STARTING.tol)
+        if not reselected:
+            break
     return likelihood

@@ -12,15 +12,12 @@ from typing import ClassVar, Self
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.families.laplace import MAX_NEWTON_STEPS, SETTLED, STEP_LENGTHS
 from bayes_prml.core.solvers.factors import sparsity_and_quality
 from bayes_prml.core.solvers.moves import LEAST_RIDGE
-from bayes_prml.core.solvers.posterior import NoiseRange, Posterior, cholesky, log_occam, solve
+from bayes_prml.core.solvers.newton import Point, laplace_posterior
+from bayes_prml.core.solvers.posterior import NoiseRange, Posterior, cholesky, solve
 from bayes_prml.core.sparse.staged.expansion import Expansion
 from bayes_prml.core.workers import Workers
-
-# A step that leaves more than this share of Newton's decrement shows that H is out of date.
-_SLOW = 0.05
 
 
 @dataclass(frozen=True)
@@ -121,11 +118,7 @@ class Quadratic(ExpandedSums):
 
 
 class ByPasses(ExpandedSums):
-    """Laplace's approximation, with a pass over the rows for each of Newton's steps.
-
-    Summing H takes most of a pass, and on many rows it hardly changes. So the steps reuse the last one for as long as
-    they converge quickly, and only the pass that is expected to be the last sums it afresh.
-    """
+    """Laplace's approximation, with a pass over the rows for each of Newton's steps. Summing H takes most of a pass."""
 
     quadratic = False
 
@@ -143,24 +136,10 @@ class ByPasses(ExpandedSums):
     def posterior(
         self, design: Weights, ridges: Floats, start: Floats, gram: Floats | None = None
     ) -> Posterior:
-        numbers, before, fresh = design.numbers, np.inf, False
-        near = self._expand(self._spread(design, start), self._hessian)
-        for steps_left in range(MAX_NEWTON_STEPS, -1, -1):
-            hessian, mean = near.among(numbers), near.at[numbers]
-            ridges = np.maximum(ridges, LEAST_RIDGE / 2 * hessian.diagonal())
-            factor, gradient = cholesky(hessian, ridges), near.gradient[numbers] - ridges * mean
-            step, height = solve(factor, gradient), near.value - float(ridges @ mean**2) / 2
-            decrement = float(gradient @ step)
-            rate, before = decrement / (before or 1.0), decrement
-            # Passes are dear, so they also stop where only rounding keeps the decrement from falling.
-            done = decrement < SETTLED or (rate > 0.5 and decrement < 1e-6) or not steps_left
-            if (fresh and done) or (self._rough and decrement < 1):
-                break
-            fresh = rate > _SLOW or decrement * (rate or 1.0) < SETTLED or steps_left == 1
-            for length in STEP_LENGTHS:
-                trial = mean + length * step
-                near = self._expand(self._spread(design, trial), None if fresh else near.hessian)
-                if near.value - ridges @ trial**2 / 2 > height or decrement < 1e-6:
-                    break
-        self._hessian, evidence = near.hessian, height + log_occam(factor, ridges)
-        return Posterior(design, ridges, mean, factor, 1.0, evidence, near, at_mode=decrement < 1e-6)
+        def evaluate(mean: Floats, fresh: bool) -> Point:
+            near = self._expand(self._spread(design, mean), None if fresh else self._hessian)
+            self._hessian, numbers = near.hessian, design.numbers
+            return Point(near.value, lambda: (near.gradient[numbers], near.among(numbers)), near)
+
+        enough = 1.0 if self._rough else -np.inf
+        return laplace_posterior(design, ridges, start, evaluate, dear_hessian=True, enough=enough)
