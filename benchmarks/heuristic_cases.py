@@ -6,7 +6,7 @@ import recovery
 from scipy.stats import qmc
 from sklearn import datasets
 from sklearn.preprocessing import scale
-from speed_cases import CASES, DATA, Case
+from speed_cases import CASES, DATA, LARGE, Case
 
 from bayes_prml import RVC, RVR, SparseBayesClassifier, SparseBayesRegressor
 
@@ -30,16 +30,30 @@ def kernel_regressions():
 
 
 def long_tables():
-    yield from _timed(RVR, lambda case: case.rows >= 2000 and case.data != "flights")
+    yield from _timed(RVR, lambda case: case.rows >= 4000)
     yield from _timed(RVC, lambda case: case.rows >= 2000)
+    for case in LARGE[:2]:
+        yield (RVR if case.model == "RVR" else RVC)(**case.settings), *case.load()
+    yield RVR(gamma=0.1), *Case("", "RVR", "sinc", 20_000).load()
+    yield RVC(gamma=1.0), *Case("", "RVC", "moons", 20_000).load()
 
 
 def kernel_classifiers():
     yield from _timed(RVC, lambda case: case.rows <= 1300 and "classes" not in case.job)
-    for seed in range(3):  # Narrow kernels on classes that lie apart make a fit cycle.
+
+
+def separable_classes():
+    """Classes that lie apart make Laplace's approximation overshoot, and a fit cycle."""
+    for seed in range(6):
         X, y = datasets.make_moons(2300, noise=0.12, random_state=seed)
-        yield _split(RVC(gamma=30.0), scale(X), y, 300)
-        yield _split(RVC(gamma=0.3), *_wine(), 120, seed)
+        blobs = datasets.make_blobs(2090, centers=3, cluster_std=0.3, random_state=seed)
+        digits, labels = DATA["digits"](0)
+        for gamma in (0.03, 1.0, 30.0, 300.0):
+            yield _split(RVC(gamma=gamma), scale(X), y, 300)
+            yield _split(RVC(gamma=gamma), scale(blobs[0]), blobs[1], 90)
+        for model in (RVC(gamma=0.003), RVC(gamma=0.3), RVC(kernel="linear"), RVC(kernel="poly")):
+            yield _split(model, *_wine(), 120, seed)
+            yield _split(model, digits, labels == seed, 500, seed)
 
 
 def _wine():
@@ -53,11 +67,15 @@ def many_classes():
 
 
 def low_rank_kernels():
-    for seed in range(3):
-        X, y = datasets.make_friedman1(2200, n_features=5, noise=1.0, random_state=seed)
-        for settings in ({"kernel": "linear"}, {"kernel": "poly", "degree": 2}):
-            yield _split(RVR(**settings), scale(X), y, 200)
-            yield _split(RVC(**settings), scale(X), y > np.median(y), 200)
+    for seed, noise in enumerate((0.0, 0.0, 0.01, 0.01, 0.5, 0.5)):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(3500, 2))
+        for kernel in ("linear", "poly"):
+            y = X @ [2, -1] + (kernel == "poly") * X[:, 0] ** 2 * X[:, 1] + noise * rng.normal(size=len(X))
+            yield _split(RVR(kernel=kernel), X, y, 1500)
+            yield _split(RVC(kernel=kernel), X, y > 0, 1500)
+            yield _split(RVR(kernel=kernel, solver="reestimate"), X, y, 100)
+            yield _split(RVC(kernel=kernel, solver="reestimate"), X, y > 0, 100)
 
 
 def _borehole(unit):
@@ -87,8 +105,8 @@ def simulators():
 
 
 def wide_tables():
-    for case in recovery.CASES[:6]:
-        for seed in range(4):
+    for case in [*recovery.CASES[:6], recovery.Case(100, 512, 25, 0.05), recovery.Case(300, 3000, 50, 0.5)]:
+        for seed in range(6):
             X, y, coef = case.draw(seed)
             fresh = recovery.Case(1000, case.columns, 1, 0.0, case.correlation).draw(100 + seed)[0]
             noise = case.noise * np.random.default_rng(seed).normal(size=1000)
@@ -120,7 +138,7 @@ def penalised_terms():
 def own_parameters():
     for kind, (settings, _) in kinds.KINDS.items():
         if settings.get("noise") or settings.get("likelihood") in ("student", "negative_binomial"):
-            for seed, gamma in enumerate((0.02, 0.1)):
+            for seed, gamma in enumerate((0.005, 0.02, 0.05, 0.1, 0.3)):
                 train, test = kinds.draw(kind, 400, seed), kinds.draw(kind, 3000, 100 + seed)
                 yield RVR(gamma=gamma, **settings), train.X, train.y, test.X, test.y
 
@@ -129,10 +147,17 @@ def staged_regressions():
     yield RVR(gamma=0.05, solver="staged"), *Case("", "RVR", "friedman1", 50_000).load()
     yield RVR(gamma=0.1, solver="staged"), *Case("", "RVR", "sinc", 50_000).load()
     yield RVR(gamma=0.02, solver="staged"), *Case("", "RVR", "flights", 50_000).load()
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-3, 3, (35_000, 2))
+    faint = 0.15 * np.sin(2 * X[:, 0]) * np.sin(2 * X[:, 1]) + rng.normal(size=len(X))
+    yield _split(RVR(gamma=2.0, solver="staged", sparsity=3), X, faint, 30_000)
 
 
 def staged_classifiers():
     yield RVC(gamma=1.0, solver="staged"), *Case("", "RVC", "moons", 50_000).load()
     yield RVC(gamma=0.02, solver="staged"), *Case("", "RVC", "clusters20", 20_000).load()
-    X, y = datasets.make_blobs([29_700, 300], 2, centers=[[0, 0], [5, 5]], random_state=0)
-    yield _split(RVC(gamma=0.5, solver="staged"), X, y, 25_000)
+    for seed in range(2):
+        X, y = datasets.make_moons(25_000, noise=0.1, random_state=seed)
+        yield _split(RVC(gamma=3.0, solver="staged"), X, y, 20_000)
+        X, y = datasets.make_blobs([24_700, 300], 2, centers=[[0, 0], [3, 3]], random_state=seed)
+        yield _split(RVC(gamma=0.5, solver="staged"), X, y, 20_000)

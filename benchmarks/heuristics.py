@@ -53,7 +53,14 @@ def _every_row(problem, block, at):
 
 KERNELS = ("kernel_regressions", "kernel_classifiers", "simulators")
 PENALISED = ("wide_tables", "rare_words", "penalised_terms")
-LAPLACE = ("kernel_classifiers", "rare_words", "penalised_terms", "own_parameters", "low_rank_kernels")
+LAPLACE = (
+    "kernel_classifiers",
+    "separable_classes",
+    "rare_words",
+    "penalised_terms",
+    "own_parameters",
+    "low_rank_kernels",
+)
 PENALISED_LAPLACE = ("rare_words", "penalised_terms")
 
 # For each heuristic: the suites that reach it, and what stands in for each name while it is off.
@@ -66,7 +73,7 @@ HEURISTICS = {
     "Exchanges": (KERNELS, _no_exchanges()),
     "Spread-out working set": (KERNELS, {"solvers.sequential._members": _only_the_best}),
     "Loose early climbs": (
-        KERNELS,
+        ("long_tables",),
         {"solvers.sequential._Search._climbing_tolerance": lambda self, whole: self._tol / 2},
     ),
     "Low-noise restarts": (
@@ -80,9 +87,12 @@ HEURISTICS = {
     "Milder penalty for correlated candidates": (("wide_tables",), {"sparse.penalty._WORTH_A_REFIT": np.inf}),
     "Backtracking": (LAPLACE, {"solvers.working_set._SETBACK": np.inf}),
     "Damping: shorter steps": (LAPLACE, {"solvers.damping.Damping.strides": lambda *_: 1.0}),
-    "Damping: fewer moves": (
+    "Damping: both": (
         LAPLACE,
-        {"solvers.damping.Damping.steps": lambda _, size: _original("solvers.damping.most_moves")(size)},
+        {
+            "solvers.damping.Damping.strides": lambda *_: 1.0,
+            "solvers.damping.Damping.steps": lambda _, size: _original("solvers.damping.most_moves")(size),
+        },
     ),
     "Penalty waived in a cycle": (
         PENALISED_LAPLACE,
@@ -100,7 +110,6 @@ HEURISTICS = {
         ("low_rank_kernels",),
         {"solvers.removals._without_dependence": lambda *_: None},
     ),
-    "Short scans": (("long_tables",), {"solvers.sequential._SHORT_SCANS": 0}),
     "Rough scans of many classes": (("many_classes",), {"families.softmax._MANY_CLASSES": np.inf}),
     "Fresh starts after the noise changes": (("own_parameters",), {"sparse.alternation._UPHEAVAL": np.inf}),
     "Staged: second pass for a doubled model": (

@@ -92,7 +92,7 @@ def _with_attribute(record, name, value):
         return replace(record, functions=(replace(record.functions[0], offsets=value),))
     if field in vars(record):
         return replace(record, **{field: value})
-    if field in record.parameters:
+    if field not in vars(record.diagnostics):
         return replace(record, parameters=record.parameters | {field: value})
     return replace(record, diagnostics=replace(record.diagnostics, **{field: value}))
 

@@ -20,6 +20,7 @@ import bayes_prml
 from bayes_prml import RVR, SVC, SVR, PlattScaling, cross_check, draw_posterior, resources
 from bayes_prml.checks import sample_statement, stack
 from bayes_prml.models.bayesian import gaussian_regression
+from bayes_prml.selection import samples
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 Y = np.sin(X[:, 0]) + 0.3 * np.random.default_rng(1).normal(size=60)
@@ -82,9 +83,9 @@ def test_overlapping_fits_give_blas_its_threads_back():
 
 
 def test_a_search_leaves_the_warning_filters_alone(monkeypatch):
-    seen, fit = [], RVR.fit
+    seen, fit = [], samples.fit
     monkeypatch.setattr(
-        RVR, "fit", lambda *given, **more: seen.append(list(warnings.filters)) or fit(*given, **more)
+        samples, "fit", lambda *given, **more: seen.append(list(warnings.filters)) or fit(*given, **more)
     )
     RVR(gamma="learn").fit(X, Y)
     assert len(seen) > 10

@@ -52,7 +52,7 @@ def test_no_fold_splits_a_group_or_looks_ahead(rows, stratify):
 )
 def test_the_flag_reaches_every_search_and_platts_folds(run, panel, no_page, monkeypatch, flags, column):
     pairs, held_out, path = [], widths._held_out, svm._path
-    monkeypatch.setattr(widths, "_held_out", lambda *a: pairs.append((a[2].X, a[3].X)) or held_out(*a))
+    monkeypatch.setattr(widths, "_held_out", lambda *a: pairs.append((a[3].X, a[4].X)) or held_out(*a))
     monkeypatch.setattr(
         svm, "_path", lambda *a: pairs.extend((a[1][i], a[1][j]) for i, j in a[3]) or path(*a)
     )

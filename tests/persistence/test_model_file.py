@@ -51,6 +51,9 @@ def assert_same(left, right):
         assert left.keys() == right.keys()
         for key in left:
             assert_same(left[key], right[key])
+    elif isinstance(left, tuple):
+        for pair in zip(left, right, strict=True):
+            assert_same(*pair)
     elif isinstance(left, np.ndarray):
         np.testing.assert_array_equal(left, right, strict=True)
     else:
@@ -156,7 +159,7 @@ def test_a_users_own_attribute_in_a_file_of_version_2_still_opens(load_bytes):
 @pytest.mark.parametrize(
     ("change", "sign", "message"),
     [
-        (lambda header, _: header.update(format_version=3), False, "format version 3.*Upgrade"),
+        (lambda header, _: header.update(format_version=4), False, "format version 4.*Upgrade"),
         (lambda header, _: header.update(format_version="1"), False, "no format version"),
         (lambda header, _: header.pop("format"), False, "another program's"),
         (lambda _, arrays: arrays.pop(COEF), False, "checksum"),
@@ -216,7 +219,7 @@ def test_an_oversized_model_is_neither_unpacked_nor_written(model, content, load
         archive.writestr("padding.npy", bytes(2**20))
     with pytest.raises(InputError, match="more than 1 MB"):
         load_bytes(padded.getvalue())
-    monkeypatch.setattr(model, "padding_", np.zeros(2**17), raising=False)
+    monkeypatch.setattr(model, "feature_names_in_", np.zeros(2**17), raising=False)
     with pytest.raises(InputError, match="more than 1 MB"):
         model_file.model_bytes(model)
 

@@ -98,10 +98,7 @@ def _compare_marginal(
 def _compare_coefficients(
     comparisons: Comparisons, model: SparseLinearModel, posterior: FittedPosterior, reference: Reference
 ) -> None:
-    """Check what `coef_` and `coef_std_` hold beyond the posterior's own mean and covariance."""
-    comparisons.compare(
-        "pruned weights", np.delete(np.atleast_2d(model.coef_), model.support_, axis=1), 0.0, 0.0
-    )
+    """Check that `coef_std_` puts each deviation in its own column."""
     std = np.zeros((posterior.n_outputs, model.n_features_in_ + 1))  # BIAS, being −1, finds the last column
     std[posterior.owner, posterior.source] = np.linalg.norm(reference.peak.root, axis=1)
     std = std[:, :-1]

@@ -20,11 +20,8 @@ from bayes_prml.errors import advised
 _MOST_ROUNDS = 1000
 # The pruned weights in a working set. Its Gram matrix costs the square of this, and a smaller set needs more scans.
 _NEWCOMERS = 100
-# What only improves on a solution (an exchange, a short scan) gets another round while it gains this many nats.
+# An exchange only improves on a solution, so it gets another round while it gains this many nats.
 _WORTH_A_ROUND = 0.5
-# Past this many rows and candidates, up to three scans in four cover only the likeliest eighth of the candidates.
-_MANY_ROWS = 1500
-_SHORT_SCANS = 3
 # The spells without progress after which a fit gives up. Under a quadratic likelihood every move gains, so only
 # rounding can stall it. A classifier's cycles usually die out as the damping rises.
 _PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
@@ -51,11 +48,8 @@ def _climb(search: "_Search", max_rounds: int) -> Optimum:
     for count in range(1, max_rounds + 1):
         weights, gain = len(search.posterior.mean), search.scores.most
         announce(f"RVM round {count}: {weights} weights, best move {gain:.2g} nats")
-        first = fresh and count == 1
-        gained = search.climb_a_working_set(first=first) * (count < max_rounds)
-        if search.short_scan_finds_more(first=first, gained=gained):
-            continue
-        if search.full_scan_finds_nothing(gained=gained):
+        gained = search.climb_a_working_set(first=fresh and count == 1) * (count < max_rounds)
+        if search.scan_finds_nothing(gained=gained):
             if count == max_rounds or not search.finds_a_group():
                 return Optimum(search.posterior, count, search.posterior.at_mode)
         elif search.stalled():
@@ -70,7 +64,7 @@ class _Search:
         self, objective: Objective, tol: float, start: Posterior | None, *, group_moves: bool
     ) -> None:
         self._objective, self._likelihood, self._tol = objective, objective.likelihood, tol
-        self._worth_a_round, self._short_scans = max(tol, _WORTH_A_ROUND), 0
+        self._worth_a_round = max(tol, _WORTH_A_ROUND)
         self._groups_left = _MOST_GROUPS if group_moves else 0
         self._last_group = -np.inf
         self._everything = np.arange(self._likelihood.n_weights)
@@ -96,22 +90,9 @@ class _Search:
         )
         return self._objective(self.posterior) - before
 
-    def short_scan_finds_more(self, *, first: bool, gained: float) -> bool:
-        """On a large table, where scans take most of the time, look among the likeliest candidates alone."""
-        n_weights = len(self._everything)
-        if self._rough or min(self._likelihood.n_rows, n_weights) <= _MANY_ROWS:
-            return False
-        if self._short_scans >= _SHORT_SCANS or gained <= self._worth_a_round:
-            return False
-        size = max(n_weights // 8, 2 * len(self.posterior.mean))
-        likely = self.scores.numbers if self._short_scans else _members(self.scores, size, evenly=first)
-        self.scores = self._score(np.union1d(likely, self.posterior.design.numbers))
-        self._short_scans += 1
-        return self.scores.most > self._worth_a_round
-
-    def full_scan_finds_nothing(self, *, gained: float) -> bool:
+    def scan_finds_nothing(self, *, gained: float) -> bool:
         """Say whether no move, exchange or removal is left. Exchanges count only while the evidence is rising."""
-        self.scores, self._short_scans = self._survey(), 0
+        self.scores = self._survey()
         rising = gained > self._worth_a_round
         while self.scores.settled(self._tol) and not (rising and self.scores.exchange > self._worth_a_round):
             if (smaller := self._removals(self.posterior)) is None:
@@ -147,13 +128,9 @@ class _Search:
         """
         trusted = self._damping.level <= _ROUGH_PATIENCE
         rough = score_roughly(self._current_objective(), self.posterior) if trusted else None
-        self._rough = rough is not None
         if rough is None or (rough := self._tested(rough)).settled(self._tol):
-            return self._score(self._everything)
+            return self._tested(score(self._current_objective(), self.posterior, self._everything))
         return rough
-
-    def _score(self, numbers: Ints) -> Scores:
-        return self._tested(score(self._current_objective(), self.posterior, numbers))
 
     def _tested(self, scores: Scores) -> Scores:
         """Overvalued additions make a fit cycle, and until it does they are not worth the refits that expose them."""

@@ -51,8 +51,7 @@ def test_planted_faults_fail_their_own_rows(n_classes, planted, failures, no_sam
         return failures(cross_check(planted(model, **changes), X, y, random_state=0))
 
     assert "posterior mode" in failed(coef_=lambda w: 1.02 * w)
-    both = failed(coef_=lambda w: w + 1e-9 * (np.arange(20) == 3), coef_std_=lambda s: 1.1 * s)
-    assert both == {"pruned weights", "coef_std_"}
+    assert "coef_std_" in failed(sigma_=lambda s: 1.21 * s)
     assert failed(intercept_=lambda b: b + 0.05)
     assert cross_check(model, X + X.std(), y).status == "failed"
 
