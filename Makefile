@@ -39,6 +39,7 @@ bench: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/whole_job.py
 	$(BIN)/python benchmarks/small.py
 	$(BIN)/python benchmarks/large.py
+	$(BIN)/python benchmarks/heuristics.py
 
 bench-quality: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/real_tables.py

@@ -1,8 +1,8 @@
-"""Times the staged solver on large tables, beside the first release and beside Nystroem features. Prints Markdown.
+"""Times the staged solver on large tables, beside the sequential one and beside Nystroem features. Prints Markdown.
 
-    python benchmarks/large.py [first] [nystroem] [million] [cluster]
+    python benchmarks/large.py [sequential] [nystroem] [million] [cluster]
 
-Each fit runs once, on all cores, in a fresh process and after a warm-up that compiles. Needs Linux, and a git clone.
+Each fit runs once, on all cores, in a fresh process and after a warm-up that compiles. Needs Linux.
 """
 
 import json
@@ -16,7 +16,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import release
 from sklearn.datasets import make_friedman1
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -24,7 +23,7 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 
 TEST_ROWS = 50_000
-# On the flights a narrower kernel is 2% more accurate, but the first release then takes over ten minutes.
+# On the flights a narrower kernel is 2% more accurate, but the sequential solver then takes over ten minutes.
 GAMMAS = {"flights": 0.005, "friedman1": 0.05, "clusters20": 0.02, "moons": 1.0}
 CLASSES = ("clusters20", "moons")
 
@@ -46,8 +45,7 @@ def build(method, name):
         return make_pipeline(
             features, LogisticRegression(C=100, max_iter=300) if name in CLASSES else Ridge(1e-4)
         )
-    solver = "staged" if method == "staged" else "sequential"
-    return (RVC if name in CLASSES else RVR)(gamma=GAMMAS[name], solver=solver)
+    return (RVC if name in CLASSES else RVR)(gamma=GAMMAS[name], solver=method)
 
 
 def peak_megabytes():
@@ -80,9 +78,8 @@ def compare(name, n_rows, methods, folder):
     write_table(name, n_rows, folder)
     ours = None
     for method in ("staged", *methods):
-        variables = release.environment(folder) if method == "release" else None
         command = [sys.executable, __file__, "fit", method, name, str(folder / "table.npz")]
-        found = json.loads(subprocess.check_output(command, env=variables))
+        found = json.loads(subprocess.check_output(command))
         ours = ours or found
         cells = [
             f"{name}, {n_rows:,}" if found is ours else "",
@@ -97,9 +94,9 @@ def compare(name, n_rows, methods, folder):
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def first(folder):
+def sequential(folder):
     for name in ("moons", "friedman1", "flights"):
-        compare(name, 50_000, ["release"], folder)
+        compare(name, 50_000, ["sequential"], folder)
 
 
 def nystroem(folder):
@@ -149,7 +146,7 @@ def main(words):
     print("| Table | Method | Seconds | Ours faster by | Peak MB | Test error | Log loss | Vectors |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        for section in (first, nystroem, million, cluster):
+        for section in (sequential, nystroem, million, cluster):
             if section.__name__ in words or not words:
                 section(Path(folder))
 

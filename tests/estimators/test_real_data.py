@@ -106,7 +106,7 @@ def two_of_many(inputs):
     return X[:100], y[:100], X[100:], y[100:]
 
 
-def test_among_idle_inputs_the_widths_find_those_that_matter_or_warn():
+def test_among_idle_inputs_separate_widths_find_those_that_matter_and_one_width_warns():
     X, y, *held_out = two_of_many(200)
     assert RVR(gamma="learn_per_input").fit(X, y).score(*held_out) > 0.7
     with pytest.warns(UserWarning, match="one input explains.*SparseBayesRegressor"):
@@ -213,13 +213,14 @@ def test_the_cap_of_newton_steps_warns_and_leaves_a_covariance_that_fits_the_wei
 
 
 @st.composite
-def tables(draw):
+def tables(draw, *, few_skewed_rows=True):
     """Return training rows with their targets, and 300 more of the same kind."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
     rows, inputs = draw(st.sampled_from([6, 12, 30, 80])), draw(st.sampled_from([1, 2, 5, 40]))
     Z = rng.normal(size=(rows + 300, inputs))
     y = draw(st.sampled_from([0, 1, 5])) * (np.sin(2 * Z[:, 0]) + Z[:, -1]) + rng.normal(size=len(Z))
-    X = draw(st.sampled_from([lambda z: z, np.exp, lambda z: np.exp(2 * z), np.round]))(Z)
+    skews = [np.exp, lambda z: np.exp(2 * z)] * (few_skewed_rows or rows > 12)
+    X = draw(st.sampled_from([lambda z: z, np.round, *skews]))(Z)
     if draw(st.booleans()):
         X[rng.integers(rows), 0] = -9999
     X = (X + rng.uniform(-100, 100, inputs)) * 10.0 ** rng.integers(-8, 9, inputs)
@@ -228,41 +229,52 @@ def tables(draw):
     return X[train], y[train], X[rows:], y[rows:]
 
 
-def fitted_unless_it_warns(model, X, y):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        model = clone(model).fit(X, y)
-    return model, bool(caught)
+def quietly_fitted(model, X, y):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # A warning does not excuse a poor prediction.
+        return clone(model).fit(X, y)
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        RVR(gamma="learn_per_input", variance="augmented"),
-        RVR(gamma="learn"),
-        BayesianPolynomialRegressor(),
-        SparseBayesRegressor(),
-    ],
-    ids=repr,
-)
-@settings(max_examples=25)
-@given(tables())
-def test_a_regressor_predicts_about_as_well_as_the_mean_or_warns(model, table):
-    X, y, new_X, new_y = table
-    model, warned = fitted_unless_it_warns(model, X, y)
-    mean, std = model.predict(new_X, return_std=True)
+def assert_about_as_good_as_the_mean(model, X, y, new_X, new_y):
+    mean, std = quietly_fitted(model, X, y).predict(new_X, return_std=True)
     assert np.isfinite([mean, std]).all()
     # Nine rows in ten, since a line must go astray on the farthest rows of a long tail.
     ours, theirs = (np.quantile(np.abs(guess - new_y), 0.9) for guess in (mean, y.mean()))
-    assert warned or ours < 2 * theirs
+    assert ours < 2 * theirs
+
+
+@pytest.mark.parametrize(
+    "model", [RVR(gamma="learn_per_input", variance="augmented"), RVR(gamma="learn")], ids=repr
+)
+@settings(max_examples=25)
+@given(tables())
+def test_kernels_predict_about_as_well_as_the_mean_on_any_table(model, table):
+    assert_about_as_good_as_the_mean(model, *table)
+
+
+unbounded = pytest.mark.parametrize(
+    "model", [BayesianPolynomialRegressor(), SparseBayesRegressor()], ids=repr
+)
+
+
+@unbounded
+@settings(max_examples=25)
+@given(tables(few_skewed_rows=False))
+def test_lines_predict_about_as_well_as_the_mean_unless_a_few_rows_are_skewed(model, table):
+    assert_about_as_good_as_the_mean(model, *table)
+
+
+@unbounded
+def test_lines_warn_of_a_few_skewed_rows(model):
+    x = np.exp(np.linspace(-3, 3, 8) ** 3 / 6)
+    with pytest.warns(UserWarning, match="only 8 different rows.*long tail"):
+        clone(model).fit(x[:, None], x + np.random.default_rng(0).normal(size=8))
 
 
 @pytest.mark.parametrize("model", [RVC(gamma="learn_per_input"), SparseBayesClassifier()], ids=repr)
 @settings(max_examples=25)
 @given(tables())
-def test_a_classifier_predicts_about_as_well_as_the_rates_or_warns(model, table):
+def test_a_classifier_predicts_about_as_well_as_the_rates(model, table):
     X, y, new_X, new_y = table
-    model, warned = fitted_unless_it_warns(model, X, y > np.median(y))
-    proba = model.predict_proba(new_X)
-    assert np.isfinite(proba).all()
-    assert warned or log_loss(new_y > np.median(y), proba, labels=[False, True]) < 2 * np.log(2)
+    proba = quietly_fitted(model, X, y > np.median(y)).predict_proba(new_X)
+    assert log_loss(new_y > np.median(y), proba, labels=[False, True]) < 2 * np.log(2)

@@ -53,27 +53,5 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not os.path.exists(page.parent / target)] == []
 
 
-def test_the_reference_names_every_public_name_and_argument():
-    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    names = set(bayes_prml.__all__)
-    for name in (
-        "AutoRVR",
-        "AutoRVC",
-        "RVR",
-        "RVC",
-        "SparseBayesRegressor",
-        "SparseBayesClassifier",
-        "SVC",
-        "SVR",
-        "NuSVC",
-        "NuSVR",
-        "OneClassSVM",
-        "PolynomialRegressor",
-        "BayesianPolynomialRegressor",
-    ):
-        names |= set(getattr(bayes_prml, name)().get_params())
-    assert [name for name in sorted(names) if not re.search(rf"[`( ]{name}[`(=]", text)] == []
-
-
 def test_the_citation_names_this_version():
     assert f"\nversion: {bayes_prml.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")

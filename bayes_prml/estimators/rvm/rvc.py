@@ -43,7 +43,7 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         As in `RVR`, with the class whose logit each term is part of.
     log_evidence_ : float
         The Laplace evidence (7.114); for "ovr", its sum over the classes.
-    gamma_, sparsity_, tried_, n_iter_, converged_
+    term_coef_, term_functions_, coef_, gamma_, sparsity_, tried_, n_iter_, converged_
     """
 
     def __init__(

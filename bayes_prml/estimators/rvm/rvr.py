@@ -82,13 +82,17 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
 
     Attributes
     ----------
-    relevance_ : array of shape (m,)
-        Row numbers of the relevance vectors, which `relevance_vectors_` holds.
+    relevance_, relevance_vectors_ : arrays of shape (m,) and (m, n_inputs)
+        Row numbers of the relevance vectors, and those rows.
     dual_coef_ : array of shape (m,)
     intercept_ : float
         The bias plus `y_offset_`, so that the curve is K @ dual_coef_ + intercept_, plus any terms.
     terms_ : DataFrame
         The kept terms by name, with each one's coefficient in the inputs' own units.
+    term_coef_, term_functions_
+        The weights of those terms, and their record or None.
+    coef_ : array of shape (n_inputs,)
+        Only under a linear kernel.
     alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
         Prior precisions and posterior covariance, the bias first. A pruned bias has precision inf and
         variance 0; with `fit_intercept=False` it has no place. Any kept terms follow the kernels.
@@ -106,7 +110,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Only after a staged fit of a large table: the `rows` and the `terms` among which the model is an optimum.
     log_evidence_ : float
         For y in its own units, so that transforms can be compared.
-    likelihood_, transform_, y_offset_, gamma_, sparsity_, n_iter_, converged_
+    likelihood_, transform_, error_scale_, nonnegative_, y_offset_, gamma_, sparsity_, n_iter_, converged_
     """
 
     likelihood_ = view(lambda record: record.likelihood)

@@ -44,7 +44,10 @@ class NuSVC(SupportVectorClassifier):
     Attributes
     ----------
     C_ : float, or array of shape (n_pairs,) for more than two classes
-        The cost under which `SVC` has the same solution. The other attributes are those of that `SVC`.
+        The cost under which `SVC` has the same solution.
+    classes_, class_weight_, support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_
+    margin_, dual_objective_, duality_gap_, slack_, gamma_, converged_
+        Those of that `SVC`.
     """
 
     def __init__(
@@ -118,7 +121,10 @@ class NuSVR(SupportVectorRegressor):
     Attributes
     ----------
     epsilon_ : float
-        Half the tube's width, under which `SVR` has the same solution. The other attributes are those of that `SVR`.
+        Half the tube's width, under which `SVR` has the same solution.
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_
+    margin_, dual_objective_, duality_gap_, slack_, gamma_, converged_
+        Those of that `SVR`.
     """
 
     def __init__(
