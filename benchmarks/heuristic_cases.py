@@ -74,8 +74,11 @@ def low_rank_kernels():
             y = X @ [2, -1] + (kernel == "poly") * X[:, 0] ** 2 * X[:, 1] + noise * rng.normal(size=len(X))
             yield _split(RVR(kernel=kernel), X, y, 1500)
             yield _split(RVC(kernel=kernel), X, y > 0, 1500)
-            yield _split(RVR(kernel=kernel, solver="reestimate"), X, y, 100)
-            yield _split(RVC(kernel=kernel, solver="reestimate"), X, y > 0, 100)
+
+
+def low_rank_kernels_by_the_books_loop():
+    for model, X, y, X_test, y_test in low_rank_kernels():
+        yield model.set_params(solver="reestimate", max_iter=2000), X[:60], y[:60], X_test, y_test
 
 
 def _borehole(unit):

@@ -107,7 +107,7 @@ HEURISTICS = {
         {"solvers.removals._without_unearned": lambda *_: None},
     ),
     "Removal of dependent functions": (
-        ("low_rank_kernels",),
+        ("low_rank_kernels", "low_rank_kernels_by_the_books_loop"),
         {"solvers.removals._without_dependence": lambda *_: None},
     ),
     "Rough scans of many classes": (("many_classes",), {"families.softmax._MANY_CLASSES": np.inf}),

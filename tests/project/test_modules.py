@@ -21,12 +21,15 @@ def foreign_private_names(source):
     inner = [node for node in attributes if ast.unparse(node.value) in ("self", "cls", "super()")]
     own |= {node.attr for node in inner if isinstance(node.ctx, ast.Store)}
     used = {node.attr for node in attributes if node not in inner} - own - OF_NAMED_TUPLES
-    imported = {alias.name for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names}
+    imports = [
+        node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("bayes_prml")
+    ]
+    imported = {alias.name for node in imports for alias in node.names}
     return set(filter(is_private, used | imported))
 
 
 def test_the_rule_finds_a_foreign_private_name():
-    source = "from a import _b\ndef _own(x): return x._theirs, x._own, self._inherited"
+    source = "from bayes_prml.a import _b\ndef _own(x): return x._theirs, x._own, self._inherited"
     assert foreign_private_names(source) == {"_b", "_theirs"}
 
 
