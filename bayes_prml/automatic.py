@@ -6,64 +6,98 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from pandas.api.types import is_numeric_dtype
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 
-from bayes_prml.core.arrays import Floats
-from bayes_prml.core.distributions import Distribution, Seed
+from bayes_prml.core.distributions import Distribution
+from bayes_prml.errors import quoted
+from bayes_prml.estimators.rvm.base import read_dates
+from bayes_prml.estimators.rvm.rvc import RVC
+from bayes_prml.estimators.rvm.rvr import RVR
 from bayes_prml.estimators.rvm.search import choose_rvm
-from bayes_prml.estimators.rvm.term_table import term_table
-from bayes_prml.tables.encoder import ColumnEncoder
+from bayes_prml.tables.encoding.codings import Scaling
+from bayes_prml.tables.encoding.encoder import ColumnEncoder
+from bayes_prml.tables.files.frames import in_pandas, is_frame
+from bayes_prml.tables.model import EncodedModel
+from bayes_prml.tables.parsing.columns import Inputs, infer_inputs
+from bayes_prml.tables.parsing.table import Table
 
 
-class AutomaticModel(BaseEstimator):
-    """What `AutoRVR` and `AutoRVC` share: reading the table, the search, and the last fit."""
+class AutomaticModel(EncodedModel):
+    """What `AutoRVR` and `AutoRVC` share: the search, and the last fit."""
 
     cv: Any
     dates: Mapping[int, float] | None
-    estimator_: Any
-    encoder_: ColumnEncoder | None
 
     @property
-    def terms_(self) -> pd.DataFrame:
-        """The kept terms, in the columns' own names and units."""
-        check_is_fitted(self)
-        if self.encoder_ is None:
-            return self.estimator_.terms_
-        return term_table(
-            self.estimator_.record_, self.encoder_._input_names(), getattr(self, "classes_", None)
-        )
+    def target(self) -> str | None:
+        """The name of the predicted column, if y had one."""
+        return getattr(self, "target_", None)
 
-    def _fit(
-        self, X: Any, y: ArrayLike, weights: ArrayLike | None, fixed: Any = None, **per_row: Any
-    ) -> Self:
-        encoder = ColumnEncoder(mark_gaps=True).fit(X) if _is_raw(X) else None
-        inputs, dates = (X, self.dates) if encoder is None else (encoder.transform(X), encoder.dates)
-        chosen, self.choices_ = choose_rvm(
-            inputs, y, weights, classes=is_classifier(self), cv=self.cv, dates=dates, fixed=fixed, **per_row
-        )
-        self.estimator_, self.encoder_ = chosen.fit(inputs, y, weights, **per_row), encoder
-        self.n_features_in_ = chosen.n_features_in_ if encoder is None else X.shape[1]
-        self.__dict__.pop("feature_names_in_", None)
-        if encoder is not None or hasattr(chosen, "feature_names_in_"):
-            self.feature_names_in_ = np.array([*map(str, X.columns)], dtype=object)
+    def new_encoder(self) -> ColumnEncoder:
+        return ColumnEncoder(mark_gaps=True)
+
+    def fit_encoded(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
+        self._search(X, y, encoder.dates | self._counted_dates(encoder), **per_row)
+        self.encoder_ = encoder
         return self
 
-    def _encoded(self, X: Any) -> Any:
-        check_is_fitted(self)
-        if self.encoder_ is None:
-            return X
-        if not isinstance(X, pd.DataFrame):
-            raise ValueError(
-                "This model was fitted on a DataFrame with text, dates or gaps, so X must be one too."
-            )
-        return self.encoder_._transform_with_warnings(X)
+    def _fit(self, X: Any, y: ArrayLike, **per_row: Any) -> Self:
+        self.__dict__.pop("feature_names_in_", None)
+        name = getattr(y, "name", None)
+        self.target_ = name if name and isinstance(name, str) else None
+        if not (is_frame(X) or isinstance(X, Inputs)):
+            self._search(X, y, self.dates, **per_row)
+            self.encoder_, self.n_features_in_ = None, self.estimator_.n_features_in_
+            return self
+        X = in_pandas(X)
+        names = (X.frame if isinstance(X, Inputs) else X).columns
+        self.feature_names_in_, self.n_features_in_ = np.array([*map(str, names)], dtype=object), len(names)
+        encoder = self.new_encoder().set_params(standardise=not _only_wraps_an_array(X))
+        return self._fit_table(encoder, X, y, **per_row)
+
+    def _search(self, X: Any, y: Any, dates: Any, sample_weight: Any = None, **per_row: Any) -> None:
+        fixed = getattr(self, "fixed", None)
+        chosen, self.choices_ = choose_rvm(
+            X, y, sample_weight, classes=is_classifier(self), cv=self.cv, dates=dates, fixed=fixed, **per_row
+        )
+        self.estimator_ = chosen.fit(X, y, sample_weight, **per_row)
+
+    @property
+    def _inner(self) -> Any:
+        return RVC if is_classifier(self) else RVR
+
+    def _infer(self, table: Table) -> Inputs:
+        return infer_inputs(table, keep=self._dates_by_name())
+
+    def _dates_by_name(self) -> dict[str, float]:
+        if self.dates is None:
+            return {}
+        return {
+            self.feature_names_in_[k]: days for k, days in read_dates(self.dates, self.n_features_in_).items()
+        }
+
+    def _counted_dates(self, encoder: ColumnEncoder) -> dict[int, float]:
+        """Restate `dates` for the encoded inputs, which have other places and other units."""
+        given, found = self._dates_by_name(), {}
+        starts = np.cumsum([0, *encoder.widths]).tolist()
+        for column, coding, start in zip(encoder.columns_, encoder.codings_, starts, strict=False):
+            if column.name in given and column.kind != "date":
+                if not isinstance(coding, Scaling):
+                    raise ValueError(f"dates names the column {quoted(column.name)}, which holds categories.")
+                found[start] = given[column.name] * coding.scale
+        return found
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "encoder_")
 
 
-def _is_raw(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and not (
-        all(map(is_numeric_dtype, X.dtypes)) and X.notna().all(axis=None)
+def _only_wraps_an_array(X: Any) -> bool:
+    """scikit-learn requires that such a frame gives the model of its array, so its numbers must stay as they are."""
+    return bool(
+        isinstance(X, pd.DataFrame)
+        and [*X.columns] == [*range(X.shape[1])]
+        and all(dtype.kind in "iuf" for dtype in X.dtypes)
+        and X.notna().all(axis=None)
     )
 
 
@@ -71,7 +105,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
     """An `RVR` whose widths, terms, sparsity, transform and likelihood are chosen on held-out rows.
 
     Its error bars are scaled so that the 95% intervals of those rows held 95% of them. X may be an array of
-    numbers, or a DataFrame with categories, dates and gaps.
+    numbers, or a DataFrame of pandas, Polars or Arrow, which is read as `bayes-prml fit` reads a file.
 
     Parameters
     ----------
@@ -81,7 +115,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
     fixed : dict or None
         Any of `RVR`'s "transform", "likelihood" and "noise" that are not to be searched, with their values.
     dates : dict or None
-        As for `RVR`, where X holds only numbers. A DataFrame's own dates are found without it.
+        As for `RVR`: the columns of X that count time in numbers. A DataFrame's own dates are found without it.
 
     Attributes
     ----------
@@ -91,7 +125,9 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         A row for each setting that was tried, with its held-out scores.
     terms_ : DataFrame
     encoder_ : ColumnEncoder or None
-        Turns X into what `estimator_` takes. It is None where X held only numbers, without gaps.
+        Turns X into what `estimator_` takes. It is None where X was an array.
+    notices_ : tuple of str
+        What was assumed about a DataFrame. Whatever drops or reinterprets data is also a warning.
     """
 
     def __init__(
@@ -115,27 +151,22 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         y_std: ArrayLike | None = None,
     ) -> Self:
         """Choose a model and fit it. The arguments are those of `RVR.fit`."""
-        return self._fit(X, y, sample_weight, self.fixed, groups=groups, y_std=y_std)
+        return self._fit(X, y, sample_weight=sample_weight, groups=groups, y_std=y_std)
 
     def predict(self, X: Any, return_std: bool = False, *, return_cov: bool = False) -> Any:
         """Return the predictive mean and, if asked, the deviation or the covariance, with the noise."""
-        inputs = self._encoded(X)
+        inputs = self.encode(X)
         return self.estimator_.predict(inputs, return_std, return_cov=return_cov)
 
     def predict_distribution(
         self, X: Any, *, include_noise: bool = True, y_std: ArrayLike | None = None
     ) -> Distribution:
         """Return each row's predictive distribution, as `RVR` does."""
-        inputs = self._encoded(X)
+        inputs = self.encode(X)
         found: Distribution = self.estimator_.predict_distribution(
             inputs, include_noise=include_noise, y_std=y_std
         )
         return found
-
-    def sample_y(self, X: Any, n_samples: int = 1, random_state: Seed = 0) -> Floats:
-        """Draw targets for all rows jointly, with their noise; the shape is (n_rows, n_samples)."""
-        inputs = self._encoded(X)
-        return np.asarray(self.estimator_.sample_y(inputs, n_samples, random_state))
 
 
 class AutoRVC(ClassifierMixin, AutomaticModel):
@@ -149,7 +180,7 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
     Attributes
     ----------
     estimator_ : RVC
-    classes_, choices_, terms_, encoder_
+    classes_, choices_, terms_, encoder_, notices_
         As for `AutoRVR`.
     """
 
@@ -157,27 +188,13 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
         self.cv = cv
         self.dates = dates
 
-    @property
-    def classes_(self) -> NDArray[Any]:
-        return np.asarray(self.estimator_.classes_)
-
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Self:
         """Choose a model and fit it. The arguments are those of `RVC.fit`."""
-        return self._fit(X, y, sample_weight, groups=groups)
+        return self._fit(X, y, sample_weight=sample_weight, groups=groups)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the most probable class."""
-        inputs = self._encoded(X)
+        inputs = self.encode(X)
         return np.asarray(self.estimator_.predict(inputs))
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return each class's probability, shape (n_rows, n_classes)."""
-        inputs = self._encoded(X)
-        return np.asarray(self.estimator_.predict_proba(inputs))
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return the moderated logit (n_rows,) for two classes, and log probabilities (n_rows, K) for more."""
-        inputs = self._encoded(X)
-        return np.asarray(self.estimator_.decision_function(inputs))

@@ -31,12 +31,16 @@ CELLS = Limit(25_000_000, "cells", f"Keep fewer rows or columns. {_UNLIMITED}")
 # Past this, time that grows with the square of the rows is too long. An RVM then goes in stages, and a folder in parts.
 TRAINING_ROWS = Limit(200_000, "rows for an SVM", "Take a random sample, or use --model auto.")
 SPARSE_ROWS = Limit(50_000, "sparse rows to fit", "Take a random sample, or fit it from Python.")
-CATEGORIES = Limit(1_000, "categories", "Group the rare ones, or leave the column out with --drop.")
-INPUTS = Limit(5_000, "inputs once its categories are encoded", "Choose fewer with --columns or --drop.")
+CATEGORIES = Limit(1_000, "categories", "Group the rare ones, or leave the column out, as --drop does.")
+INPUTS = Limit(
+    5_000,
+    "inputs once its categories are encoded",
+    "Choose fewer columns, as --columns and --drop do. In Python, an array of numbers has no such limit.",
+)
 ENCODED_CELLS = Limit(
     50_000_000,
     "numbers once its categories are encoded",
-    "Keep fewer rows, or leave out columns of many categories with --drop.",
+    "Keep fewer rows, or leave out columns of many categories. In Python, an array of numbers has no such limit.",
 )
 CLASSES = Limit(100, "classes", "Group the rare ones or, if it holds amounts, pass --task regression.")
 MODEL_MEGABYTES = Limit(1_024, "MB of arrays when unpacked", "Fit a model with fewer vectors or inputs.")

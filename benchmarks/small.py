@@ -65,7 +65,7 @@ def exports(folder):
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
     from tables import rms, split
 
-    from bayes_prml.tables.encoder import ColumnEncoder
+    from bayes_prml.tables.encoding.encoder import ColumnEncoder
 
     X, X_test, y, y_test = split("mosaicData/SaratogaHouses", 10)
     X, X_test = map(ColumnEncoder().fit(X).transform, (X, X_test))

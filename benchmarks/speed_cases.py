@@ -8,7 +8,7 @@ from sklearn import datasets
 from sklearn.preprocessing import scale
 from tables import AMOUNTS, CLASSES, inputs_and_target, real
 
-from bayes_prml.tables.encoder import ColumnEncoder
+from bayes_prml.tables.encoding.encoder import ColumnEncoder
 
 TEST_ROWS = 5000
 

@@ -9,7 +9,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.arguments import require_number
-from bayes_prml.automatic import AutomaticModel
 from bayes_prml.checks.bayesian.bases import bases_of
 from bayes_prml.checks.bayesian.posterior import polynomial_posterior, sparse_posterior
 from bayes_prml.checks.comparisons import Comparisons
@@ -22,7 +21,7 @@ from bayes_prml.estimators.rvm.linear import SparseLinearModel
 from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator
 from bayes_prml.estimators.svm.base import SupportVectorMachine
 from bayes_prml.estimators.svm.platt import PlattScaling
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.model import EncodedModel
 
 _BAYESIAN = (BayesianPolynomialRegressor, SparseEstimator)
 _CHECKABLE = (*_BAYESIAN, PolynomialRegressor, SupportVectorMachine, PlattScaling)
@@ -191,12 +190,8 @@ def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:
     if isinstance(model, Pipeline):
         check_is_fitted(model)
         return _unwrap(model[-1], model[:-1].transform(X) if len(model) > 1 else X, kinds)
-    if isinstance(model, AutomaticModel):
-        encoded = model._encoded(X)
-        return _unwrap(model.estimator_, encoded, kinds)
-    if isinstance(model, TableModel):
-        check_is_fitted(model)
-        encoded = model.encoder_.transform(X)
+    if isinstance(model, EncodedModel):
+        encoded = model.encode(X)
         # These models' weights are named after the columns.
         if isinstance(model.estimator_, BayesianPolynomialRegressor | SparseLinearModel):
             encoded = pd.DataFrame(encoded, columns=model.encoder_.get_feature_names_out())

@@ -13,7 +13,7 @@ from bayes_prml.cli import options as o
 from bayes_prml.cli.terminal import CHECK_CODES, command, say, saying_whole, tell, working
 
 if TYPE_CHECKING:
-    from bayes_prml.tables.reading.source import ReadOptions
+    from bayes_prml.tables.files.source import ReadOptions
     from bayes_prml.workflows.recipes import Recipe
     from bayes_prml.workflows.request import Request
 
@@ -128,7 +128,7 @@ def fit(
             from bayes_prml.workflows.parallel import workers
 
             recipe = _recipe(
-                context.params, kind=o.model_of(context.params).value, gamma=width, degree=degree
+                context.params, model=o.model_of(context.params).value, gamma=width, degree=degree
             )
             with workers(jobs, scheduler):
                 outcome = workflow.fit(_request(context), recipe, out, check=check)
@@ -232,7 +232,7 @@ def compare(
             from bayes_prml.workflows import compare as workflow
             from bayes_prml.workflows.parallel import workers
 
-            rvm = _recipe(context.params, kind="rvm")
+            rvm = _recipe(context.params, model="rvm")
             with workers(jobs, scheduler):
                 comparison = workflow.compare(_request(context), out, rvm)
         _tell_all(summaries.remarks(comparison.content))
@@ -264,7 +264,7 @@ def _tell_all(lines: list[str]) -> None:
 
 
 def _reading(given: dict[str, Any]) -> "ReadOptions":
-    from bayes_prml.tables.reading.source import ReadOptions
+    from bayes_prml.tables.files.source import ReadOptions
 
     plain = ("encoding", "separator", "decimal", "day_first", "sheet", "header_row", "no_header")
     return ReadOptions(
@@ -290,7 +290,7 @@ def _recipe(given: dict[str, Any], **options: Any) -> "Recipe":
 
 def _request(context: typer.Context) -> "Request":
     """Collect the options that `fit` and `compare` have in common."""
-    from bayes_prml.tables.roles import Roles
+    from bayes_prml.tables.parsing.roles import Roles
     from bayes_prml.workflows.request import Request
 
     given = context.params

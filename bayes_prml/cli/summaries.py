@@ -68,7 +68,7 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
     """Everything in `fit_text` and more, unrounded."""
     content, check, importance = outcome.content, outcome.content.check, outcome.content.importance
     result = {
-        "model": "rvm" if outcome.recipe.kind == "auto" else outcome.recipe.kind,
+        "model": outcome.recipe.model,
         **_about(content, content.held_out),
         "inputs": content.inputs,
         "held_out": scores(content.held_out),

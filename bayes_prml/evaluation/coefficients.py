@@ -7,10 +7,10 @@ import numpy as np
 
 from bayes_prml.core.distributions import Normal
 from bayes_prml.estimators.rvm.linear import SparseLinearModel
-from bayes_prml.tables.columns import Column
-from bayes_prml.tables.encoder import Indicators, Scaling
-from bayes_prml.tables.numbers import CLOCK
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.encoding.codings import Indicators, Scaling
+from bayes_prml.tables.model import TableModel
+from bayes_prml.tables.parsing.columns import Column
+from bayes_prml.tables.parsing.numbers import CLOCK
 
 
 @dataclass(frozen=True, kw_only=True)

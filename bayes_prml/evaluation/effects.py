@@ -14,8 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_prml.core.arrays import Floats
 from bayes_prml.errors import listed, quoted
 from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier
-from bayes_prml.tables.columns import read_inputs
-from bayes_prml.tables.reading.source import as_table
+from bayes_prml.tables.files.frames import in_pandas
 
 Kind = Literal["number", "category", "date"]
 #: More levels than this are not legible, so the commonest are shown.
@@ -49,11 +48,11 @@ class Effects:
 
     def __init__(self, model: Any, X: Any) -> None:
         check_is_fitted(model)
-        self._model, encoder = model, getattr(model, "encoder_", None)
-        self._named = isinstance(X, pd.DataFrame)
+        X, encoded = in_pandas(X), getattr(model, "encoder_", None) is not None
+        self._model, self._named = model, encoded or isinstance(X, pd.DataFrame)
         if np.ndim(X) != 2 or not len(X):
             raise ValueError(f"X must be a table with at least one row. Its shape is {np.shape(X)}.")
-        self.table = pd.DataFrame(X) if encoder is None else read_inputs(as_table(X), encoder.columns_).frame
+        self.table = model.parse(X).frame if encoded else pd.DataFrame(X)
         self._typical = pd.DataFrame({name: _typical(column) for name, column in self.table.items()})
 
     def leading(self, count: int) -> list[Hashable]:

@@ -12,7 +12,7 @@ from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
 from bayes_prml.evaluation.held_out import LOG_LOSS, RMS_ERROR, log_losses
 from bayes_prml.tables.dataset import Dataset
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.model import EncodedModel
 
 REPEATS = 5
 _MOST_ROWS, _FEWEST_ROWS = 1_000, 20
@@ -49,7 +49,7 @@ class Shuffles:
     shuffled: Floats
 
 
-def shuffle_columns(model: TableModel, data: Dataset, held_out: Ints, seed: int) -> Shuffles:
+def shuffle_columns(model: EncodedModel, data: Dataset, held_out: Ints, seed: int) -> Shuffles:
     """Give each column in turn the values of other rows, all of a category's indicators together.
 
     The values come from the whole table, since a small fold has too few rows to shuffle among themselves.
@@ -59,9 +59,9 @@ def shuffle_columns(model: TableModel, data: Dataset, held_out: Ints, seed: int)
     affordable = np.clip(_BUDGET / (len(widths) * sum(widths)), _FEWEST_ROWS, _MOST_ROWS)
     rows = rng.permutation(held_out)[: int(affordable)]
     donors = (rows + rng.integers(1, len(data.y), (REPEATS, len(rows)))).ravel() % len(data.y)
-    intact = np.tile(model.encoder_.transform(data.X.iloc[rows]), (REPEATS, 1))
-    others, y = model.encoder_.transform(data.X.iloc[donors]), np.tile(data.y[rows], REPEATS)
-    weights = np.ones(len(rows)) if data.facts.weights is None else data.facts.weights[rows]
+    intact = np.tile(model.encoder_.transform(data.rows.X[rows]), (REPEATS, 1))
+    others, y = model.encoder_.transform(data.rows.X[donors]), np.tile(data.y[rows], REPEATS)
+    weights = data.rows.weights[rows]
     shuffled, before = np.empty((len(widths), REPEATS)), _losses(model.estimator_, intact, y)
     for column, end in enumerate(np.cumsum(widths)):
         announce(f"shuffling column {column + 1} of {len(widths)}")

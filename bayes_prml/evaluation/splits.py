@@ -2,16 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.model_selection import TimeSeriesSplit
 
 from bayes_prml.core.arrays import Ints
 from bayes_prml.errors import counted, quoted
 from bayes_prml.selection.splitters import DealtKFold, Fold
-from bayes_prml.tables.roles import Roles, RowFacts
+from bayes_prml.tables.dataset import Rows
+from bayes_prml.tables.parsing.roles import Roles
 
 _DEFAULT_FOLDS = 5
 #: Above this, one fold holds out enough rows to score on, and more folds only multiply the cost.
@@ -37,28 +36,22 @@ class Plan:
 
 
 def plan_splits(
-    y: NDArray[Any],
-    *,
-    stratify: bool,
-    folds: int | None,
-    seed: int,
-    facts: RowFacts | None = None,
-    roles: Roles | None = None,
+    rows: Rows, *, stratify: bool, folds: int | None, seed: int, roles: Roles | None = None
 ) -> Plan:
     """Deal shuffled rows or groups into folds, class by class; or, given times, forecast one period after another.
 
     `folds=None` holds out one fold of a large table. A row whose class is missing from the rows fitted is not
     scored, as no model could name it. There may be no split left.
     """
-    facts, roles = facts or RowFacts(), roles or Roles()
-    groups = len(y) if facts.groups is None else len(np.unique(facts.groups))
+    y, roles = rows.y, roles or Roles()
+    groups = len(y) if rows.groups is None else len(np.unique(rows.groups))
     single = folds is None and len(y) > MOST_ROWS_TO_CROSS_VALIDATE and groups >= _FEWEST_GROUPS_FOR_ONE_FOLD
     count, due = folds or _DEFAULT_FOLDS, np.arange(len(y))
-    if facts.times is None:
-        pairs = list(DealtKFold(count, stratify=stratify, seed=seed).split(y, y, facts.groups))
+    if rows.times is None:
+        pairs = list(DealtKFold(count, stratify=stratify, seed=seed).split(y, y, rows.groups))
     else:
         # The latest periods, with most rows before them, are the most like those that the final model will meet.
-        pairs = _forecasts(facts.times, 2, 2 / 5)[-1:] if single else _forecasts(facts.times, count, 1 / 3)
+        pairs = _forecasts(rows.times, 2, 2 / 5)[-1:] if single else _forecasts(rows.times, count, 1 / 3)
         due = due[np.isin(due, np.concatenate([[], *(test for _, test in pairs)]))]
     if stratify:
         pairs = [
@@ -73,17 +66,18 @@ def plan_splits(
     return Plan(splits, _method(splits, single, roles), tuple(map(str, np.unique(y[unscored]))))
 
 
-def inner_folds(y: NDArray[Any], facts: RowFacts, *, stratify: bool) -> list[Fold] | None:
+def inner_folds(rows: Rows, *, stratify: bool) -> list[Fold] | None:
     """Return the folds for a search within these rows, which respect their groups or times; None for independent rows.
 
     Each fold trains on every class.
     """
-    if facts.groups is None and facts.times is None:
+    if rows.groups is None and rows.times is None:
         return None
-    if facts.times is None:
-        pairs = list(DealtKFold(_DEFAULT_FOLDS, stratify=stratify).split(y, y, facts.groups))
+    y = rows.y
+    if rows.times is None:
+        pairs = list(DealtKFold(_DEFAULT_FOLDS, stratify=stratify).split(y, y, rows.groups))
     else:
-        pairs = _forecasts(facts.times, _DEFAULT_FOLDS, None)
+        pairs = _forecasts(rows.times, _DEFAULT_FOLDS, None)
     return [
         (train, test)
         for train, test in pairs
@@ -91,11 +85,11 @@ def inner_folds(y: NDArray[Any], facts: RowFacts, *, stratify: bool) -> list[Fol
     ]
 
 
-def clusters(facts: RowFacts) -> Ints | None:
+def clusters(rows: Rows) -> Ints | None:
     """Number the sets of rows whose errors may be correlated: groups, or about √T stretches of T times."""
-    if facts.times is None:
-        return facts.groups
-    times, rank = np.unique(facts.times, return_inverse=True)
+    if rows.times is None:
+        return rows.groups
+    times, rank = np.unique(rows.times, return_inverse=True)
     return rank * math.ceil(math.sqrt(len(times))) // len(times)
 
 

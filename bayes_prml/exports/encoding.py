@@ -7,7 +7,8 @@ import pandas as pd
 
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.formulas import Value
-from bayes_prml.tables.encoder import ColumnEncoder, Indicators, Scaling
+from bayes_prml.tables.encoding.codings import Indicators, Scaling
+from bayes_prml.tables.encoding.encoder import ColumnEncoder
 
 
 @dataclass(frozen=True)

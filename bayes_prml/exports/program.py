@@ -10,7 +10,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_prml.automatic import AutomaticModel
 from bayes_prml.core.arrays import consecutive_slices
 from bayes_prml.core.polynomial.model import PolynomialModel
 from bayes_prml.core.sparse.model import SparseModel
@@ -24,8 +23,8 @@ from bayes_prml.exports.classes import Classes
 from bayes_prml.exports.encoding import Field, encoded, fields_of
 from bayes_prml.exports.formulas import CannotExport, Value
 from bayes_prml.exports.functions import centred, polynomial_terms
-from bayes_prml.tables.encoder import ColumnEncoder
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.encoding.encoder import ColumnEncoder
+from bayes_prml.tables.model import EncodedModel
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def _answer(model: Any, x: Value, level: float) -> tuple[Amount | Classes | Valu
         for _, step in model.steps[:-1]:
             x = _transformed(step, x)
         return _answer(model[-1], x, level)
-    if isinstance(model, TableModel | AutomaticModel):
+    if isinstance(model, EncodedModel):
         answer, inputs = _answer(model.estimator_, _transformed(model.encoder_, x), level)
         if isinstance(answer, Value) and (deviation := getattr(model, "deviation_", None)) is not None:
             return amounts.normal(answer, f.constant("deviation", deviation), level), inputs

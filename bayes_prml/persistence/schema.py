@@ -28,9 +28,10 @@ from bayes_prml.estimators.svm.nu import NuSVC, NuSVR, OneClassSVM
 from bayes_prml.estimators.svm.platt import PlattScaling
 from bayes_prml.estimators.svm.svc import SVC
 from bayes_prml.estimators.svm.svr import SVR
-from bayes_prml.tables.columns import Column
-from bayes_prml.tables.encoder import ColumnEncoder, Indicators, Scaling
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.encoding.codings import Indicators, Scaling
+from bayes_prml.tables.encoding.encoder import ColumnEncoder
+from bayes_prml.tables.model import TableModel
+from bayes_prml.tables.parsing.columns import Column
 
 _FITTED = re.compile(r"_?[A-Za-z][A-Za-z0-9_]*(?<!_)_")
 # Any estimator may have these.
@@ -98,8 +99,8 @@ ESTIMATORS = {
         Layout(PolynomialRegressor, PolynomialModel, ("coef_", "n_features_in_")),
         Layout(BayesianPolynomialRegressor, PolynomialModel, ("coef_", *_POSTERIOR, "n_features_in_")),
         Layout(PlattScaling, None, ("estimator_", "classes_", "slope_", "offset_")),
-        Layout(AutoRVR, None, _CHOSEN),
-        Layout(AutoRVC, None, _CHOSEN),
+        Layout(AutoRVR, None, _CHOSEN, ("target_",)),
+        Layout(AutoRVC, None, _CHOSEN, ("target_",)),
         Layout(TableModel, None, ("estimator_", "encoder_", "deviation_"), ("choices_",)),
         Layout(ColumnEncoder, None, ("columns_", "codings_", "notices_")),
     )

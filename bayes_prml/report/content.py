@@ -70,7 +70,7 @@ class FitContent:
         What was chosen or learned, for a small table, as in {"Kernel": "rbf", "C": 10.0}.
     coefficients : record, or None unless the model is linear
     terms : DataFrame, or None unless the model was offered terms
-        As `TableModel.terms_` gives them.
+        As `AutoRVR.terms_` gives them.
     choices : DataFrame, or None unless the model is automatic
     evidence_by_degree : mapping
         A polynomial's log evidence at each degree tried.

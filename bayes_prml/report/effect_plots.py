@@ -61,6 +61,7 @@ def plot_effects(
     if not len(names) or (given is not None and len(given) < len(names)):
         raise ValueError("Name at least one input, and give no fewer axes than inputs.")
     columns = effects.table.columns
+    names = [str(name) if str(name) in columns else name for name in names]  # An encoder's names are text.
     names = [columns[name] if name not in columns and name in range(len(columns)) else name for name in names]
     found = [effects.of(name, level) for name in names]
     axes = _new_axes(len(found)) if given is None else given[: len(found)]

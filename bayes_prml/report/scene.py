@@ -15,6 +15,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.report.canvas import few_ticks
 from bayes_prml.report.text import plot_label
+from bayes_prml.tables.files.frames import in_pandas
 
 
 def drawable(table: pd.DataFrame) -> bool:
@@ -39,7 +40,7 @@ class Scene:
     @classmethod
     def of(cls, model: Any, X: Any, y: ArrayLike, vectors: ArrayLike | None) -> "Scene":
         """Check the arguments of a plot, and find the vectors where they are not given."""
-        check_consistent_length(X, y)
+        check_consistent_length(X := in_pandas(X), y)
         if np.ndim(X) != 2 or not drawable(table := pd.DataFrame(X)):
             raise ValueError(
                 f"X must have one or two columns of numbers or dates. Its shape is {np.shape(X)}."

@@ -1,26 +1,27 @@
 """Split a table into a target and the inputs to predict it from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from bayes_prml import limits
-from bayes_prml.core.arrays import Ints
-from bayes_prml.errors import InputError, counted, in_rows, listed, quoted
-from bayes_prml.tables.categories import read_labels
-from bayes_prml.tables.cells import BLANKS, GAPS, NOTHINGS, Cells, Style
-from bayes_prml.tables.columns import Column, in_one_spelling, infer_column, infer_inputs
-from bayes_prml.tables.encoder import ColumnEncoder
-from bayes_prml.tables.names import Names
-from bayes_prml.tables.numbers import is_number
-from bayes_prml.tables.reading.source import Table
-from bayes_prml.tables.roles import Roles, RowFacts, read_facts
-from bayes_prml.tables.suspects import far_values, gap_words
-from bayes_prml.tables.table_model import TableModel
-from bayes_prml.tables.tallies import sentences
+from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.data import Data
+from bayes_prml.errors import InputError, listed, quoted
+from bayes_prml.estimators.validation import PER_ROW
+from bayes_prml.tables.encoding.encoder import ColumnEncoder
+from bayes_prml.tables.parsing.categories import read_labels
+from bayes_prml.tables.parsing.cells import BLANKS, GAPS, NOTHINGS, Cells, Style
+from bayes_prml.tables.parsing.columns import Column, Inputs, in_one_spelling, infer_column, infer_inputs
+from bayes_prml.tables.parsing.names import Names
+from bayes_prml.tables.parsing.notices import dropped_rows, sentences
+from bayes_prml.tables.parsing.numbers import is_number
+from bayes_prml.tables.parsing.roles import Roles, read_roles
+from bayes_prml.tables.parsing.suspects import far_values, gap_words
+from bayes_prml.tables.parsing.table import Table
 
 Task = Literal["regression", "classification"]
 
@@ -29,42 +30,65 @@ MOST_CODES = 10
 _ROWS_PER_CODE = 5
 
 
+@dataclass(frozen=True, eq=False)
+class Rows(Data):
+    """A table's rows, whose X is the parsed `Inputs`, or `SparseRows` for a wide svmlight file."""
+
+    X: Any
+    times: Ints | None = None  # ranks, which equal times share; they only decide which rows are held out
+
+    @classmethod
+    def of(cls, X: Any, y: np.ndarray, weights: Floats | None = None, **more: Any) -> Self:
+        """Return a whole table. This differs from `Data.of` only in what X may be."""
+        return super().of(X, y, weights, **more)
+
+    @property
+    def unequal_weights(self) -> Floats | None:
+        """The weights, unless every row counts once."""
+        return None if (self.weights == 1).all() else self.weights
+
+    def arguments(self, *, besides: Collection[str] = ()) -> dict[str, Any]:
+        """Return what `fit` takes besides X and y. Each optional field of `Data` goes by its own name."""
+        given = {"sample_weight": self.unequal_weights} | {name: getattr(self, name) for name in PER_ROW}
+        return {name: values for name, values in given.items() if values is not None and name not in besides}
+
+
 @dataclass(frozen=True)
 class Dataset:
-    """The rows that have a target, ready to be split into folds.
+    """The rows that have a target, and what they mean. It is sliced as its `rows` are.
 
     Attributes
     ----------
-    X : DataFrame
-        Floats, moments and categoricals with their gaps unfilled, indexed by the file's row numbers. The inputs of
-        a wide svmlight file are `SparseRows`.
-    y : ndarray of shape (n_rows,)
-        Floats for regression; integers or text for classification.
+    rows : Rows
+        Their y is floats for regression, and integers or text for classification.
     notices : tuple of str
         Everything that was done to the file.
-    roles, facts
-        The columns that give each row's group, time, weight or known error, and their values.
+    roles : Roles
+        The columns that gave each row's group, time, weight or known error.
     """
 
-    X: pd.DataFrame
-    y: np.ndarray
+    rows: Rows
     target: str
     task: Task
     columns: tuple[Column, ...]
     notices: tuple[str, ...]
     roles: Roles = field(default_factory=Roles)
-    facts: RowFacts = field(default_factory=RowFacts)
+
+    def __getitem__(self, rows: Ints | Mask) -> "Dataset":
+        return replace(self, rows=self.rows[rows])
 
     @property
     def is_sparse(self) -> bool:
-        return not isinstance(self.X, pd.DataFrame)
+        return not isinstance(self.rows.X, Inputs)
 
-    def inputs(self, rows: Ints) -> Any:
-        return self.X[rows] if self.is_sparse else self.X.iloc[rows]
+    @property
+    def X(self) -> Any:
+        """The inputs as a DataFrame that is indexed by the file's row numbers, unless they are sparse."""
+        return self.rows.X if self.is_sparse else self.rows.X.frame
 
-    def model(self, estimator: Any) -> TableModel:
-        """Wrap `estimator` so that it can be fitted on any rows of `X`."""
-        return TableModel(estimator, columns=self.columns, target=self.target)
+    @property
+    def y(self) -> np.ndarray:
+        return self.rows.y
 
 
 def prepare(
@@ -98,24 +122,20 @@ def prepare(
     notices = list(table.notices)
     values = _read_target(table.column(target), table.style, task, target in forced, notices)
     known = values.notna().to_numpy()
-    if not known.all():
-        rows = table.cells.index[~known]
-        notices.append(f"Dropped {counted(len(rows), 'row')} without {quoted(target)} ({in_rows(rows)}).")
-    table, values = replace(table, cells=table.cells.loc[known]), values[known]
-    facts = read_facts(table, roles, notices)
-    if facts.weights is not None and not (kept := facts.weights > 0).all():
-        if not kept.any():
-            raise InputError(f"{table.name}, column {quoted(roles.weight)}: every weight is 0.")
-        rows = table.cells.index[~kept]
-        notices.append(f"Dropped {counted(len(rows), 'row')} of weight 0 ({in_rows(rows)}).")
-        table, values, facts = replace(table, cells=table.cells.loc[kept]), values[kept], facts[kept]
-    y, task = _as_task(values, table.column(target), task, notices)
+    lost = [dropped_rows(f"without {quoted(target)}", table.cells.index[~known])]
+    table, values = table[known], values[known]
+    per_row = read_roles(table, roles, notices)
+    if not (kept := per_row.get("weights", np.ones(len(values))) > 0).any():
+        raise InputError(f"{table.name}, column {quoted(roles.weight)}: every weight is 0.")
+    lost += [dropped_rows("of weight 0", table.cells.index[~kept])]
+    table, per_row = table[kept], {name: each[kept] for name, each in per_row.items()}
+    y, task = _as_task(values[kept], table.column(target), task, notices)
 
     used = [name for name in table.cells if name not in (target, *dropped) and (not chosen or name in chosen)]
     inputs = infer_inputs(replace(table, cells=table.cells[used]), keep=chosen, categorical=forced)
-    encoder = ColumnEncoder(columns=inputs.columns).fit(replace(table, cells=inputs.frame))
-    notices += [*sentences(inputs.notices), *encoder.notices_]
-    return Dataset(inputs.frame, y, target, task, inputs.columns, tuple(notices), roles, facts)
+    inputs = replace(inputs, notices=sentences([*lost, *inputs.notices]))
+    notices += ColumnEncoder().fit(inputs).notices_
+    return Dataset(Rows.of(inputs, y, **per_row), target, task, inputs.columns, tuple(notices), roles)
 
 
 def prepare_target(

@@ -14,11 +14,11 @@ from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.report.content import ComparisonContent, Contender
 from bayes_prml.tables.dataset import Dataset
 from bayes_prml.workflows.parallel import run_all
-from bayes_prml.workflows.recipes import NAMES, Kind, Recipe, obstacle
+from bayes_prml.workflows.recipes import KINDS, Recipe
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fold
 
-_COMPARED: tuple[Kind, ...] = ("polynomial", "rvm", "svm", "auto")
+_COMPARED = ("polynomial", "rvm", "svm", "auto")
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Comparison:
     """The scores, the kind of each contender, why any kind was left out, and the page if one was written."""
 
     content: ComparisonContent
-    kinds: tuple[Kind, ...]
-    left_out: dict[Kind, str]
+    kinds: tuple[str, ...]
+    left_out: dict[str, str]
     page: Path | None = None
 
 
@@ -49,10 +49,8 @@ def compare(request: Request, out: Path | None = None, rvm: Recipe | None = None
 
 def _cross_validate(study: Study, rvm: Recipe) -> Comparison:
     data, run, splits = study.data, study.run, study.plan.splits
-    recipes = {
-        kind: replace(rvm, kind=kind) if kind in ("rvm", "auto") else Recipe(kind) for kind in _COMPARED
-    }
-    left_out = {kind: f"{reason}." for kind in _COMPARED if (reason := obstacle(recipes[kind], study))}
+    recipes = {kind: replace(rvm, model=kind) if KINDS[kind].is_rvm else Recipe(kind) for kind in _COMPARED}
+    left_out = {kind: f"{reason}." for kind in _COMPARED if (reason := KINDS[kind].obstacle(study))}
     kinds = [kind for kind in _COMPARED if kind not in left_out]
     results = run_all([partial(_try_fold, recipes[kind], data, s) for kind in kinds for s in splits], "Fit")
 
@@ -63,9 +61,9 @@ def _cross_validate(study: Study, rvm: Recipe) -> Comparison:
             left_out[kind] = refusals[0]
             continue
         folds = [result for result in own if isinstance(result, Fold)]
-        contenders[kind] = _contender(NAMES[kind], folds, study)
+        contenders[kind] = _contender(KINDS[kind].name, folds, study)
         warnings += fold_warnings(recipes[kind], folds)
-    absences = tuple(f"Left out the {NAMES[kind]}: {reason}" for kind, reason in left_out.items())
+    absences = tuple(f"Left out the {KINDS[kind].name}: {reason}" for kind, reason in left_out.items())
     if not contenders:
         raise InputError(" ".join([f"No model can be fitted to {run.source}.", *absences]))
     run = replace(run, notices=run.notices + rvm.offer_of_counts(data) + absences, warnings=warnings)

@@ -11,7 +11,7 @@ from sklearn.datasets import load_diabetes
 
 from bayes_prml.errors import InputError
 from bayes_prml.persistence.atomic import write_files
-from bayes_prml.tables.output import csv_text
+from bayes_prml.tables.files.output import csv_text
 from bayes_prml.workflows.fit import FitOutcome, fit
 from bayes_prml.workflows.predict import predict
 from bayes_prml.workflows.recipes import Recipe

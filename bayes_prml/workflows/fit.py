@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bayes_prml import checks
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError
@@ -18,11 +16,12 @@ from bayes_prml.persistence.atomic import Content, check_outputs, write_files
 from bayes_prml.persistence.model_file import model_bytes
 from bayes_prml.report.content import FitContent
 from bayes_prml.report.pages import render_fit
-from bayes_prml.tables.reading.svmlight import TooWide
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.files.svmlight import TooWide
+from bayes_prml.tables.model import EncodedModel
+from bayes_prml.workflows.fitting import Fitted, fit_arguments, fit_rows
 from bayes_prml.workflows.folder import fit_folder, large_folder, require_stages
 from bayes_prml.workflows.parallel import is_shared, run_all, stage
-from bayes_prml.workflows.recipes import Fitted, Recipe, fit_arguments, fit_rows, obstacle
+from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fitted, score_fold
 from bayes_prml.workflows.settings import choice_in_words, machine_of, noise_in_words, settings
@@ -69,7 +68,7 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     else:
         require_stages(request, recipe, folder, check=check)
         study, fitted, shown, vectors = fit_folder(request, recipe, folder)
-        fold = score_fitted(recipe, fitted, study.data, study.plan.splits[0], request.seed)
+        fold = score_fitted(fitted, study.data, study.plan.splits[0], request.seed)
         content = replace(_content(study, recipe, [fold], fitted), X=shown.X, y=shown.y, vectors=vectors)
     # Draws or a report from an earlier fit would seem to belong to the new model.
     files: dict[Path, Content | None] = dict.fromkeys(paths.values())
@@ -77,7 +76,7 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     if check:
         with _surviving("The check", faults):
             announce("Checking")
-            given = fit_arguments(recipe, study.data.facts)
+            given = fit_arguments(recipe, study.data)
             result = checks.cross_check(
                 content.model, content.X, content.y, random_state=request.seed, **given
             )
@@ -110,13 +109,13 @@ def _surviving(step: str, faults: list[Exception]) -> Iterator[None]:
 
 def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     data, run = study.data, study.run
-    if reason := obstacle(recipe, study):
+    if reason := recipe.kind.obstacle(study):
         raise InputError(f"{run.source}: {reason}. Use --model auto.")
     shuffling = None if data.is_sparse else seed
     tasks = [partial(score_fold, recipe, data, split, shuffle_seed=shuffling) for split in study.plan.splits]
-    last = partial(fit_rows, recipe, data, np.arange(run.n_rows))
+    last = partial(fit_rows, recipe, data)
     # The automatic search cannot be shared among the workers, so its last fit runs beside the folds.
-    if recipe.kind == "auto" and is_shared(tasks):
+    if recipe.kind.is_automatic and is_shared(tasks):
         fitted, *folds = run_all(list[Callable[[], Any]]([last, *tasks]), "Fit")
     else:
         folds = run_all(tasks, "Held-out fit")
@@ -128,7 +127,7 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
 def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) -> FitContent:
     data, run, held_out = study.data, study.run, pool(folds, study)
     model, notices = fitted.model, run.notices + recipe.offer_of_counts(data)
-    if recipe.kind == "svm" and data.task == "regression" and not data.is_sparse:
+    if data.task == "regression" and not (data.is_sparse or hasattr(model, "predict_distribution")):
         model.deviation_ = held_out.error.value
         notices += (
             "An SVM has no error bars of its own, so every row's deviation is the held-out RMS error.",
@@ -137,7 +136,7 @@ def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) ->
     shuffles = [fold.shuffles for fold in folds if fold.shuffles]
     return FitContent(
         run=replace(run, notices=notices, warnings=warnings),
-        name=recipe.name,
+        name=recipe.kind.name,
         model=model,
         X=data.X,
         inputs=tuple(column.name for column in data.columns),
@@ -146,7 +145,7 @@ def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) ->
         seconds=fitted.seconds,
         vectors=fitted.vectors,
         settings=_for_the_page(model),
-        terms=model.terms_ if recipe.kind == "auto" else None,
+        terms=model.terms_ if recipe.kind.is_automatic else None,
         choices=getattr(model, "choices_", None),
         importance=pool_importance(shuffles, data) if shuffles else None,
         coefficients=coefficients(model, data.columns, study.level),
@@ -155,7 +154,7 @@ def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) ->
     )
 
 
-def _for_the_page(model: TableModel) -> dict[str, str | float]:
+def _for_the_page(model: EncodedModel) -> dict[str, str | float]:
     found, choice = settings(model), choice_in_words(model)
     if isinstance(widths := found.get("gamma"), dict):
         found["gamma"] = f"one per input, {min(widths.values()):.3g} to {max(widths.values()):.3g}"

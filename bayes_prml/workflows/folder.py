@@ -16,17 +16,19 @@ from bayes_prml.core.sparse.staged.rows import BLOCK
 from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.evaluation.splits import Plan, Split
 from bayes_prml.report.content import Provenance
-from bayes_prml.tables.cells import Style
 from bayes_prml.tables.dataset import MOST_CODES, Dataset
-from bayes_prml.tables.names import Names
-from bayes_prml.tables.numbers import looks_numeric
-from bayes_prml.tables.parts import PartReader, Totals
-from bayes_prml.tables.reading.parquet import Stored, open_folder
-from bayes_prml.tables.reading.source import Table, settled, with_names
-from bayes_prml.tables.survey import Survey
-from bayes_prml.tables.tallies import sentences
+from bayes_prml.tables.files.parquet import Stored, open_folder
+from bayes_prml.tables.files.source import settled, with_names
+from bayes_prml.tables.parsing.cells import Style
+from bayes_prml.tables.parsing.names import Names
+from bayes_prml.tables.parsing.notices import sentences
+from bayes_prml.tables.parsing.numbers import looks_numeric
+from bayes_prml.tables.parsing.table import Table
+from bayes_prml.tables.streaming.parts import PartReader, Totals
+from bayes_prml.tables.streaming.survey import Survey
+from bayes_prml.workflows.fitting import Fitted, fit_in_stages, new_model
 from bayes_prml.workflows.parallel import stage
-from bayes_prml.workflows.recipes import Fitted, Recipe, fit_encoder, fit_in_stages
+from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Request, Study, prepared
 
 Result = TypeVar("Result")
@@ -72,7 +74,7 @@ def require_stages(request: Request, recipe: Recipe, folder: Stored, *, check: b
         f"{folder.name} is too large to hold ({counted(len(folder.rows), 'row')}), so it is fitted in parts"
     )
     given = {
-        f"--model {recipe.kind}": recipe.kind not in ("auto", "rvm"),
+        f"--model {recipe.model}": not recipe.kind.is_rvm,
         "--check": check,
         "--folds": request.folds is not None,
         "--group": request.roles.group is not None,
@@ -112,17 +114,19 @@ def fit_folder(request: Request, recipe: Recipe, folder: Stored) -> FolderFit:
     sample = settled(take(winners.rows, parts), request.reading)
     data, costs = prepared(request, sample)
     split = _split(data, winners.held_out, folder.name)
-    encoder = fit_encoder(recipe, data, split.train)
+    seen = data[split.train]
+    encoder = new_model(recipe, seen).new_encoder().fit(seen.rows.X)
     reader = PartReader.of(survey, sample, data, encoder, data.X.index[split.test].to_numpy())
 
     announce(f"Reading {counted(len(folder.rows), 'row')}")
     parts = _parts(folder.only(reader.names), max(len(reader.names), sum(encoder.widths)))
     totals = over(reader.totals, parts)
-    encoder._set_ranges(totals.ranges)
+    encoder.set_ranges(totals.ranges)
+    encoder.notices_ = _recounted(encoder.notices_, totals)
     with stage(f"Fitting {totals.n_rows - len(split.test):,} rows"), cluster.own_threads():
         sizes = [len(part.rows) for part in parts]
         arrays = cluster.as_arrays(partial(_with_table, request, reader.arrays), parts, sizes, reader.layout)
-        fitted = fit_in_stages(recipe, data, split.train, encoder, arrays)
+        fitted = fit_in_stages(recipe, seen, encoder, arrays)
 
     vectors = fitted.model.estimator_.relevance_ + 1
     shown = reader.read(take(np.union1d(data.X.index[split.train], vectors), parts))[0]
@@ -178,6 +182,10 @@ def _split(data: Dataset, held_out: Ints, source: str) -> Split:
     return Split(np.flatnonzero(~scored), np.flatnonzero(scored))
 
 
+def _recounted(notices: tuple[str, ...], totals: Totals) -> tuple[str, ...]:
+    return (*(notice for notice in notices if not notice.startswith(_COUNTS)), *sentences(totals.notices))
+
+
 def _provenance(request: Request, source: str, data: Dataset, split: Split, totals: Totals) -> Provenance:
     n_held_out = len(split.test)
     unscored = np.setdiff1d(data.y, data.y[split.test]) if data.task == "classification" else ()
@@ -188,13 +196,12 @@ def _provenance(request: Request, source: str, data: Dataset, split: Split, tota
         f"{source} was fitted in parts, on {totals.n_rows - n_held_out:,} rows; the other {n_held_out:,} were held "
         f"out for the scores. The columns' types and scales, and any search, come from a sample of its rows."
     )
-    own = (notice for notice in data.notices if not notice.startswith(_COUNTS))
     return Provenance(
         source=source,
         target=data.target,
         n_rows=totals.n_rows,
         method=f"a random hold-out of {n_held_out:,} rows, which the saved model has not seen",
         command=request.command,
-        notices=(about, *own, *sentences(totals.notices)),
+        notices=(about, *_recounted(data.notices, totals)),
         warnings=(warning,) if len(unscored) else (),
     )

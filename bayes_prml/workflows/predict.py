@@ -16,14 +16,14 @@ from bayes_prml.decision import decide
 from bayes_prml.errors import InputError, counted, in_rows, in_shell_terms, quoted
 from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.persistence.model_file import load
-from bayes_prml.tables.columns import Column, read_inputs
-from bayes_prml.tables.loss import read_loss
-from bayes_prml.tables.output import beside, csv_text, echoed
-from bayes_prml.tables.reading.batches import Batches, open_batches
-from bayes_prml.tables.reading.source import ReadOptions, Table
-from bayes_prml.tables.table_model import TableModel
-from bayes_prml.tables.tallies import Notice, added, sentences
-from bayes_prml.tables.witnesses import gather_witnesses
+from bayes_prml.tables.files.loss import read_loss
+from bayes_prml.tables.files.output import beside, csv_text, echoed
+from bayes_prml.tables.files.source import ReadOptions
+from bayes_prml.tables.parsing.columns import Column, Inputs, read_inputs
+from bayes_prml.tables.parsing.notices import Notice, added, sentences
+from bayes_prml.tables.parsing.table import Table
+from bayes_prml.tables.streaming.batches import Batches, open_batches
+from bayes_prml.tables.streaming.examples import gather_examples
 from bayes_prml.workflows.saved import check_level, model_file
 from bayes_prml.workflows.wide import read_for
 
@@ -96,25 +96,24 @@ def _write(
     model: Any, answer: Callable[[Any], pd.DataFrame], batches: Batches, file: BinaryIO
 ) -> Predictions:
     """Read the table twice: to see how each column is written, and to predict."""
-    if isinstance(model, TableModel):
-        columns, width, read = model.encoder_.columns_, sum(model.encoder_.widths), model.read
-    else:
-        columns = _plain_columns(model, batches.top)
-        width, read = len(columns), partial(_read_numbers, model, columns)
-    witnesses = _witnesses(batches.tables(width), columns)
+    encoder = getattr(model, "encoder_", None)
+    columns = _plain_columns(model, batches.top) if encoder is None else encoder.columns_
+    width = len(columns) if encoder is None else sum(encoder.widths)
+    examples = _examples(batches.tables(width), columns)
     notices: tuple[Notice, ...] = (*batches.notices,)
     n_rows = n_rejected = 0
     for table in batches.tables(width):
         announce(f"Predicting: {counted(n_rows, 'row')} done")
-        table = replace(table, witnesses=witnesses)
-        X, noticed = read(table)
+        table = replace(table, examples=examples)
+        inputs = read_inputs(table, columns) if encoder is None else encoder.read(table)
+        X = _complete(model, inputs) if encoder is None else inputs
         try:
             results = answer(X)
         except ValueError as error:
             raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
         frame = beside(echoed(table), results)
         file.write(csv_text(frame, header=not n_rows).encode(errors="replace"))
-        notices, n_rows = added([*notices, *noticed, *_renamings(table, frame)]), n_rows + len(X)
+        notices, n_rows = added([*notices, *inputs.notices, *_renamings(table, frame)]), n_rows + len(X)
         n_rejected += np.sum(results.get("rejected", 0))
     announce("Writing")
     if "rejected" in results:
@@ -122,12 +121,12 @@ def _write(
     return Predictions(n_rows, sentences(notices))
 
 
-def _witnesses(tables: Iterator[Table], columns: tuple[Column, ...]) -> dict[str, pd.Series]:
+def _examples(tables: Iterator[Table], columns: tuple[Column, ...]) -> dict[str, pd.Series]:
     """A table that is one batch needs none."""
     found, first = dict[str, pd.Series](), [*islice(tables, 2)]
     for table in chain(first, tables) if len(first) > 1 else ():
         announce(f"Reading row {table.cells.index[0]:,}")
-        found = gather_witnesses(replace(table, witnesses=found), columns)
+        found = gather_examples(replace(table, examples=found), columns)
     return found
 
 
@@ -138,7 +137,7 @@ def _check_output(out: Path, inputs: list[str | Path]) -> None:
 
 
 def _plain_columns(model: Any, table: Table) -> tuple[Column, ...]:
-    """A model saved from Python has no encoding: it takes complete numeric columns, by name if it can."""
+    """A model without an encoder takes complete numeric columns, by name if it can."""
     names = getattr(model, "feature_names_in_", table.cells.columns)
     if len(names) != model.n_features_in_:
         raise InputError(
@@ -148,15 +147,14 @@ def _plain_columns(model: Any, table: Table) -> tuple[Column, ...]:
     return tuple(Column(name, "number") for name in names)
 
 
-def _read_numbers(model: Any, columns: tuple[Column, ...], table: Table) -> tuple[Any, tuple[Notice, ...]]:
-    read = read_inputs(table, columns)
-    for name, values in read.frame.items():
+def _complete(model: Any, inputs: Inputs) -> Any:
+    for name, values in inputs.frame.items():
         if values.isna().any():
             raise InputError(
-                f"{table.name}, column {quoted(name)}, {in_rows(values.index[values.isna()])}: a value is "
-                "missing, and a model saved from Python cannot fill it."
+                f"{inputs.source}, column {quoted(name)}, {in_rows(values.index[values.isna()])}: a value is "
+                "missing, and this model, saved from Python without an encoding of its table, cannot fill it."
             )
-    return read.frame if hasattr(model, "feature_names_in_") else read.frame.to_numpy(), read.notices
+    return inputs.frame if hasattr(model, "feature_names_in_") else inputs.frame.to_numpy()
 
 
 def _values(model: Any, X: Any, level: float) -> pd.DataFrame:

@@ -12,10 +12,11 @@ from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.evaluation.splits import Plan, plan_splits
 from bayes_prml.report.content import Provenance
 from bayes_prml.tables.dataset import Dataset, Task, prepare
-from bayes_prml.tables.loss import read_loss
-from bayes_prml.tables.reading.source import ReadOptions, Table, read_table
-from bayes_prml.tables.roles import Roles
-from bayes_prml.tables.subjects import repeated_identifier
+from bayes_prml.tables.files.loss import read_loss
+from bayes_prml.tables.files.source import ReadOptions, read_table
+from bayes_prml.tables.parsing.roles import Roles
+from bayes_prml.tables.parsing.subjects import repeated_identifier
+from bayes_prml.tables.parsing.table import Table
 
 #: Every fold must leave two rows to fit on, or there is no scatter to learn error bars from.
 FEWEST_ROWS = 4
@@ -68,11 +69,10 @@ def open_study(request: Request) -> Study:
 def study_of(request: Request, data: Dataset, costs: Floats | None, source: str) -> Study:
     """Split the rows."""
     plan = plan_splits(
-        data.y,
+        data.rows,
         stratify=data.task == "classification",
         folds=request.folds,
         seed=request.seed,
-        facts=data.facts,
         roles=data.roles,
     )
     _require_splits(plan, data, source)

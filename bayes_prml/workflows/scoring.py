@@ -12,7 +12,8 @@ from bayes_prml.evaluation.importance import Shuffles, shuffle_columns
 from bayes_prml.evaluation.sample import Sample
 from bayes_prml.evaluation.splits import Split, clusters
 from bayes_prml.tables.dataset import Dataset
-from bayes_prml.workflows.recipes import Fitted, Recipe, fit_rows
+from bayes_prml.workflows.fitting import Fitted, fit_rows
+from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Study
 
 
@@ -42,27 +43,27 @@ class Fold:
 
 def score_fold(recipe: Recipe, data: Dataset, split: Split, *, shuffle_seed: int | None = None) -> Fold:
     """Fit on one side of `split` and predict the other; given a seed, with each column shuffled too."""
-    return score_fitted(recipe, fit_rows(recipe, data, split.train), data, split, shuffle_seed)
+    return score_fitted(fit_rows(recipe, data[split.train]), data, split, shuffle_seed)
 
 
-def score_fitted(
-    recipe: Recipe, fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int | None
-) -> Fold:
+def score_fitted(fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int | None) -> Fold:
     """Predict the held-out side of `split` with a model that has not seen it."""
-    model, X, seen, distribution = fitted.model, data.inputs(split.test), data.y[split.train], None
+    model, new, seen, distribution = fitted.model, data.rows[split.test], data.y[split.train], None
     if data.task == "classification":
         classes = np.unique(data.y)  # Held-out groups or times may take a whole class with them.
-        predicted = model.predict_proba(X) @ (model.classes_[:, None] == classes)
+        predicted = model.predict_proba(new.X) @ (model.classes_[:, None] == classes)
         seen = seen[:, None] == classes
-    elif recipe.kind == "svm":
-        predicted = model.predict(X)
+    elif not hasattr(model, "predict_distribution"):
+        predicted = model.predict(new.X)
     else:
-        distribution = model.predict_distribution(X, y_std=data.facts[split.test].y_std)
+        distribution = model.predict_distribution(new.X, **new.arguments(besides=("sample_weight", "groups")))
         predicted = distribution.mean()
-    baseline = np.full(predicted.shape, np.average(seen, axis=0, weights=data.facts[split.train].weights))
+    baseline = np.full(
+        predicted.shape, np.average(seen, axis=0, weights=data.rows[split.train].unequal_weights)
+    )
     shuffles = None if shuffle_seed is None else shuffle_columns(model, data, split.test, shuffle_seed)
     vectors = None if fitted.vectors is None else len(fitted.vectors)
-    terms = len(model.terms_) if recipe.kind == "auto" else 0
+    terms = len(model.terms_) if hasattr(model, "choices_") else 0
     return Fold(
         split.test,
         predicted,
@@ -81,7 +82,8 @@ def pool(folds: Sequence[Fold], study: Study) -> HeldOut:
     data, rows = study.data, np.concatenate([fold.rows for fold in folds])
     predicted = np.concatenate([fold.predicted for fold in folds])
     baseline = np.concatenate([fold.baseline for fold in folds])
-    sample = Sample(data.facts[rows].weights, clusters(data.facts[rows]))
+    scored = data.rows[rows]
+    sample = Sample(scored.unequal_weights, clusters(scored))
     if data.task == "classification":
         classes, numbers = np.unique(data.y, return_inverse=True)
         return HeldOutClasses(
@@ -116,4 +118,4 @@ def _rms_of_the_others(residuals: Floats, weights: Floats | None = None) -> Floa
 def fold_warnings(recipe: Recipe, folds: Sequence[Fold], *, besides: Sequence[str] = ()) -> tuple[str, ...]:
     """Pass on one warning from the folds; the others mostly repeat it with other numbers."""
     messages = [message for fold in folds for message in fold.warnings if message not in besides]
-    return tuple(f"While scoring the {recipe.name}: {message}" for message in messages[:1])
+    return tuple(f"While scoring the {recipe.kind.name}: {message}" for message in messages[:1])

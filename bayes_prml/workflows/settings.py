@@ -8,7 +8,7 @@ from bayes_prml.errors import counted
 from bayes_prml.estimators.rvm.linear import SparseLinearModel
 from bayes_prml.estimators.svm.platt import PlattScaling
 from bayes_prml.report.text import shorten
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.model import EncodedModel
 
 _DEPARTURES = {
     "log": "on a log scale",
@@ -21,13 +21,13 @@ _DEPARTURES = {
 _SCALES = {"log": "ln {}", "sqrt": "square root of {}", None: "{} as it is"}
 
 
-def machine_of(model: TableModel) -> Any:
+def machine_of(model: EncodedModel) -> Any:
     """The fitted estimator, without any Platt scaling around it."""
     estimator = getattr(model, "estimator_", model)  # A model of sparse rows has no table around it.
     return estimator.estimator_ if isinstance(estimator, PlattScaling) else estimator
 
 
-def settings(model: TableModel) -> dict[str, Any]:
+def settings(model: EncodedModel) -> dict[str, Any]:
     """What the fit chose or learned. Kernel widths refer to the standardised inputs."""
     machine = machine_of(model)
     found: dict[str, Any] = {}
@@ -68,7 +68,7 @@ def noise_in_words(
     return "; ".join(_DEPARTURES[value] for name in names if (value := found.get(name)) in _DEPARTURES)
 
 
-def choice_in_words(model: TableModel) -> str | None:
+def choice_in_words(model: EncodedModel) -> str | None:
     """Say in a line what an automatic model chose. Other models have nothing to say."""
     if not hasattr(model, "choices_"):
         return None

@@ -9,10 +9,11 @@ from bayes_prml import limits
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.errors import InputError, counted
-from bayes_prml.tables.columns import Column
-from bayes_prml.tables.dataset import Dataset, prepare_target
-from bayes_prml.tables.reading import svmlight
-from bayes_prml.tables.reading.source import Table, read_bytes
+from bayes_prml.tables.dataset import Dataset, Rows, prepare_target
+from bayes_prml.tables.files import svmlight
+from bayes_prml.tables.files.source import read_bytes
+from bayes_prml.tables.parsing.columns import Column
+from bayes_prml.tables.parsing.table import Table
 from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Request, Study, checked_costs, study_of
 
@@ -21,7 +22,7 @@ def open_wide(request: Request, recipe: Recipe, cases: svmlight.Cases) -> tuple[
     """Return the study of these cases, and the recipe that suits them."""
     roles, reading = request.roles, request.reading
     given = {
-        "--model polynomial": recipe.kind == "polynomial",
+        f"--model {recipe.model}": not recipe.kind.takes_sparse_rows,
         "--gamma learn_per_input": recipe.gamma == "learn_per_input",
         "--noise varying": recipe.fixed.get("noise") == "varying",
         "--columns": request.columns,
@@ -36,14 +37,14 @@ def open_wide(request: Request, recipe: Recipe, cases: svmlight.Cases) -> tuple[
         raise InputError(f"{wide}, which rules out {' and '.join(flags)}. Leave that out.")
     limits.SPARSE_ROWS.enforce(len(cases.labels), cases.name)
     notices = [svmlight.NOTICE, f"{wide}, and its values are used as they are, without scaling."]
-    if recipe.kind == "auto":
-        recipe = replace(recipe, kind="rvm" if recipe.fixed else "linear")
+    if recipe.kind.is_automatic:
+        recipe = replace(recipe, model="rvm" if recipe.fixed else "linear")
         notices.append(
-            f"The automatic model needs a table, so a {recipe.name} was fitted. Try --model svm too."
+            f"The automatic model needs a table, so a {recipe.kind.name} was fitted. Try --model svm too."
         )
     target, y, task = prepare_target(_labels(cases), request.target, request.task, notices)
     columns = tuple(Column(str(index), "number") for index in cases.indices.tolist())
-    data = Dataset(cases.X, y, target, task, columns, tuple(notices))
+    data = Dataset(Rows.of(cases.X, y), target, task, columns, tuple(notices))
     return study_of(request, data, checked_costs(request, data, cases.name), cases.name), recipe
 
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from bayes_prml import RVR, SVC, SVR, BayesianPolynomialRegressor, PlattScaling, cross_check, load, save
 from bayes_prml.checks import draw_posterior
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.model import TableModel
 
 
 def test_a_loaded_table_model_takes_the_raw_frame(moons, tmp_path):

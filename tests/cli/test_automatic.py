@@ -14,7 +14,7 @@ from bayes_prml import RVC, RVR, load
 pytestmark = pytest.mark.usefixtures("no_page")
 
 
-def test_the_default_is_still_an_rvm_and_finds_the_curve(models):
+def test_the_default_is_an_rvm_and_finds_the_curve(models):
     model = load(models / "values" / "model.npz")
     assert isinstance(model.estimator_, RVR)
     assert isinstance(load(models / "classes" / "model.npz").estimator_, RVC)
@@ -31,7 +31,7 @@ def test_the_summary_and_the_json_say_what_was_chosen(run):
     )
     arguments = ("fit", "t.csv", "--target", "price", "--out", "out", "--folds", 2)
     result, model = run(*arguments, "--json").json, load("out/model.npz")
-    assert (result["model"], result["vectors"]) == ("rvm", len(model.estimator_.relevance_))
+    assert (result["model"], result["vectors"]) == ("auto", len(model.estimator_.relevance_))
     assert result["terms"] == model.terms_.to_dict("records")
     assert result["chosen"].startswith("ln price; ")
     assert sum(map(int, re.findall(r"\d+", result["chosen"]))) == result["vectors"] + len(result["terms"])

@@ -12,7 +12,7 @@ from distributed import Client, SchedulerPlugin
 
 from bayes_prml import load
 from bayes_prml.errors import InputError
-from bayes_prml.tables.reading.parquet import Stored
+from bayes_prml.tables.files.parquet import Stored
 from bayes_prml.workflows import cluster as connection
 from bayes_prml.workflows.parallel import run_all, workers
 

@@ -9,8 +9,9 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 from bayes_prml import RVR, SVR, PlattScaling, limits, load
 from bayes_prml.evaluation.splits import plan_splits
-from bayes_prml.tables.encoder import ColumnEncoder
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.dataset import Rows
+from bayes_prml.tables.encoding.encoder import ColumnEncoder
+from bayes_prml.tables.model import TableModel
 from bayes_prml.workflows import recipes
 
 pytestmark = pytest.mark.usefixtures("no_page")
@@ -48,7 +49,7 @@ def test_scores_equal_a_cross_validation_written_out(run, tables):
     frame = pd.read_csv(tables / "values.csv")
     X, y = pd.get_dummies(frame.drop(columns="y"), dtype=float).to_numpy(), frame["y"].to_numpy()
     mean, std, baseline = np.empty((3, len(y)))
-    for split in plan_splits(y, stratify=False, folds=None, seed=0).splits:
+    for split in plan_splits(Rows.of(y, y), stratify=False, folds=None, seed=0).splits:
         Z = X.copy()
         Z[:, :2] = (X[:, :2] - X[split.train, :2].mean(axis=0)) / X[split.train, :2].std(axis=0)
         model = RVR(variance="augmented").fit(Z[split.train], y[split.train])
@@ -79,16 +80,17 @@ def test_no_search_or_encoding_sees_a_held_out_row(run, tables, monkeypatch, mod
     fitted, scored, searched = [], [], []
     method = "predict" if model == "svm" else "predict_distribution"
     fit, predict, search = ColumnEncoder.fit, getattr(TableModel, method), recipes.search_svm
+    monkeypatch.setattr(ColumnEncoder, "fit", lambda m, X: fitted.append({*X.frame.index}) or fit(m, X))
     monkeypatch.setattr(
-        ColumnEncoder, "fit", lambda m, X: fitted.append({*getattr(X, "cells", X).index}) or fit(m, X)
+        TableModel, method, lambda m, X, **o: scored.append({*X.frame.index}) or predict(m, X, **o)
     )
-    monkeypatch.setattr(TableModel, method, lambda m, X, **o: scored.append({*X.index}) or predict(m, X, **o))
     monkeypatch.setattr(
         recipes, "search_svm", lambda m, data, **o: searched.append(data.X) or search(m, data, **o)
     )
     ran = run("fit", tables / "values.csv", "--target", "y", "--out", "out", "--model", model, "--folds", 2)
     assert ran.code == 0
     del fitted[0]  # Reading the table describes its gaps and categories, and learns nothing for a model.
+    fitted = [*dict.fromkeys(map(frozenset, fitted))]  # The SVM's search encodes the same rows for itself.
     assert [len(rows) for rows in fitted] == [60, 60, 120]
     assert scored == [fitted[2] - fitted[0], fitted[2] - fitted[1]]
     assert [len(X) for X in searched] == ([60, 60, 120] if model == "svm" else [])

@@ -71,7 +71,7 @@ def test_loss_is_matched_by_class_name(run, classes):
 
 
 def test_uncertain_rows_are_left_undecided(run, classes, monkeypatch):
-    monkeypatch.setattr("bayes_prml.tables.reading.batches._MOST_ROWS", 50)
+    monkeypatch.setattr("bayes_prml.tables.streaming.batches._MOST_ROWS", 50)
     ran = run("predict", *classes, "--reject-below", 0.8)
     uncertain = ran.table[["p_low", "p_mid", "p_high"]].max(axis=1) < 0.8
     assert 0 < uncertain.sum() < 120

@@ -14,8 +14,9 @@ import pytest
 from pyarrow import parquet
 
 from bayes_prml import RVR, limits, save
-from bayes_prml.tables.reading import batches, delimited, layout, source
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.files import delimited, layout, source
+from bayes_prml.tables.model import TableModel
+from bayes_prml.tables.streaming import batches
 from bayes_prml.workflows import predict
 
 HEADER = "size;colour;day"
@@ -28,7 +29,8 @@ def model(tmp_path_factory):
     path, size = tmp_path_factory.mktemp("streaming") / "model.npz", np.linspace(0.5, 4, 24)
     days = pd.date_range("2024-01-01", periods=24, freq="10D").strftime("%m/%d/%Y")
     frame = pd.DataFrame({"size": size.astype(str), "colour": ["red", "blue"] * 12, "day": days})
-    save(TableModel(RVR(noise_precision=100)).fit(frame, np.sin(size) + np.arange(24) / 9), path)
+    with pytest.warns(UserWarning, match="month first"):
+        save(TableModel(RVR(noise_precision=100)).fit(frame, np.sin(size) + np.arange(24) / 9), path)
     return path
 
 

@@ -16,6 +16,8 @@ from bayes_prml import (
     RVR,
     SVC,
     SVR,
+    AutoRVC,
+    AutoRVR,
     NuSVC,
     NuSVR,
     OneClassSVM,
@@ -75,6 +77,13 @@ def test_scikit_learn_checks(estimator, check):
         assert not estimator.__sklearn_tags__().array_api_support
     else:
         check(estimator)
+
+
+@toy_tables
+@pytest.mark.slow
+@parametrize_with_checks([AutoRVR(), AutoRVC()])
+def test_scikit_learn_checks_of_the_automatic_models(estimator, check):
+    test_scikit_learn_checks(estimator, check)
 
 
 @toy_tables

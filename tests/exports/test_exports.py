@@ -33,7 +33,7 @@ from bayes_prml import (
     save,
 )
 from bayes_prml.cli import main
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.model import TableModel
 
 rng = np.random.default_rng(0)
 X = rng.uniform(0, 3, (150, 3))

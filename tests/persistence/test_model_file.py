@@ -32,7 +32,7 @@ from bayes_prml import (
 )
 from bayes_prml.errors import InputError
 from bayes_prml.persistence import model_file
-from bayes_prml.tables.table_model import TableModel
+from bayes_prml.tables.model import TableModel
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["größe", "$x$"])
 VALUES = np.sin(X["größe"]) + 0.1 * np.random.default_rng(1).normal(size=30)
@@ -219,7 +219,7 @@ def test_an_oversized_model_is_neither_unpacked_nor_written(model, content, load
         archive.writestr("padding.npy", bytes(2**20))
     with pytest.raises(InputError, match="more than 1 MB"):
         load_bytes(padded.getvalue())
-    monkeypatch.setattr(model, "feature_names_in_", np.zeros(2**17), raising=False)
+    monkeypatch.setattr(model, "deviation_", np.zeros(2**17))
     with pytest.raises(InputError, match="more than 1 MB"):
         model_file.model_bytes(model)
 

@@ -9,8 +9,6 @@ from scipy import stats
 from bayes_prml.core.distributions import NegativeBinomial, Normal
 from bayes_prml.evaluation.coverage import coverage_table
 from bayes_prml.evaluation.held_out import HeldOutValues
-from bayes_prml.evaluation.measures import clearly_lower
-from bayes_prml.evaluation.sample import Sample
 from bayes_prml.report import plot_coverage
 from bayes_prml.report.calibration import judge_calibration, negative_bounds
 
@@ -80,25 +78,3 @@ def test_the_plot_takes_a_distribution(ax):
     stated = NegativeBinomial(np.full(5000, 3.0), np.full(5000, 0.5))
     curve = plot_coverage(stated.rvs(random_state=0), stated.mean(), stated, ax=ax).lines[-1]
     np.testing.assert_allclose(curve.get_ydata(), curve.get_xdata(), atol=0.02)
-
-
-def test_the_standard_error_of_equal_clusters_is_that_of_their_means():
-    values = np.random.default_rng(0).normal(size=(12, 7))
-    figures = Sample(clusters=np.repeat(np.arange(12), 7)).by_cluster(values.ravel())
-    np.testing.assert_allclose(figures, values.mean(axis=1))
-
-
-def test_copies_of_rows_add_no_certainty():
-    hits = 1.0 * (np.random.default_rng(0).random(200) < 0.7)
-    copies = Sample(clusters=np.repeat(np.arange(200), 10))
-    assert copies.effective_size(np.repeat(hits, 10)) == pytest.approx(200, rel=0.03)
-
-
-def test_a_lead_that_is_chance_between_subjects_is_called_clear_as_seldom_as_promised():
-    rng, subject = np.random.default_rng(0), np.repeat(np.arange(15), 20)
-    leads = [rng.normal(size=15)[subject] + rng.normal(size=300) for _ in range(400)]
-    by_row, by_subject = (
-        np.mean([clearly_lower(0 * lead, lead, sample) for lead in leads])
-        for sample in (Sample(), Sample(clusters=subject))
-    )
-    assert by_subject < 0.05 < 0.2 < by_row

@@ -1,6 +1,6 @@
 import pytest
 
-from bayes_prml.tables.reading.source import ReadOptions, read_table
+from bayes_prml.tables.files.source import ReadOptions, read_table
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from bayes_prml.errors import InputError
 from bayes_prml.tables.dataset import prepare
-from bayes_prml.tables.encoder import ColumnEncoder
-from bayes_prml.tables.output import csv_text
+from bayes_prml.tables.encoding.encoder import ColumnEncoder
+from bayes_prml.tables.files.output import csv_text
 
 FRAME = pd.DataFrame(
     {

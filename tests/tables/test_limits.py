@@ -10,7 +10,7 @@ import pytest
 from bayes_prml import limits
 from bayes_prml.errors import InputError
 from bayes_prml.tables.dataset import prepare
-from bayes_prml.tables.reading.layout import Header, Sheet, arrange
+from bayes_prml.tables.files.layout import Header, Sheet, arrange
 
 FRAME = pd.DataFrame({"x": np.arange(12) / 2, "c": list("abcd") * 3, "y": list("pqr") * 4})
 

@@ -12,7 +12,8 @@ import pandas as pd
 import bayes_prml as bp
 from bayes_prml.persistence.model_file import FORMAT_VERSION
 from bayes_prml.tables.dataset import prepare
-from bayes_prml.tables.reading.source import as_table
+from bayes_prml.tables.files.frames import as_table
+from bayes_prml.tables.model import TableModel
 
 N = 40
 ROWS = {"a": [-1.0, 0.25, 6.0], "b": [0.5, -0.75, 6.0]}
@@ -71,7 +72,7 @@ def table_models(rng):
 
     def fit(estimator, target):
         data = prepare(as_table(frame.assign(y=target)), "y")
-        return data.model(estimator).fit(data.X, data.y)
+        return TableModel(estimator, columns=data.columns, target=data.target).fit(data.rows.X, data.y)
 
     svr = fit(bp.SVR(), y)
     svr.deviation_ = 0.25
@@ -100,7 +101,7 @@ def automatic_models(rng):
     return {
         "auto_rvr": bp.AutoRVR().fit(frame, np.maximum(y + 2, 0)),
         "auto_rvc": bp.AutoRVC().fit(frame, np.where(y > np.median(y), "yes", "no")),
-        "table_auto": data.model(bp.AutoRVR()).fit(data.X, data.y),
+        "table_auto": bp.AutoRVR().fit(data.rows.X, pd.Series(data.y, name=data.target)),
     }
 
 

@@ -1,0 +1,98 @@
+"""How one column becomes inputs: numbers and dates are scaled, and categories get indicators."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayes_prml.core.arrays import Floats, Mask
+from bayes_prml.core.outliers import wild
+
+_EPOCH = np.datetime64("1970-01-01", "us")
+_DAY = np.timedelta64(1, "D")
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """One input from a column of numbers or dates: gaps take the median, then it is standardised.
+
+    With `marks_gaps` a second input is 1 where there was a gap, and 0 elsewhere.
+    """
+
+    fill: float
+    mean: float
+    scale: float
+    low: float
+    high: float
+    marks_gaps: bool = False
+
+    @classmethod
+    def of(cls, values: pd.Series, *, mark_gaps: bool = False, standardise: bool = True) -> Self:
+        """Measure a training column."""
+        numbers = as_numbers(values)
+        known = numbers[~np.isnan(numbers)] if values.count() else np.zeros(1)
+        fill, low, high = float(np.median(known)), float(known.min()), float(known.max())
+        marks = mark_gaps and bool(values.isna().any())
+        if not standardise:
+            return cls(fill, 0.0, 1.0, low, high, marks)
+        if low == high:
+            return cls(fill, fill, 1.0, low, high, marks)
+        # One stray −999 would squeeze all the other values together.
+        tame = np.where(np.isnan(numbers), fill, numbers)[~wild(numbers)]
+        # In units of the range, so that the squares of tiny values do not underflow.
+        shares = (tame - tame.min()) / np.ptp(tame)
+        mean, scale = tame.min() + np.ptp(tame) * shares.mean(), np.ptp(tame) * shares.std()
+        return cls(fill, float(mean), float(scale) or 1.0, low, high, marks)
+
+    def names(self, column: str) -> list[str]:
+        """Name the inputs."""
+        return [column, f"{column}=(missing)"][: 1 + self.marks_gaps]
+
+    def encode(self, values: pd.Series) -> Floats:
+        """Return the inputs, one column for each."""
+        gaps = np.isnan(numbers := as_numbers(values))
+        scaled = (np.where(gaps, self.fill, numbers) - self.mean) / self.scale
+        return np.column_stack([scaled, gaps][: 1 + self.marks_gaps])
+
+    def far(self, values: pd.Series) -> Mask:
+        """Mark the values more than a standard deviation outside the training range, and dates at all outside it."""
+        numbers, margin = as_numbers(values), 0.0 if values.dtype.kind == "M" else self.scale
+        return (numbers < self.low - margin) | (numbers > self.high + margin)
+
+
+@dataclass(frozen=True)
+class Indicators:
+    """One 0/1 input per category, or a single one for two. Gaps seen in training are the category None."""
+
+    levels: tuple[str | None, ...]
+    shares: tuple[float, ...]
+
+    @classmethod
+    def of(cls, values: pd.Series) -> Self:
+        """Count a training column's categories."""
+        shares = values.value_counts(normalize=True, sort=False, dropna=False)
+        shares = shares[shares > 0]
+        return cls(tuple(None if pd.isna(level) else level for level in shares.index), tuple(shares.tolist()))
+
+    @property
+    def _first(self) -> int:
+        return 1 if len(self.levels) == 2 else 0
+
+    def names(self, column: str) -> list[str]:
+        """Name the inputs, like "colour=red"."""
+        return [f"{column}={'(missing)' if level is None else level}" for level in self.levels[self._first :]]
+
+    def encode(self, values: pd.Series) -> Floats:
+        """Return the inputs; a category unseen in training gets their training means."""
+        rows = np.vstack([np.eye(len(self.levels)), self.shares])[:, self._first :]
+        position = {level: row for row, level in enumerate(self.levels)}
+        # A gap has the code -1, and so picks the last of these.
+        lookup = np.array([position.get(level, -1) for level in [*values.cat.categories, None]])
+        return np.asarray(rows[lookup[values.cat.codes.to_numpy()]])
+
+
+def as_numbers(values: pd.Series) -> Floats:
+    """Return a parsed column as floats, and dates as days since 1970."""
+    array = values.to_numpy()
+    return np.asarray((array - _EPOCH) / _DAY if array.dtype.kind == "M" else array, dtype=np.float64)

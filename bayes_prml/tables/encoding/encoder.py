@@ -1,0 +1,183 @@
+"""Turn a table's columns into the standardised matrix that the estimators take."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from bayes_prml import limits
+from bayes_prml.core.arrays import Floats
+from bayes_prml.errors import counted, quoted
+from bayes_prml.estimators.rvm.term_table import InputName
+from bayes_prml.tables.encoding.codings import Indicators, Scaling, as_numbers
+from bayes_prml.tables.files.frames import as_table
+from bayes_prml.tables.parsing.columns import Column, Inputs, infer_inputs, read_inputs
+from bayes_prml.tables.parsing.notices import Tally, sentences
+from bayes_prml.tables.parsing.table import Table
+
+
+class ColumnEncoder(TransformerMixin, BaseEstimator):
+    """Fill gaps, standardise numbers and dates, and encode categories, matching columns by name.
+
+    Parameters
+    ----------
+    columns : tuple of Column, optional
+        The inputs and what each holds. By default `fit` works that out.
+    mark_gaps : bool
+        Give each column of numbers or dates that has gaps a second input, which says where they were.
+    standardise : bool
+        False leaves numbers in their own units.
+
+    Attributes
+    ----------
+    columns_ : tuple of Column
+    codings_ : tuple of Scaling or Indicators
+        One for each column.
+    notices_ : tuple of str
+        What was done to the training data.
+    """
+
+    def __init__(
+        self, *, columns: tuple[Column, ...] | None = None, mark_gaps: bool = False, standardise: bool = True
+    ) -> None:
+        self.columns = columns
+        self.mark_gaps = mark_gaps
+        self.standardise = standardise
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the fills, scales, ranges and categories of a DataFrame, or of the `Inputs` parsed from one."""
+        if isinstance(X, Inputs):
+            inputs = X
+        else:
+            table = as_table(X)
+            inputs = infer_inputs(table) if self.columns is None else read_inputs(table, self.columns)
+        self.columns_ = inputs.columns
+        self.codings_ = tuple(
+            Indicators.of(inputs.frame[column.name])
+            if column.kind == "category"
+            else Scaling.of(inputs.frame[column.name], mark_gaps=self.mark_gaps, standardise=self.standardise)
+            for column in self.columns_
+        )
+        self.check_size(len(inputs), inputs.source)
+        self.notices_ = sentences(
+            [*inputs.notices, *self.describe_gaps(inputs.frame), *self._describe_categories()]
+        )
+        return self
+
+    def parse(self, X: Any) -> Inputs:
+        """Read the columns of a DataFrame as they were read in training, unless that has been done."""
+        check_is_fitted(self)
+        return X if isinstance(X, Inputs) else read_inputs(as_table(X), self.columns_)
+
+    def read(self, table: Table) -> Inputs:
+        """Parse a file's table, with tallies of its gaps and far rows besides those of new categories."""
+        inputs = read_inputs(table, self.columns_)
+        self.check_size(len(inputs), table.name)
+        tallies = (*self.describe_gaps(inputs.frame), *self._describe_far_rows(inputs.frame, table.name))
+        return replace(inputs, notices=(*inputs.notices, *tallies))
+
+    def transform(self, X: Any) -> Floats:
+        """Encode a DataFrame or its `Inputs`, as an array of shape (n_rows, n_inputs)."""
+        frame = self.parse(X).frame
+        return np.hstack([coding.encode(frame[column.name]) for column, coding in self._pairs()])
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        """Name the encoded inputs."""
+        check_is_fitted(self)
+        names = [name for column, coding in self._pairs() for name in coding.names(column.name)]
+        return np.array(names, dtype=object)
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of consecutive inputs that each of `columns_` becomes."""
+        return [len(coding.names(column.name)) for column, coding in self._pairs()]
+
+    @property
+    def dates(self) -> dict[int, float]:
+        """The position of each input that is a date, and the days in one unit of it, as `RVR` takes them."""
+        return {k: each.days_per_unit for k, each in enumerate(self.input_names) if each.days_per_unit}
+
+    @property
+    def input_names(self) -> list[InputName]:
+        """How each encoded input is named, and how its values go back to the column's own."""
+        found = []
+        for column, coding in self._pairs():
+            names, dated = coding.names(column.name), column.kind == "date"
+            if isinstance(coding, Scaling):
+                found += [
+                    InputName(names.pop(0), coding.mean, coding.scale, coding.scale if dated else None, dated)
+                ]
+            found += [
+                InputName(name, opposite=f"{column.name}≠{name[len(column.name) + 1 :]}") for name in names
+            ]
+        return found
+
+    def check_size(self, n_rows: int, source: str) -> None:
+        """Refuse a table whose encoded matrix would be past the limits."""
+        n_inputs = sum(self.widths)
+        limits.INPUTS.enforce(n_inputs, source)
+        limits.ENCODED_CELLS.enforce(n_rows * n_inputs, source)
+
+    def ranges(self, frame: pd.DataFrame) -> dict[str, tuple[float, float]]:
+        """Return the least and the greatest value of each column of numbers or dates in a typed `frame`."""
+        known = {
+            column.name: as_numbers(frame[column.name].dropna())
+            for column in self.columns_
+            if column.kind != "category"
+        }
+        return {name: (float(each.min()), float(each.max())) for name, each in known.items() if len(each)}
+
+    def set_ranges(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """Take the training ranges from a table of which `fit` saw a sample."""
+        self.codings_ = tuple(
+            replace(coding, low=ranges[column.name][0], high=ranges[column.name][1])
+            if isinstance(coding, Scaling)
+            else coding
+            for column, coding in self._pairs()
+        )
+
+    def describe_gaps(self, frame: pd.DataFrame) -> Iterator[Tally]:
+        """Count the gaps of each column of a typed `frame`, and say what fills them."""
+        for column, coding in self._pairs():
+            rows = frame.index[frame[column.name].isna()]
+            yield Tally.of(("gaps", column.name), rows, partial(_gaps_in_words, column, coding))
+
+    def _describe_far_rows(self, frame: pd.DataFrame, source: str) -> Iterator[Tally]:
+        """Name the rows of a typed `frame` that lie far outside the training range of a column."""
+        for column, coding in self._pairs():
+            if isinstance(coding, Scaling):
+                rows = frame.index[coding.far(frame[column.name])]
+                yield Tally.of(("far", column.name), rows, partial(_far_in_words, source, column, coding))
+
+    def _describe_categories(self) -> Iterator[str]:
+        for column in self.columns_:
+            if (count := len(column.categories)) > 1:
+                yield f"Encoded {quoted(column.name)} as {count:,} categories."
+
+    def _pairs(self) -> Iterator[tuple[Column, Scaling | Indicators]]:
+        return zip(self.columns_, self.codings_, strict=True)
+
+
+def _gaps_in_words(column: Column, coding: Scaling | Indicators, gaps: Tally) -> str:
+    if isinstance(coding, Scaling):
+        filling = f"the training median, {_shown(coding.fill, column)}"
+    else:
+        filling = "a category of their own" if None in coding.levels else "the average category"
+    return f"Filled {counted(gaps.count, 'gap')} in {quoted(column.name)} with {filling}."
+
+
+def _far_in_words(source: str, column: Column, coding: Scaling, far: Tally) -> str:
+    where = "beyond the training period" if column.kind == "date" else "far outside the training range"
+    return (
+        f"{source}, column {quoted(column.name)}: {counted(far.count, 'value')} ({far.in_rows}) {where}, "
+        f"{_shown(coding.low, column)} to {_shown(coding.high, column)}. Predictions there are extrapolations."
+    )
+
+
+def _shown(value: float, column: Column) -> str:
+    return str(np.datetime64(int(np.floor(value)), "D")) if column.kind == "date" else f"{value:.6g}"

@@ -1,0 +1,84 @@
+"""Columns that describe the rows without being inputs: each row's group, time, weight and known error."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.errors import InputError, quoted
+from bayes_prml.tables.parsing.categories import read_labels
+from bayes_prml.tables.parsing.cells import Cells, Style
+from bayes_prml.tables.parsing.columns import in_one_spelling, infer_column
+from bayes_prml.tables.parsing.names import Names
+from bayes_prml.tables.parsing.numbers import looks_numeric, read_numbers
+from bayes_prml.tables.parsing.table import Table
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns named by the flags of the same names."""
+
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    y_std: str | None = None
+
+    def found(self, names: Names, target: str) -> "Roles":
+        """Return the columns as the table spells them."""
+        if self.group is not None and self.time is not None:
+            raise InputError(
+                "--group and --time cannot be combined. Use --group if the model is for new subjects, and --time if "
+                "it is for later rows."
+            )
+        found = {}
+        for role in (field.name for field in fields(self) if getattr(self, field.name) is not None):
+            flag = f"--{role.replace('_', '-')}"
+            found[role] = names.find(getattr(self, role), flag)
+            if found[role] == target:
+                raise InputError(f"{quoted(target)} is the target, so it cannot be the column of {flag} too.")
+        return Roles(**found)
+
+    @property
+    def not_inputs(self) -> list[str]:
+        """A time stays an input, since later rows will have one. New rows need none of the others."""
+        return [name for name in (self.group, self.weight, self.y_std) if name is not None]
+
+
+def read_roles(table: Table, roles: Roles, notices: list[str]) -> dict[str, Any]:
+    """Read the columns of `roles`, each of which must be complete, as the fields of `Rows` that they fill."""
+    readers: dict[str, tuple[str | None, Callable[[Cells], Any]]] = {
+        "groups": (roles.group, lambda cells: _groups(cells, notices)),
+        "times": (roles.time, lambda cells: _times(cells, table.style)),
+        "weights": (roles.weight, lambda cells: _sizes(cells, table.style, "a weight")),
+        "y_std": (roles.y_std, lambda cells: _sizes(cells, table.style, "a standard deviation")),
+    }
+    return {field: read(table.column(name)) for field, (name, read) in readers.items() if name is not None}
+
+
+def _groups(cells: Cells, notices: list[str]) -> Ints:
+    codes = in_one_spelling(cells.name, read_labels(cells), notices).codes
+    _refuse_any(cells, codes < 0, "names no group", "--group needs one in every row.")
+    return np.asarray(codes, dtype=np.intp)
+
+
+def _times(cells: Cells, style: Style) -> Ints:
+    column, values = infer_column(cells, style, [])
+    if column.kind == "category":
+        raise InputError(f"{cells.place} holds text, but --time needs dates or numbers.")
+    _refuse_any(cells, np.isnan(values), "is not a time", "--time needs one in every row.")
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _sizes(cells: Cells, style: Style, what: str) -> Floats:
+    values = read_numbers(cells, style).values if looks_numeric(cells) else np.full(len(cells.values), np.nan)
+    _refuse_any(cells, ~(values >= 0), f"is not {what}", "Every row needs a number that is 0 or more.")
+    return values
+
+
+def _refuse_any(cells: Cells, faulty: NDArray[np.bool_], cause: str, advice: str) -> None:
+    if faulty.any():
+        cells.refuse(pd.Series(faulty), cause, advice)

@@ -1,0 +1,1 @@
+"""Tables that are too long to hold, read some rows at a time."""

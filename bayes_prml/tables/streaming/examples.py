@@ -1,0 +1,50 @@
+"""A few cells that show how a whole column is written, so that any part of it can be read as the whole would be.
+
+One "31/01/2024" settles the order of every date in its column, and one "1,5" the meaning of every "1,234".
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayes_prml.tables.parsing.cells import Cells
+from bayes_prml.tables.parsing.columns import Column, find_columns
+from bayes_prml.tables.parsing.dates import date_forms
+from bayes_prml.tables.parsing.numbers import number_forms
+from bayes_prml.tables.parsing.table import Table
+
+# No column that can be read has so many forms.
+MOST_FORMS = 100
+_UNITS = ("D", "s", "ms", "us")
+
+
+def gather_examples(table: Table, columns: Sequence[Column]) -> dict[str, pd.Series]:
+    """Return the first cell of each form, among `table` and its own examples, for `columns` and any stored times."""
+    names = find_columns(table.with_zeros_for(column.name for column in columns), columns)
+    wanted = {name: Column(name, "date") for name, dtype in table.cells.dtypes.items() if dtype.kind in "Mm"}
+    wanted |= {name: column for name, column in zip(names, columns, strict=True) if name in table.cells}
+    found = {}
+    for name, column in wanted.items():
+        values = table.among_examples(name)
+        cells = Cells(values.infer_objects(), name, table.name).without(table.style.missing + column.missing)
+        found[name] = values[~forms(cells, column.kind).duplicated()].iloc[:MOST_FORMS]
+    return found
+
+
+def forms(cells: Cells, kind: str) -> pd.Series:
+    """Return a number for each cell, equal for cells that say the same about how a column of this kind is written."""
+    values = cells.values
+    if values.dtype.kind in "Mm":  # pandas writes all of them with as many digits as one needs.
+        ticks = values.to_numpy(dtype=f"{values.dtype.kind}8[{values.dt.unit}]")
+        traits = pd.DataFrame(
+            {unit: ticks == ticks.astype(f"{values.dtype.kind}8[{unit}]") for unit in _UNITS}
+        )
+    elif values.dtype.kind in "biuf" or kind == "category":
+        traits = pd.DataFrame(index=range(len(values)))
+    else:
+        traits = date_forms(cells.filled) if kind == "date" else number_forms(cells.filled)
+    found = values.isna().to_numpy().astype(np.uint64)
+    if traits.size:
+        found[traits.index] += pd.util.hash_pandas_object(traits, index=False).to_numpy()
+    return pd.Series(found.view(np.int64), index=values.index)
