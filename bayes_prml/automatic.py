@@ -128,6 +128,9 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         Turns X into what `estimator_` takes. It is None where X was an array.
     notices_ : tuple of str
         What was assumed about a DataFrame. Whatever drops or reinterprets data is also a warning.
+    target_ : str or None
+        The name of y, if it had one.
+    deviation_ : None
     """
 
     def __init__(
@@ -180,7 +183,7 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
     Attributes
     ----------
     estimator_ : RVC
-    classes_, choices_, terms_, encoder_, notices_
+    classes_, choices_, terms_, encoder_, notices_, target_, deviation_
         As for `AutoRVR`.
     """
 

@@ -1,5 +1,6 @@
-"""The estimators' warnings, which the rough fits inside a search keep to themselves."""
+"""The estimators' warnings, which a search can keep to themselves."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from traceback import walk_stack
 from bayes_prml.errors import advised
 
 _quiet = ContextVar("quiet", default=False)
-_PACKAGE = str(Path(__file__).parents[1])
+_PACKAGE = str(Path(__file__).parent) + os.sep
 
 
 @contextmanager
@@ -24,7 +25,9 @@ def quietly() -> Iterator[None]:
         _quiet.reset(token)
 
 
-def warn(cause: str, *, python: str, shell: str | None = None, kind: type[Warning] = UserWarning) -> None:
+def warn(
+    cause: str, *, python: str = "", shell: str | None = None, kind: type[Warning] = UserWarning
+) -> None:
     """Warn at the user's own line, with a remedy for Python and, if it differs, one for the command line."""
     if not _quiet.get():
         inside = [frame.f_code.co_filename.startswith(_PACKAGE) for frame, _ in walk_stack(currentframe())]

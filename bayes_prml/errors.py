@@ -39,8 +39,8 @@ def in_rows(rows: Iterable[object], most: int = 5) -> str:
 
 def advised(kind: type[Problem], cause: str, *, python: str, shell: str) -> Problem:
     """Make an error or a warning whose remedy is worded for Python, and for `in_shell_terms` too."""
-    problem = kind(f"{cause} {python}")
-    vars(problem)["shell_message"] = f"{cause} {shell}"
+    problem = kind(f"{cause} {python}".rstrip())
+    vars(problem)["shell_message"] = f"{cause} {shell}".rstrip()
     return problem
 
 

@@ -21,7 +21,7 @@ class Data:
     groups: NDArray[Any] | None = None  # rows that share a label are held out together
 
     @classmethod
-    def of(cls, X: Floats, y: NDArray[Any], weights: Floats | None = None, **more: Any) -> Self:
+    def of(cls, X: Any, y: NDArray[Any], weights: Floats | None = None, **more: Any) -> Self:
         """Return a whole table."""
         return cls(X, y, np.ones(len(y)) if weights is None else weights, np.arange(len(y)), **more)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -36,11 +36,6 @@ class Rows(Data):
 
     X: Any
     times: Ints | None = None  # ranks, which equal times share; they only decide which rows are held out
-
-    @classmethod
-    def of(cls, X: Any, y: np.ndarray, weights: Floats | None = None, **more: Any) -> Self:
-        """Return a whole table. This differs from `Data.of` only in what X may be."""
-        return super().of(X, y, weights, **more)
 
     @property
     def unequal_weights(self) -> Floats | None:
@@ -134,7 +129,8 @@ def prepare(
     used = [name for name in table.cells if name not in (target, *dropped) and (not chosen or name in chosen)]
     inputs = infer_inputs(replace(table, cells=table.cells[used]), keep=chosen, categorical=forced)
     inputs = replace(inputs, notices=sentences([*lost, *inputs.notices]))
-    notices += ColumnEncoder().fit(inputs).notices_
+    encoder = ColumnEncoder().fit(inputs)
+    notices += [*encoder.findings_, *encoder.notices_]
     return Dataset(Rows.of(inputs, y, **per_row), target, task, inputs.columns, tuple(notices), roles)
 
 

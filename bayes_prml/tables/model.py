@@ -1,11 +1,7 @@
 """The one route from a table to a model: parse the columns, encode them, and fit an estimator to the result."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
-from inspect import currentframe
-from pathlib import Path
-from traceback import walk_stack
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +12,7 @@ from sklearn.utils import check_consistent_length, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.distributions import Distribution, Normal, Seed
 from bayes_prml.errors import InputError, counted, quoted
@@ -27,8 +24,6 @@ from bayes_prml.tables.files.frames import as_table, is_frame
 from bayes_prml.tables.parsing.columns import Column, Inputs, infer_inputs, read_inputs
 from bayes_prml.tables.parsing.notices import Change, Notice, dropped_rows, sentences
 from bayes_prml.tables.parsing.table import Table
-
-_PACKAGE = str(Path(__file__).parents[1])
 
 
 def _delegated(name: str) -> Any:
@@ -138,7 +133,7 @@ class EncodedModel(BaseEstimator):
     def notices_(self) -> tuple[str, ...]:
         """What was assumed about the training table, and what was done to it."""
         check_is_fitted(self)
-        return () if self.encoder_ is None else tuple(self.encoder_.notices_)
+        return () if self.encoder_ is None else (*self.encoder_.findings_, *self.encoder_.notices_)
 
     @property
     def terms_(self) -> pd.DataFrame:
@@ -175,10 +170,9 @@ def _rows_of(values: Any, rows: Mask) -> Any:
 
 
 def _warn(notices: Iterable[Notice]) -> None:
-    """Warn at the user's own line. A notice has any remedy in it already, worded for Python and the shell alike."""
+    """A notice has any remedy in it already, worded for Python and the shell alike."""
     for sentence in sentences(notices):
-        inside = [frame.f_code.co_filename.startswith(_PACKAGE) for frame, _ in walk_stack(currentframe())]
-        warnings.warn(sentence, UserWarning, stacklevel=[*inside, False].index(False) + 1)
+        warn(sentence)
 
 
 def _has_error_bars(model: "TableModel") -> bool:

@@ -122,7 +122,7 @@ def fit_folder(request: Request, recipe: Recipe, folder: Stored) -> FolderFit:
     parts = _parts(folder.only(reader.names), max(len(reader.names), sum(encoder.widths)))
     totals = over(reader.totals, parts)
     encoder.set_ranges(totals.ranges)
-    encoder.notices_ = _recounted(encoder.notices_, totals)
+    encoder.notices_ = _without_counts(encoder.notices_)
     with stage(f"Fitting {totals.n_rows - len(split.test):,} rows"), cluster.own_threads():
         sizes = [len(part.rows) for part in parts]
         arrays = cluster.as_arrays(partial(_with_table, request, reader.arrays), parts, sizes, reader.layout)
@@ -182,8 +182,8 @@ def _split(data: Dataset, held_out: Ints, source: str) -> Split:
     return Split(np.flatnonzero(~scored), np.flatnonzero(scored))
 
 
-def _recounted(notices: tuple[str, ...], totals: Totals) -> tuple[str, ...]:
-    return (*(notice for notice in notices if not notice.startswith(_COUNTS)), *sentences(totals.notices))
+def _without_counts(notices: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(notice for notice in notices if not notice.startswith(_COUNTS))
 
 
 def _provenance(request: Request, source: str, data: Dataset, split: Split, totals: Totals) -> Provenance:
@@ -202,6 +202,6 @@ def _provenance(request: Request, source: str, data: Dataset, split: Split, tota
         n_rows=totals.n_rows,
         method=f"a random hold-out of {n_held_out:,} rows, which the saved model has not seen",
         command=request.command,
-        notices=(about, *_recounted(data.notices, totals)),
+        notices=(about, *(*_without_counts(data.notices), *sentences(totals.notices))),
         warnings=(warning,) if len(unscored) else (),
     )

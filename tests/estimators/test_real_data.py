@@ -114,8 +114,9 @@ def test_among_idle_inputs_separate_widths_find_those_that_matter_and_one_width_
 
 
 def test_memorising_warns_with_its_cause_and_remedy():
-    with pytest.warns(UserWarning, match="memorised.*too narrow for so few rows.*learn_per_input"):
+    with pytest.warns(UserWarning, match="memorised.*too narrow for so few rows.*learn_per_input") as caught:
         RVR().fit(*two_of_many(50)[:2])
+    assert caught[0].filename == __file__
 
 
 def borehole(unit):

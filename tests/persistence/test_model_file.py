@@ -43,7 +43,7 @@ THIRD = np.digitize(X["größe"], [-0.4, 0.4])
 def assert_same(left, right):
     assert type(left) is type(right)
     if isinstance(left, BaseEstimator):
-        assert_same(vars(left), vars(right))
+        assert_same(vars(left) | {"findings_": ()}, vars(right) | {"findings_": ()})  # These are never saved.
     elif is_dataclass(left):
         for field in fields(left):
             assert_same(getattr(left, field.name), getattr(right, field.name))

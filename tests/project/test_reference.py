@@ -56,7 +56,8 @@ def fitted_attributes(name):
     X, kind = np.random.default_rng(0).normal(size=(40, 2)), getattr(bayes_prml, name)
     model, y = kind(bayes_prml.SVC()) if name == "PlattScaling" else kind(), X[:, 0] + np.sin(5 * X[:, 1])
     model.fit(X, y > 0 if is_classifier(model) else y)
-    return {each for each in object.__dir__(model) if each[-1] == "_" != each[0]} - EVERYWHERE
+    names = {each for each in object.__dir__(model) if each[-1] == "_" != each[0]} - EVERYWHERE
+    return names if hasattr(model, "classes_") else names - {"classes_"}
 
 
 def test_every_public_name_is_listed_and_every_estimator_has_a_section():

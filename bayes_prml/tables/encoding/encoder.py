@@ -39,8 +39,12 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     codings_ : tuple of Scaling or Indicators
         One for each column.
     notices_ : tuple of str
-        What was done to the training data.
+        How the gaps were filled, and the categories encoded.
+    findings_ : tuple of str
+        What the parsing found. These name the source and quote its cells, so a model file leaves them out.
     """
+
+    findings_: tuple[str, ...] = ()
 
     def __init__(
         self, *, columns: tuple[Column, ...] | None = None, mark_gaps: bool = False, standardise: bool = True
@@ -64,9 +68,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             for column in self.columns_
         )
         self.check_size(len(inputs), inputs.source)
-        self.notices_ = sentences(
-            [*inputs.notices, *self.describe_gaps(inputs.frame), *self._describe_categories()]
-        )
+        self.findings_ = sentences(inputs.notices)
+        self.notices_ = sentences([*self.describe_gaps(inputs.frame), *self._describe_categories()])
         return self
 
     def parse(self, X: Any) -> Inputs:
