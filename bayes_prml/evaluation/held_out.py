@@ -97,7 +97,7 @@ class HeldOutValues:
     @cached_property
     def _ranks(self) -> tuple[Floats, Floats]:
         assert self.distribution is not None
-        return self.distribution.cdf(self.observed), self.distribution._mass(self.observed)
+        return self.distribution.cdf(self.observed), self.distribution.mass(self.observed)
 
 
 @dataclass(frozen=True, kw_only=True)

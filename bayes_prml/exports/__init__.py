@@ -1,4 +1,4 @@
-"""Writes a fitted model as ONNX or as C. Its prediction is stated once, as `formulas`, which both writers translate."""
+"""Writes a fitted model as ONNX or as C. The core, run on `symbols`, gives the `formulas` that both translate."""
 
 import re
 from importlib.util import find_spec

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayes_prml.core.distributions import Categorical
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.formulas import Value
+from bayes_prml.exports.symbols import Symbols, formula
 
 
 class Classes(NamedTuple):
@@ -36,25 +38,10 @@ def by_votes(pair_scores: Value, n_classes: int, *, per_class: bool, break_ties:
     return Classes(graded if per_class else pair_scores, graded if break_ties else votes)
 
 
+def from_distribution(distribution: Categorical) -> Classes:
+    scores, probabilities = formula(distribution.scores), formula(distribution.probabilities())
+    return Classes(scores, f.join(0.0, scores) if scores.size == 1 else scores, probabilities)
+
+
 def from_logits(logits: Value) -> Classes:
-    """One logit is the second of two classes'. More are each class's against the rest, and are normalised."""
-    logits = logits.step("logits")
-    if logits.size > 1:
-        return normalised(f.minimum(logits, 0) - f.log(1 + f.exp(-f.absolute(logits))))
-    return by_sign(logits)._replace(probabilities=1 / (1 + f.exp(f.join(logits, -logits))))
-
-
-def normalised(logs: Value) -> Classes:
-    logs = logs.step("log_odds")
-    scores = (logs - log_sum_exp(logs)).step("log_probabilities")
-    return Classes(scores, scores, f.exp(scores))
-
-
-def log_sum_exp(values: Value) -> Value:
-    top = f.largest(values).step("top")
-    return (top + f.log(f.total(f.exp(values - top)))).step("log_sum")
-
-
-def moderated(mean: Value, variance: Value) -> Value:
-    """Equations (4.154) and (4.155)."""
-    return mean / f.sqrt(1 + np.pi / 8 * f.maximum(variance, 0))
+    return from_distribution(Categorical.from_logits(Symbols.row(logits)))

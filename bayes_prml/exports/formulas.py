@@ -37,11 +37,13 @@ class Value:
 
     def __getitem__(self, positions: ArrayLike) -> "Value":
         taken = np.atleast_1d(np.asarray(positions, dtype=np.int64))
+        if self.operation == "join" and not self.name and np.all(taken < self.operands[0].size):
+            return self.operands[0][taken]  # The other parts need never be computed.
         whole = np.array_equal(taken, np.arange(self.size))
         return self if whole else Value("take", (self,), len(taken), taken)
 
     def __add__(self, other: Operand) -> "Value":
-        return self if _is(other, 0) else each("add", self, other)
+        return self if _is(other, 0) else _as_value(other) if _is(self, 0) else each("add", self, other)
 
     def __radd__(self, other: float) -> "Value":
         return self if _is(other, 0) else each("add", other, self)
@@ -63,6 +65,9 @@ class Value:
 
     def __rtruediv__(self, other: float) -> "Value":
         return each("divide", other, self)
+
+    def __pow__(self, other: Operand) -> "Value":
+        return self if _is(other, 1) else each("square", self) if _is(other, 2) else each("pow", self, other)
 
     def __neg__(self) -> "Value":
         return each("negate", self)

@@ -13,9 +13,9 @@ from scipy.special import erfcx
 
 from bayes_prml._version import __version__
 from bayes_prml.exports import formulas as f
-from bayes_prml.exports.amounts import power_series
 from bayes_prml.exports.formulas import Value
 from bayes_prml.exports.program import Program
+from bayes_prml.exports.quantiles import power_series
 
 _OPSET = helper.make_opsetid("", 17)
 _OPERATORS = {
@@ -57,7 +57,7 @@ class _Graph:
 
     def __init__(self, names: ChainMap[Any, str], tensors: list[Any], numbers: Iterator[int]) -> None:
         self.nodes: list[Any] = []
-        self.tensors, self._names, self._numbers = tensors, names, numbers
+        self.tensors, self.names, self._numbers = tensors, names, numbers
 
     def node(self, kind: str, *inputs: str, output: str = "", **attributes: Any) -> str:
         output = output or self._fresh(kind)
@@ -66,15 +66,15 @@ class _Graph:
 
     def tensor(self, values: Any, name: str = "") -> str:
         array = np.asarray(values)
-        if (key := (array.dtype, array.shape, array.tobytes())) not in self._names:
-            self._names.maps[-1][key] = self._fresh(name or "constant")
-            self.tensors.append(numpy_helper.from_array(array, self._names[key]))
-        return self._names[key]
+        if (key := (array.dtype, array.shape, array.tobytes())) not in self.names:
+            self.names.maps[-1][key] = self._fresh(name or "constant")
+            self.tensors.append(numpy_helper.from_array(array, self.names[key]))
+        return self.names[key]
 
     def of(self, value: Value) -> str:
-        if value not in self._names:
-            self._names[value] = self._translate(value)
-        return self._names[value]
+        if value not in self.names:
+            self.names[value] = self._translate(value)
+        return self.names[value]
 
     def full(self, value: Value) -> str:
         """A value that does not depend on X has only one row, until it is expanded."""
@@ -133,7 +133,7 @@ class _Graph:
         before = [body.of(state) for state in starts]
         active = body.node("Greater", body.of(going), self.tensor(0.0))
         for state, update in updates:
-            body._names[state] = body.node("Where", active, body.of(update), body.of(state))
+            body.names[state] = body.node("Where", active, body.of(update), body.of(state))
         n_active = body.node("ReduceSum", body.node("Cast", active, to=TensorProto.DOUBLE), keepdims=0)
         again = body.node("Greater", n_active, self.tensor(0.0))
         counters = [
@@ -159,7 +159,7 @@ class _Graph:
             elif value not in variables:
                 self.of(value)
         own = {variable: self._fresh(variable.name) for variable in variables}
-        return _Graph(self._names.new_child(own), self.tensors, self._numbers)
+        return _Graph(self.names.new_child(own), self.tensors, self._numbers)
 
     def _fresh(self, name: str) -> str:
         return f"{name}_{next(self._numbers)}"

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
@@ -24,6 +23,7 @@ from bayes_prml.exports.classes import Classes
 from bayes_prml.exports.encoding import Field, encoded, fields_of
 from bayes_prml.exports.formulas import CannotExport, Value
 from bayes_prml.exports.functions import centred, polynomial_terms
+from bayes_prml.exports.symbols import Symbols
 from bayes_prml.tables.encoder import ColumnEncoder
 from bayes_prml.tables.table_model import TableModel
 
@@ -92,9 +92,7 @@ def _answer(model: Any, x: Value, level: float) -> tuple[Amount | Classes | Valu
         return classes.from_logits(slopes * answer.scores + offsets), inputs
     match record := getattr(model, "record_", None):
         case SparseModel():
-            return sparse.classification(record, x) if is_classifier(model) else sparse.amount(
-                record, x, level
-            ), x
+            return sparse.answer(record, x, level), x
         case PolynomialModel():
             return _polynomial(record, x, level), x
         case SupportVectorModel():
@@ -120,10 +118,9 @@ def _transformed(step: Any, x: Value) -> Value:
 
 def _polynomial(model: PolynomialModel, x: Value, level: float) -> Amount:
     terms = polynomial_terms(model, x)
-    mean = (f.times("weights", model.weights, terms) + model.offset).step("output", "Equation (1.70).")
     variance = f.total(f.square(f.times("covariance_root", model.covariance_root.T, terms).step("spreads")))
-    std = f.sqrt(1 / model.noise_precision + variance).step("deviation", "Equation (1.71).")
-    return amounts.normal(mean, std, level)
+    moments: list[Any] = [Symbols(f.times("weights", model.weights, terms)), Symbols(variance)]
+    return Amount.of(model.distribution(*moments), level)
 
 
 def _support_vectors(estimator: Any, model: SupportVectorModel, x: Value) -> Classes | Value:

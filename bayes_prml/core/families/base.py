@@ -104,7 +104,7 @@ class Family(ABC):
     @staticmethod
     @abstractmethod
     def predictive(outputs: Outputs) -> Any:
-        """Return the targets' distribution, given the posterior of the outputs."""
+        """Return the targets' distribution, given the posterior of the outputs. Exports run this too: see `tracing`."""
 
     @staticmethod
     def rough_outputs(observed: Observations) -> Floats:

@@ -46,7 +46,9 @@ class Bernoulli(LaplaceFamily):
 
     @staticmethod
     def predictive(outputs: Outputs) -> Categorical:
-        return Categorical(moderated_logit(outputs.means[:, 0], outputs.covariances[:, 0, 0]))
+        return Categorical.from_logits(
+            moderated_logit(outputs.means, np.einsum("nkk->nk", outputs.covariances))
+        )
 
 
 def moderated_logit(mean: Floats, variance: Floats) -> Floats:

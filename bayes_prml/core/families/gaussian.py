@@ -22,6 +22,7 @@ from bayes_prml.core.solvers.posterior import NoiseRange, Posterior, cholesky, s
 from bayes_prml.core.terms.candidates import Probes
 from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.core.terms.products import weighted_gram
+from bayes_prml.core.tracing import step
 
 if TYPE_CHECKING:
     from bayes_prml.core.families.response import Response
@@ -135,7 +136,8 @@ class Gaussian(Family):
         """Equations (7.90) and (7.91), taken back through any transform."""
         mean, variance, transform = outputs.means[:, 0], outputs.covariances[:, 0, 0], outputs.transform
         if outputs.include_noise:
-            return transform.target(Normal(mean, np.sqrt(outputs.noise + variance)))
+            deviation = step(np.sqrt(outputs.noise + variance), "deviation", "With the noise, (7.91).")
+            return transform.target(Normal(mean, deviation))
         return transform.curve(Normal(mean, np.sqrt(variance)), outputs.noise)
 
     @staticmethod
@@ -157,19 +159,20 @@ class UnevenGaussian(Gaussian):
     def __init__(self, dictionary: Dictionary, noise: Noise) -> None:
         Family.__init__(self, dictionary)
         self.offset, self.scale = noise.offset, noise.scale
-        self._take(noise)
+        self.take(noise)
         self.noise = (
             self.noise._replace(least=0.0, greatest=GREATEST_BETA) if noise.learns_level else self.noise
         )
 
-    def _take(self, noise: Noise) -> None:
+    def take(self, noise: Noise) -> None:
+        """Weigh the observations by this noise."""
         self._own, observed = noise, noise.observed
         self.noise = NoiseRange(float(observed.weights.sum()), 1.0, 1.0)
         self._merge(replace(observed, weights=observed.weights / noise.variances))
 
     def _with(self, noise: Noise) -> "UnevenGaussian":
         other = copy(self)
-        other._take(noise)
+        other.take(noise)
         return other
 
     def refitted(self, posterior: Posterior) -> tuple[Family, float]:

@@ -69,6 +69,10 @@ class LogLinkFamily(LaplaceFamily):
         value = own.parameters[cls.parameter.name] if cls.parameter else np.nan
         return [cls(dictionary, observed, own.offset, value)]
 
+    @staticmethod
+    def rough_outputs(observed: Observations) -> Floats:
+        return np.asarray(np.log(observed.y))
+
     def means(self, outputs: Floats) -> Floats:
         """Return the target's mean at each distinct row."""
         return np.asarray(np.exp(np.clip(outputs[0] + self.offset, -_REACH, _REACH)))

@@ -6,8 +6,10 @@ import numpy as np
 from scipy.special import betaln
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.distributions import Distribution
+from bayes_prml.core.families.base import Outputs
 from bayes_prml.core.families.log_link import Parameter
-from bayes_prml.core.families.poisson import Poisson
+from bayes_prml.core.families.poisson import Poisson, mixed_counts
 
 
 class NegativeBinomial(Poisson):
@@ -28,6 +30,10 @@ class NegativeBinomial(Poisson):
     def curvature(self, fitted: Floats, k: int) -> Floats:
         excess = self.value * fitted
         return (self._trials * excess / (1 + excess) ** 2)[None]
+
+    @staticmethod
+    def predictive(outputs: Outputs) -> Distribution:
+        return mixed_counts(outputs, outputs.parameters["dispersion"])
 
     @property
     def _trials(self) -> Floats:

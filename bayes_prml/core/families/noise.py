@@ -88,7 +88,7 @@ class Noise:
         better, gain = self._with_best_scalars(squares)
         if (old := self.model) is None:
             return better, gain
-        new = better._likelihood(squares).carried_over(old)
+        new = better.likelihood(squares).carried_over(old)
         return replace(better, model=new), gain + float(
             np.sum(((new.mean - old.mean) @ new.cholesky) ** 2)
         ) / 2
@@ -97,7 +97,7 @@ class Noise:
         """Return the noise with better steps or better precisions for them, or None if no move gains enough."""
         if self.steps is None:
             return None
-        likelihood = self._likelihood(self._squares(curve))
+        likelihood = self.likelihood(self._squares(curve))
         objective = Objective(likelihood, np.full(self.steps.size, self._penalty), np.zeros(self.steps.size))
         start = empty_posterior(likelihood) if self.model is None else likelihood.carried_over(self.model)
         if is_optimal(objective, start, solver.tol):
@@ -113,7 +113,7 @@ class Noise:
         """Return the noise model, if the noise may vary."""
         if self.steps is None:
             return None
-        likelihood = self._likelihood(np.ones(len(self.observed.y)))
+        likelihood = self.likelihood(np.ones(len(self.observed.y)))
         return likelihood, self.model or empty_posterior(likelihood)
 
     @property
@@ -134,7 +134,8 @@ class Noise:
         means, variances = (values[self.observed.row] for values in output_moments(curve))
         return np.asarray((self.observed.y - means) ** 2 + variances + LEAST_VARIANCE)
 
-    def _likelihood(self, squares: Floats) -> LogVariance:
+    def likelihood(self, squares: Floats) -> LogVariance:
+        """Return the noise model's problem, for these squared residuals."""
         assert self.steps is not None
         return LogVariance(self.steps, replace(self.observed, y=squares), self.level, self.freedom)
 

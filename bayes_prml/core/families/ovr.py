@@ -3,11 +3,9 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
 
-from bayes_prml.core.distributions import Categorical
-from bayes_prml.core.families.base import Family, Outputs
-from bayes_prml.core.families.bernoulli import Bernoulli, moderated_logit
+from bayes_prml.core.families.base import Family
+from bayes_prml.core.families.bernoulli import Bernoulli
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.terms.dictionary import Dictionary
 
@@ -21,9 +19,3 @@ class OneAgainstRest(Bernoulli):
         counts = observed.class_counts()
         rests = [np.delete(counts, k, axis=0).sum(axis=0) for k in range(len(counts))]
         return [cls(dictionary, np.array(pair)) for pair in zip(rests, counts, strict=True)]
-
-    @staticmethod
-    def predictive(outputs: Outputs) -> Categorical:
-        """Normalise the classes' own probabilities."""
-        logits = moderated_logit(outputs.means, np.einsum("nkk->nk", outputs.covariances))
-        return Categorical(log_softmax(log_expit(logits), axis=1))

@@ -8,6 +8,7 @@ from bayes_prml.core.distributions import Distribution, LogNormal, NegativeBinom
 from bayes_prml.core.families.base import Outputs
 from bayes_prml.core.families.log_link import LogLinkFamily
 from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.tracing import step
 from bayes_prml.errors import advised
 
 
@@ -38,18 +39,21 @@ class Poisson(LogLinkFamily):
 
     @staticmethod
     def predictive(outputs: Outputs) -> Distribution:
-        """The rate is log-normal, and a count is the negative binomial that has the mixture's mean and variance.
-
-        The true posterior of a log rate is skewed to the left, so that the rate's mean is near the exponential of
-        the mode. The log-normal is given that mean; centred on the mode, it would overstate every uncertain rate.
-        """
-        mode, variance = outputs.means[:, 0], outputs.covariances[:, 0, 0]
-        if not outputs.include_noise:
-            return LogNormal(mode - variance / 2, np.sqrt(variance))
-        return NegativeBinomial(
-            np.exp(mode), np.expm1(variance) + outputs.parameters.get("dispersion", 0.0) * np.exp(variance)
-        )
+        return mixed_counts(outputs, 0.0)
 
     @staticmethod
     def rough_outputs(observed: Observations) -> Floats:
         return np.asarray(np.log(observed.y + 0.5))
+
+
+def mixed_counts(outputs: Outputs, dispersion: float) -> Distribution:
+    """The rate is log-normal, and a count is the negative binomial that has the mixture's mean and variance.
+
+    The true posterior of a log rate is skewed to the left, so that the rate's mean is near the exponential of
+    the mode. The log-normal is given that mean; centred on the mode, it would overstate every uncertain rate.
+    """
+    mode, variance = outputs.means[:, 0], outputs.covariances[:, 0, 0]
+    if not outputs.include_noise:
+        return LogNormal(mode - variance / 2, np.sqrt(variance))
+    mixed = np.expm1(variance) + dispersion * np.exp(variance)
+    return NegativeBinomial(step(np.exp(mode), "rate"), step(mixed, "dispersion"))

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import log_softmax, logsumexp
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Categorical
+from bayes_prml.core.distributions.classes import log_sum_exp
 from bayes_prml.core.families.base import Family, Outputs, RowDesign
 from bayes_prml.core.families.bernoulli import LEAST_PROBABILITY, moderated_logit
 from bayes_prml.core.families.laplace import LaplaceFamily
@@ -15,6 +15,7 @@ from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.solvers.posterior import Posterior, cholesky
 from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.core.terms.products import weighted_gram
+from bayes_prml.core.tracing import step
 from bayes_prml.core.workers import OneBlock
 
 if TYPE_CHECKING:
@@ -102,7 +103,8 @@ class Softmax(LaplaceFamily):
         own = np.einsum("nkk->nk", covariances)
         variances = own[:, :, None] + own[:, None, :] - 2 * covariances
         differences = moderated_logit(means[:, None, :] - means[:, :, None], variances)
-        return Categorical(log_softmax(-logsumexp(differences, axis=2), axis=1))
+        leads = step(differences, "leads", "The moderated lead of each class over each other, (4.155).")
+        return Categorical.from_log_odds(-log_sum_exp(leads)[:, :, 0])
 
     def _own_curvature(self, y: Floats, k: int) -> Floats:
         """Return Bₖₖ. Summing the other classes keeps B positive definite where yₖ rounds to 1."""

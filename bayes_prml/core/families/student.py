@@ -14,6 +14,7 @@ from bayes_prml.core.outliers import weighted_median, winsorised
 from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.posterior import Posterior
 from bayes_prml.core.terms.dictionary import Dictionary
+from bayes_prml.core.tracing import step
 
 if TYPE_CHECKING:
     from bayes_prml.core.families.response import Response
@@ -84,10 +85,9 @@ class Student(LaplaceFamily):
         mean, variance = outputs.means[:, 0], outputs.covariances[:, 0, 0]
         if not outputs.include_noise:
             return distributions.Normal(mean, np.sqrt(variance))
-        total = outputs.noise + variance
-        return distributions.Student(
-            mean, np.sqrt(total), 2 + (outputs.parameters["degrees_of_freedom"] - 2) * total / outputs.noise
-        )
+        total = step(outputs.noise + variance, "total_variance", "With the noise, (7.91).")
+        freedom = 2 + (outputs.parameters["degrees_of_freedom"] - 2) * total / outputs.noise
+        return distributions.Student(mean, step(np.sqrt(total), "scale"), step(freedom, "freedom"))
 
     @staticmethod
     def rough_outputs(observed: Observations) -> Floats:

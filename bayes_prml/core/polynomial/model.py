@@ -8,6 +8,7 @@ import numpy as np
 from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.distributions import Normal
 from bayes_prml.core.polynomial.basis import OrthonormalBasis, row_blocks
+from bayes_prml.core.tracing import step
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,18 @@ class PolynomialModel:
             for design in self._designs(X)
         ]
         mean, variance = np.hstack(moments)
+        return self.distribution(mean, variance, include_noise, y_std)
+
+    def distribution(
+        self, mean: Floats, variance: Floats, include_noise: bool = True, y_std: Floats | None = None
+    ) -> Normal:
+        """Go from the moments of the terms' weighted sum to the target's distribution. Exports run this too."""
         noise = 1 / self.noise_precision + (0.0 if y_std is None else y_std**2)
-        return Normal(mean + self.offset, np.sqrt(noise + variance if include_noise else variance))
+        deviation = np.sqrt(noise + variance if include_noise else variance)
+        return Normal(
+            step(mean + self.offset, "output", "Equation (1.70)."),
+            step(deviation, "deviation", "Equation (1.71)."),
+        )
 
     def output_root(self, X: Floats) -> Floats:
         """Return a matrix R for which RRᵀ is the covariance of the curve between the rows of X."""

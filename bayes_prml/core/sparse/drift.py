@@ -18,7 +18,7 @@ class Drift:
     rate: float
 
     def variance(self, X: Floats) -> Floats:
-        return np.asarray(self.rate * np.maximum(X[:, self.column] - self.last, 0.0))
+        return self.rate * np.maximum(X[:, self.column] - self.last, 0.0)
 
     def root(self, X: Floats) -> Floats:
         """Return R with RRᵀ the covariance of the walk between the rows."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,21 @@ from bayes_prml.core.families.base import Family, Outputs
 from bayes_prml.core.sparse.diagnostics import Diagnostics
 from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.terms.functions import Functions
+from bayes_prml.core.tracing import step
 from bayes_prml.core.transforms import TRANSFORMS, Clipped
 from bayes_prml.core.workers import Workers
 
 _BAND_DRAWS = 2000
+
+
+class Moments(NamedTuple):
+    """All that a prediction needs of the basis functions, at n rows."""
+
+    X: Floats
+    means: Floats  # of the outputs, (n, K)
+    covariances: Floats  # (n, K, K)
+    unexplained: Floats | None  # by the model's `coverage`, if it has one
+    noise_factors: Floats  # the mean of the noise model, or ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,35 +78,51 @@ class SparseModel:
         self, X: Floats, workers: Workers, *, include_noise: bool = True, y_std: Floats | None = None
     ) -> Any:
         """Return the distribution of each row's target, averaged over the posterior of the weights."""
-        likelihood = self.family
         # Computed as for `mean`, so that the two agree to the last digit.
-        output = self.output(X, workers) if likelihood.link == "identity" else None
-        drift = rise = np.zeros(len(X))
-        if self.coverage is not None:
-            drift, rise = self.coverage.drift(X), self.coverage.rise(X, workers)
-        least, greatest, widest = self.bounds or (-np.inf, np.inf, np.inf)
-        noise = self.noise_variance(X, workers) * self.error_scale**2
-        scale = Clipped() if self.nonnegative else TRANSFORMS[self.transform]
+        output = self.output(X, workers) if self.family.link == "identity" else None
+        unexplained = None if self.coverage is None else self.coverage.unexplained(X, workers)
+        factors = np.ones(len(X)) if self.noise is None else self.noise.mean(X, workers)
 
         def block(part: slice) -> Any:
-            phi = self._design(X[part])
-            means = phi @ self.all_weights.T if output is None else output[part, None]
-            covariances = self._output_covariances(phi[:, 0 if self.has_bias else 1 :])
-            variances = np.einsum("nkk->nk", covariances)  # a view
-            near = np.minimum(np.maximum(variances, 0.0) * self.error_scale**2 + drift[part, None], widest)
-            variances[...] = np.minimum(near + rise[part, None], widest)
-            means = np.clip(means, least, greatest)
-            # That a row is unlike the others is no reason to predict more for it.
-            if self.transform == "log":
-                means -= (variances - near) / 2
-            known = 0.0 if y_std is None else TRANSFORMS[self.transform].variances(means[:, 0], y_std[part])
-            return likelihood.predictive(
-                Outputs(means, covariances, noise[part] + known, include_noise, self.parameters, scale)
+            phi = self._design(rows := X[part])
+            moments = Moments(
+                rows,
+                phi @ self.all_weights.T if output is None else output[part, None],
+                self._output_covariances(phi[:, 0 if self.has_bias else 1 :]),
+                None if unexplained is None else unexplained[part],
+                factors[part],
             )
+            return self.distribution(moments, include_noise, None if y_std is None else y_std[part])
 
         cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
         length = workers.block_length(1024, len(self.weights) * len(self.root))
         return concatenate(workers.map(block, len(X), length, cost))
+
+    def distribution(self, at: Moments, include_noise: bool = True, y_std: Floats | None = None) -> Any:
+        """Go from the outputs' moments to the target's distribution. Exports run this too: see `tracing`."""
+        means, covariances = (at.means, at.covariances) if self.family.target == "class" else self._banded(at)
+        noise = at.noise_factors * (1 / (self.noise_precision or np.inf)) * self.error_scale**2
+        if y_std is not None:
+            noise = noise + TRANSFORMS[self.transform].variances(means[:, 0], y_std)
+        noise = step(noise, "noise", "The squared scale of the noise at this row.")
+        scale = Clipped() if self.nonnegative else TRANSFORMS[self.transform]
+        return self.family.predictive(
+            Outputs(means, covariances, noise, include_noise, self.parameters, scale)
+        )
+
+    def _banded(self, at: Moments) -> tuple[Floats, Floats]:
+        """Return the one output's mean and variance, with all that the error bars add to (7.91), within the bounds."""
+        least, greatest, widest = self.bounds or (-np.inf, np.inf, np.inf)
+        mean, near = np.clip(at.means[:, 0], least, greatest), at.covariances[:, 0, 0] * self.error_scale**2
+        for drift in self.coverage.drifts if self.coverage else ():
+            near = near + step(drift.variance(at.X), "drift", "A variance that grows past the last date.")
+        variance = near = step(np.minimum(near, widest), "near_variance")
+        if self.coverage is not None and at.unexplained is not None:
+            variance = step(np.minimum(near + self.coverage.rise(at.unexplained), widest), "full_variance")
+            # That a row is unlike the others is no reason to predict more for it.
+            if self.transform == "log":
+                mean = mean - (variance - near) / 2
+        return step(mean, "location")[:, None], variance[:, None, None]
 
     def probability_band(self, X: Floats, level: float) -> Floats:
         """Return the central interval of each class's probability under the posterior, shape (2, n, classes)."""
@@ -117,11 +144,6 @@ class SparseModel:
             chances = likelihood.predictive(drawn).probabilities()
             ends.append(np.quantile(chances, [(1 - level) / 2, (1 + level) / 2], axis=0))
         return np.stack(ends, axis=1)
-
-    def noise_variance(self, X: Floats, workers: Workers) -> Floats:
-        """Return the squared scale of the learned noise at each row, averaged over the posterior of its own model."""
-        level = 0.0 if self.noise_precision is None else 1 / self.noise_precision
-        return level * (np.ones(len(X)) if self.noise is None else self.noise.mean(X, workers))
 
     def output_root(self, X: Floats, workers: Workers) -> Floats:
         """Return a matrix R for which RRᵀ is the covariance of the one output between the rows of X."""

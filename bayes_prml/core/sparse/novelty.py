@@ -15,6 +15,7 @@ from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints, covariance_root
 from bayes_prml.core.outliers import tame_moments
 from bayes_prml.core.sparse.drift import Drift
+from bayes_prml.core.tracing import step
 from bayes_prml.core.workers import Workers
 
 _MOST_CENTRES = 64
@@ -34,18 +35,15 @@ class Coverage:
     power: float = 1.0  # of the rise. Above 1, a row just past `usual` gains next to nothing.
     drifts: tuple[Drift, ...] = ()  # one for each date
 
-    def drift(self, X: Floats) -> Floats:
-        """Return the variance that grows with the length of a forecast."""
-        return sum((drift.variance(X) for drift in self.drifts), np.zeros(len(X)))
-
-    def rise(self, X: Floats, workers: Workers) -> Floats:
+    def rise(self, unexplained: Floats) -> Floats:
         """Return a variance that is 0 among the data, and rises to `far_variance` far from them."""
-        novelty = np.clip((self.unexplained(X, workers) - self.usual) / (1 - self.usual), 0.0, 1.0)
-        return self.far_variance * novelty**self.power
+        novelty = np.clip((unexplained - self.usual) / (1 - self.usual), 0.0, 1.0)
+        note = "A variance that is 0 among the training rows, and rises far from them."
+        return step(self.far_variance * novelty**self.power, "rise", note)
 
     def root(self, X: Floats, workers: Workers) -> Floats:
         """Return R with RRᵀ the added covariance between the rows. Near rows err alike, as under the kernel."""
-        deviations = np.sqrt(self.rise(X, workers))
+        deviations = np.sqrt(self.rise(self.unexplained(X, workers)))
         far, kernel = np.flatnonzero(deviations), kernels.Gaussian(self.gamma, self.centres[0])
         root = np.zeros((len(X), len(far)))
         if len(far):
