@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_prml.arguments import require_number
 from bayes_prml.automatic import AutomaticModel
 from bayes_prml.checks.bayesian.bases import bases_of
-from bayes_prml.checks.bayesian.posterior import polynomial_posterior, sparse_posterior
 from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.data import OtherData, read_training
 from bayes_prml.checks.result import CheckResult
@@ -38,6 +37,7 @@ def cross_check(
     hierarchical: bool = False,
     groups: ArrayLike | None = None,
     y_std: ArrayLike | None = None,
+    **per_row: ArrayLike,
 ) -> CheckResult:
     """Hold a fitted estimator against an independent PyMC or CVXPY statement of its model.
 
@@ -46,7 +46,7 @@ def cross_check(
     fitted_estimator
         Any estimator of this package, a model loaded from the command line's file, or a scikit-learn pipeline
         that ends in one. It is left unchanged.
-    X, y, sample_weight, y_std
+    X, y, sample_weight, y_std, **per_row
         Exactly what `fit` was given, in the same order. Other data fail the check. Only `OneClassSVM` needs no y.
     random_state : int, Generator, RandomState or None
         Seeds the sampler, the perturbed starts and the choice of rows.
@@ -64,7 +64,16 @@ def cross_check(
     if inputs is not X:
         comparisons.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
     try:
-        _check(comparisons, model, inputs, y, sample_weight, y_std, groups, rng, hierarchical)
+        _check(
+            comparisons,
+            model,
+            inputs,
+            y,
+            sample_weight,
+            {"y_std": y_std, "groups": groups, **per_row},
+            rng,
+            hierarchical,
+        )
     except OtherData as error:
         comparisons.compare("mismatches between the model and the data", 1, 0, 0)
         comparisons.note(str(error))
@@ -80,6 +89,7 @@ def draw_posterior(
     draws: int = 1000,
     random_state: Seed = None,
     y_std: ArrayLike | None = None,
+    **per_row: ArrayLike,
 ) -> Any:
     """Draw from a fitted posterior, without MCMC, into the same form as `cross_check(...).idata`.
 
@@ -88,7 +98,7 @@ def draw_posterior(
     fitted_estimator
         A Bayesian estimator of this package, or a pipeline ending in one. Unless the noise is Gaussian, its
         posterior is Laplace's approximation.
-    X, y, sample_weight, y_std
+    X, y, sample_weight, y_std, **per_row
         What `fit` was given.
     draws : int
         Independent draws in each of four chains.
@@ -100,14 +110,15 @@ def draw_posterior(
     """
     require_number("draws", draws, at_least=1, whole=True)
     model, X = _unwrap(fitted_estimator, X, _BAYESIAN)
-    data, rng = read_training(model, X, y, sample_weight, y_std), generator(random_state)
+    data, rng = read_training(model, X, y, sample_weight, y_std=y_std, **per_row), generator(random_state)
+    from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data
+    from bayes_prml.checks.bayesian.reading import polynomial_posterior, sparse_posterior
+
     posterior = (
         polynomial_posterior(data)
         if isinstance(model, BayesianPolynomialRegressor)
         else sparse_posterior(bases_of(data))
     )
-    from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data
-
     return inference_data(data, posterior, closed_form_draws(posterior, (4, draws), rng), rng)
 
 
@@ -134,8 +145,7 @@ def _check(
     X: Any,
     y: Any,
     weights: Any,
-    y_std: Any,
-    groups: Any,
+    per_row: dict[str, Any],
     rng: np.random.Generator,
     hierarchical: bool,
 ) -> None:
@@ -147,24 +157,15 @@ def _check(
             *_unwrap(model.estimator_, X, _CHECKABLE),
             y,
             weights,
-            y_std,
-            groups,
+            per_row,
             rng,
             hierarchical,
         )
-        check_sigmoid(comparisons, model, X, y, weights, groups)
+        check_sigmoid(comparisons, model, X, y, weights, per_row["groups"])
         return
-    data = read_training(model, X, y, weights, y_std)
-    weights_name = "coef_" if isinstance(model, SparseLinearModel) else "dual_coef_"
-    names = (
-        weights_name,
-        "term_coef_",
-        "intercept_",
-        "noise_precision_",
-        "degrees_of_freedom_",
-        "dispersion_",
-    )
-    fitted = [values for name in names if (values := getattr(model, name, None)) is not None]
+    data = read_training(model, X, y, weights, **per_row)
+    record = data.record
+    fitted = [record.weights, getattr(record, "intercept", 0.0), *getattr(record, "parameters", {}).values()]
     if broken := sum(np.count_nonzero(~np.isfinite(values)) for values in fitted):
         comparisons.compare("fitted values that are not finite", broken, 0, 0)
         return

@@ -11,7 +11,7 @@ from bayes_prml.checks.result import CheckResult
 
 # What one operation rounds off, with room for the constants that error bounds leave out.
 ROUNDING = 100 * float(np.finfo(float).eps)
-_SEVERITY = ("passed", "reported", "inconclusive", "failed")
+_SEVERITY = ("passed", "reported", "skipped", "inconclusive", "failed")
 
 
 class Row(NamedTuple):
@@ -76,6 +76,16 @@ class Comparisons:
     def report(self, quantity: str, fitted: float = np.nan, reference: float = np.nan) -> None:
         """Record a figure that is measured but not judged."""
         self._add(quantity, Row(fitted, reference, np.nan, "reported"))
+
+    def not_judged(self, part: str, reason: str) -> None:
+        """Record that a part which could have failed did not run, so that the check cannot pass."""
+        self._add(f"not judged: {part}", Row(np.nan, np.nan, np.nan, "inconclusive"))
+        self.note(reason)
+
+    def not_measured(self, part: str, reason: str) -> None:
+        """Record that a part did not run whose figures would only have been reported."""
+        self._add(f"not measured: {part}", Row(np.nan, np.nan, np.nan, "skipped"))
+        self.note(reason)
 
     def note(self, sentence: str) -> None:
         """Record a sentence, once."""

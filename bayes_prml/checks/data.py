@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,13 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d, ge
 from sklearn.utils.validation import validate_data
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.data import Data
 from bayes_prml.core.sparse.diagnostics import Tried
+from bayes_prml.core.sparse.staged.rows import LocalRows
+from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.sparse_rows import SparseRows
-from bayes_prml.estimators.validation import frequencies, known_errors
+from bayes_prml.core.workers import Workers
+from bayes_prml.estimators.validation import PER_ROW, frequencies
 
 _BLOCK_CELLS = 4_000_000
 
@@ -34,15 +39,45 @@ class OtherData(ValueError):
 
 @dataclass(frozen=True)
 class Training:
-    """An estimator with its training rows. Rows of weight zero are left out of all but `all_X`."""
+    """An estimator with its training rows. Rows of weight zero are left out of all but `table` and `all_X`."""
 
     model: Any  # a shallow copy that takes plain arrays
-    all_X: Floats
-    rows: Ints  # the caller's numbers of the rows kept
-    y: NDArray[Any]  # numbers, or positions in classes_
-    weights: Floats  # class weights included
+    table: Data  # y holds numbers, or positions in classes_; the weights include any class weights
     input_names: list[str]
-    y_std: Floats | None = None
+
+    @cached_property
+    def given(self) -> Data:
+        """Every field of the kept rows but their inputs, such as `given.y_std`."""
+        return replace(self.table, X=np.empty((len(self.table), 0)))[self.table.weights > 0]
+
+    @property
+    def record(self) -> Any:
+        return self.model.record_
+
+    @property
+    def all_X(self) -> Floats:
+        return self.table.X
+
+    @property
+    def rows(self) -> Ints:
+        """The caller's numbers of the kept rows."""
+        return self.given.numbers
+
+    @property
+    def y(self) -> NDArray[Any]:
+        return self.given.y
+
+    @property
+    def weights(self) -> Floats:
+        return self.given.weights
+
+    @cached_property
+    def sample(self) -> Ints:
+        """The positions of the rows that set the error bars: all, or the sample that the staged solver draws."""
+        if self.tried is None:
+            return np.arange(len(self.rows))
+        drawn = LargeTable.of(LocalRows(self.table, Workers()), classes=False).sample
+        return np.searchsorted(self.rows, drawn.numbers)
 
     @property
     def precomputed(self) -> bool:
@@ -93,9 +128,9 @@ def column_ranges(X: Any) -> tuple[Floats, Floats]:
 
 
 def read_training(
-    model: Any, X: Any, y: ArrayLike | None, sample_weight: ArrayLike | None, y_std: ArrayLike | None = None
+    model: Any, X: Any, y: ArrayLike | None, sample_weight: ArrayLike | None, **per_row: Any
 ) -> Training:
-    """Validate the data as `fit` did, without changing the model."""
+    """Validate the data as `fit` did, without changing the model. `per_row` holds the other fields of `Data`."""
     columns = [str(name) for name in getattr(X, "columns", [])]
     unnamed = columns and not hasattr(model, "feature_names_in_")
     inputs = validate_data(
@@ -119,22 +154,17 @@ def read_training(
     else:
         targets = check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
         weights /= getattr(model, "copies_", 1.0)
-    rows = np.flatnonzero(weights)
-    errors = known_errors(y_std, len(inputs))
-    if errors is not None and not hasattr(model, "predict_distribution"):
+    if unknown := per_row.keys() - PER_ROW.keys():
+        raise TypeError(f"There is no input for each row named {min(unknown)!r}, only {', '.join(PER_ROW)}.")
+    more = {
+        name: PER_ROW[name](values, len(inputs)) for name, values in per_row.items() if values is not None
+    }
+    data = Training(plain, Data.of(inputs, targets, weights, **more), list(names))
+    if data.table.y_std is not None and not hasattr(model, "predict_distribution"):
         raise ValueError(f"y_std is for the Bayesian regressors, and not for a {type(model).__name__}.")
-    data = Training(
-        plain,
-        inputs,
-        rows,
-        targets[rows],
-        weights[rows],
-        list(names),
-        None if errors is None else errors[rows],
-    )
     if data.precomputed and inputs.shape[0] != inputs.shape[1]:
         raise OtherData("A precomputed kernel must be the square matrix that the model was fitted on.")
-    if not rows.size:
+    if not weights.any():
         raise OtherData("No row belongs to a class of positive weight.")
     return data
 

@@ -17,9 +17,9 @@ class CheckResult:
     ----------
     table : DataFrame
         One row per comparison: `quantity`, the estimator's value (`fitted`), the statement's (`reference`),
-        the `tolerance` on their difference, and the `verdict`: "passed", "failed", "inconclusive", or
-        "reported" for a figure that is measured but not judged, whose tolerance is NaN. Of an array, the row
-        shows the entry that uses most of its tolerance.
+        the `tolerance` on their difference, and the `verdict`: "passed", "failed", "inconclusive", "reported" for
+        a figure that is measured but not judged, or "skipped" for one that was not measured. A judgement that did
+        not run is inconclusive. Of an array, the row shows the entry that uses most of its tolerance.
     notes : tuple of str
         Sentences that say exactly what was checked.
     idata : InferenceData (ArviZ 0), DataTree (ArviZ 1) or None

@@ -34,6 +34,18 @@ def failures():
     return lambda result: set(result.table.query("verdict == 'failed'")["quantity"])
 
 
+@pytest.fixture(scope="session")
+def unsettled():
+    """The quantities that keep a result from passing, other than a NUTS that `no_sampling` kept from running."""
+
+    def quantities(result):
+        assert "log evidence" in set(result.table["quantity"]), result
+        found = set(result.table.query("verdict in ('failed', 'inconclusive')")["quantity"])
+        return found - {"not judged: the posterior against NUTS"}
+
+    return quantities
+
+
 @pytest.fixture
 def no_sampling(monkeypatch):
     """Treat every model as too large for NUTS, where a test is about the other rows."""

@@ -74,6 +74,10 @@ CLAIMS = {
 }
 
 
+def test_every_claim_has_its_script():
+    assert set(CLAIMS) == {script.stem for script in FOLDER.glob("*.py")}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(FOLDER.glob("*.py")), ids=lambda path: path.stem)
 def test_script(script, capsys):

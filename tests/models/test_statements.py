@@ -41,6 +41,48 @@ def test_gaussian_regression_leaves_out_pruned_weights(weights):
     )
 
 
+@weighted
+@pytest.mark.parametrize("freedom", [None, 4.0])
+def test_noise_that_varies_or_has_heavy_tails(weights, freedom):
+    u, errors = np.array([0.4]), np.linspace(0, 1, 30)
+    design, t, known = repeated(weights, DESIGN, T, errors**2)
+    shared = {"weight_precision": ALPHA, "noise_precision": 3.0, "sample_weight": weights, "y_std": errors}
+
+    def expected(factors, nu):
+        return normal(W, 0, ALPHA) + stats.t.logpdf(t, nu, design @ W, np.sqrt(factors / 3 + known)).sum()
+
+    varying = bayesian.varying_noise_regression(
+        DESIGN,
+        T,
+        noise_design=DESIGN[:, :1],
+        noise_weight_precision=[2.0],
+        degrees_of_freedom=freedom,
+        **shared,
+    )
+    assert Density(varying).value(np.r_[W, u]) == pytest.approx(
+        expected(np.exp(design[:, :1] @ u), freedom or np.inf) + normal(u, 0, 2.0)
+    )
+    student = bayesian.student_regression(DESIGN, T, degrees_of_freedom=5.0, **shared)
+    assert Density(student).value(W) == pytest.approx(expected(1.0, 5.0))
+
+
+@weighted
+def test_counts(weights):
+    design, t = repeated(weights, DESIGN, CLASSES)
+    shared, means = (
+        {"weight_precision": ALPHA, "offset": 0.2, "sample_weight": weights},
+        np.exp(design @ W + 0.2),
+    )
+    for model, counts in [
+        (bayesian.poisson_regression(DESIGN, CLASSES, **shared), stats.poisson(means)),
+        (
+            bayesian.negative_binomial_regression(DESIGN, CLASSES, dispersion=0.5, **shared),
+            stats.nbinom(2, 2 / (2 + means)),
+        ),
+    ]:
+        assert Density(model).value(W) == pytest.approx(normal(W, 0, ALPHA) + counts.logpmf(t).sum())
+
+
 @pytest.mark.parametrize("centred", [True, False])
 @pytest.mark.parametrize("mean", [2.0, ALPHA])
 def test_hyperpriors(mean, centred):

@@ -1,19 +1,17 @@
-"""What the checks' likelihoods for amounts share: the transform, each row's noise, and the predictions in y's units."""
+"""What the checks' likelihoods for amounts share, if they have a noise: the transform, and each row's noise."""
 
-from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
-from bayes_prml.checks.bayesian.likelihood import Likelihood
 from bayes_prml.checks.bayesian.noise_model import check_noise_model, noise_factors
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.predictions import bounded, compare_distribution, predicted
+from bayes_prml.checks.bayesian.predictions import RegressionLikelihood
 from bayes_prml.checks.bayesian.reference import Reference
 from bayes_prml.checks.bayesian.scalars import check_scalars, curve_moments
 from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.data import OtherData, Training
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats
 from bayes_prml.models import bayesian, own_parameters
 
 # The least learned variance, as a share of the targets' median squared distance from their centre. A sparse model
@@ -22,35 +20,28 @@ LEAST_VARIANCE = 1e-6
 FREEDOMS = (2.1, 100.0)
 
 
-class AmountLikelihood(Likelihood):
+class AmountLikelihood(RegressionLikelihood):
     """`t` is the transformed target less its offset. Row n's noise has the squared scale `variances[n]`."""
 
     freedom: float | None = None  # Student's ν
 
     def __init__(self, data: Training) -> None:
         super().__init__(data)
-        self.data, model = data, data.model
-        self.transform, self.noise_model = (
-            getattr(model, "transform_", None),
-            getattr(model, "noise_model_", None),
-        )
-        if model.get_params().get("transform") != self.transform:
-            raise OtherData("The model was fitted under another transform.", "Fit it again.")
-        if model.noise_precision_ is None:
+        self.noise_model, self.level = getattr(data.record, "noise", None), data.record.noise_precision
+        if self.level is None:
             raise OtherData("The model has no noise precision.", "Fit it again.")
-        self.z, self.log_slopes, self.known = _transformed(data.y, data.y_std, self.transform)
-        self.offset, self.t = model.y_offset_, self.z - model.y_offset_
+        self.z, self.log_slopes, self.known = _transformed(data.y, data.given.y_std, self.transform)
+        self.t, self.exponential = self.z - self.offset, self.transform == "log"
         self.log_jacobian = float(self.weights @ self.log_slopes)
         self.factors = noise_factors(self.noise_model, data.inputs(), averaged=False)
-        self.variances = self.factors / model.noise_precision_ + self.known
+        self.variances = self.factors / self.level + self.known
 
     @property
     def precisions(self) -> Floats:
         return np.asarray(self.weights / self.variances)
 
-    @abstractmethod
-    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return y's mean, deviation and 95% interval (2, n), for a curve with this mean and variance."""
+    def noise(self, X: Floats) -> Floats:
+        return np.asarray(noise_factors(self.noise_model, X, averaged=True) / self.level)
 
     def joint_statement(self, posterior: FittedPosterior) -> Any:
         if self.noise_model is None or not self.noise_model.weights.size:
@@ -61,7 +52,7 @@ class AmountLikelihood(Likelihood):
             noise_design=self.noise_model.functions[0].centred(self.data.inputs()).T,
             weight_precision=posterior.alpha,
             noise_weight_precision=self.noise_model.alpha[0],
-            noise_precision=self.data.model.noise_precision_,
+            noise_precision=self.level,
             degrees_of_freedom=self.freedom,
             sample_weight=self.weights,
             y_std=np.sqrt(self.known),
@@ -76,10 +67,10 @@ class AmountLikelihood(Likelihood):
         rng: np.random.Generator,
     ) -> None:
         """Each is fitted to the expected squared residuals. For Gaussian noise that makes the evidence stationary."""
-        model, (means, variances) = self.data.model, curve_moments(posterior, reference)
+        model, (means, variances) = self.data.model, curve_moments(posterior.design, reference)
         least = LEAST_VARIANCE * self._typical_square()
         squares = (self.t - means) ** 2 + variances + (0.0 if posterior.shared_precision else least)
-        beta, given = model.noise_precision_, model.noise_precision
+        beta, given = self.level, model.noise_precision
         limits = (given, given) if given else (np.min(self.factors / squares) / 10, 1 / least)
         fitted = {"noise precision": (beta, min(limits), limits[1])}
         if self.freedom is not None:
@@ -90,47 +81,32 @@ class AmountLikelihood(Likelihood):
         staged = self.data.tried is not None
         check_scalars(comparisons, statement, fitted, tol, sampled=staged)
         if staged and self.noise_model is not None:
-            comparisons.note("The model of the noise was fitted to a sample, and was taken as given.")
+            comparisons.not_judged(
+                "the noise model", "The model of the noise was fitted to a sample, and was taken as given."
+            )
         elif getattr(model, "noise", None) == "varying" or self.noise_model is not None:
             check_noise_model(comparisons, self.data, squares, self.known, self.freedom, tol, rng)
-
-    def compare_predictions(
-        self,
-        comparisons: Comparisons,
-        data: Training,
-        posterior: FittedPosterior,
-        reference: Reference,
-        at: Ints,
-    ) -> Floats:
-        """Write out (3.58) and (3.59) on PyMC's posterior, and take them to y's units."""
-        mean, variance = curve_moments(posterior, reference, at)
-        mean = mean + self.offset
-        if self.transform == "log":
-            mean, variance = bounded(mean, variance, self.z, data)
-        noise = noise_factors(self.noise_model, data.inputs(at), averaged=True) / data.model.noise_precision_
-        distribution = predicted(comparisons, data, at)
-        scale = np.sqrt(variance + noise)
-        compare_distribution(
-            comparisons,
-            distribution,
-            lambda shift: self.expected(mean + shift, variance, noise),
-            scale,
-            posterior,
-            reference,
-            at,
-        )
-        # NUTS is compared with an exact posterior on the scale of the transform.
-        return (
-            np.array([distribution.loc, distribution.scale])
-            if self.exact
-            else np.asarray(distribution.mean())
-        )
 
     def _typical_square(self) -> float:
         apart = self.t != 0
         if not apart.any():
             return self.offset**2 or 1.0
         return float(np.quantile(self.t[apart] ** 2, 0.5, weights=self.weights[apart], method="inverted_cdf"))
+
+
+def median_and_distance(values: Floats, weights: Floats) -> tuple[float, float]:
+    """Return the median, and the median distance from it of the values that differ from it."""
+    middle = float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    if not (apart := values != middle).any():
+        return middle, abs(middle) or 1.0
+    distances = np.abs(values[apart] - middle)
+    return middle, float(np.quantile(distances, 0.5, weights=weights[apart], method="inverted_cdf"))
+
+
+def pulled_in(values: Floats, weights: Floats) -> Floats:
+    """Hold the values within five such distances of their median."""
+    middle, distance = median_and_distance(values, weights)
+    return np.clip(values, middle - 5 * distance, middle + 5 * distance)
 
 
 def _transformed(y: Floats, y_std: Floats | None, transform: str | None) -> tuple[Floats, Floats, Floats]:

@@ -10,6 +10,7 @@ from bayes_prml.checks.data import OtherData, Training, column_ranges
 from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.sparse.diagnostics import Tried
 from bayes_prml.core.sparse_rows import dense
+from bayes_prml.core.terms.factors import WAVE
 from bayes_prml.estimators.rvm.linear import SparseLinearModel
 
 BIAS = -1
@@ -35,12 +36,20 @@ class Bases(ABC):
         """Return functions other than the bias at the training rows, shape (N, len(sources))."""
 
     @abstractmethod
+    def elsewhere(self, sources: Ints, X: Floats) -> Floats:
+        """Return the functions, which may include the bias, at other dense rows."""
+
+    @abstractmethod
     def name(self, source: int) -> str:
         """Return a function's label in the draws."""
 
     @abstractmethod
     def candidates(self) -> tuple[Ints, Ints]:
         """Return one source for each distinct candidate, and the position among those of every source."""
+
+    def trends(self, sources: Ints, column: int) -> Mask:
+        """Mark the terms that follow this input without being its seasons."""
+        return np.zeros(len(sources), dtype=bool)
 
     def offered(self) -> Mask | bool:
         """Return whether each output could choose each of the `candidates`."""
@@ -75,6 +84,19 @@ class _Kernels(Bases):
         values[:, rows] = self.data.kernel(self.data.rows, sources[rows])
         values[:, ~rows] = self._terms.values(sources[~rows] - self._first_term)
         return values
+
+    def elsewhere(self, sources: Ints, X: Floats) -> Floats:
+        values, terms = np.ones((len(X), len(sources))), sources >= self._first_term
+        if (rows := ~terms & (sources != BIAS)).any():
+            values[:, rows] = self.data.model.kernel_matrix(X, self.data.all_X[sources[rows]])
+        values[:, terms] = self._terms.values(sources[terms] - self._first_term, X)
+        return values
+
+    def trends(self, sources: Ints, column: int) -> Mask:
+        firsts = enumerate((first for first, _ in self._terms.offered), self._first_term)
+        return np.isin(
+            sources, [source for source, first in firsts if first.column == column and first.shape != WAVE]
+        )
 
     def name(self, source: int) -> str:
         return f"row {source}" if source < self._first_term else f"term {source - self._first_term}"
@@ -127,6 +149,9 @@ class _Columns(Bases):
     def values(self, sources: Ints) -> Floats:
         centred = dense(self._X[:, sources]) - self.data.model.X_offset_[sources]
         return np.asarray(centred * self._varying[sources])
+
+    def elsewhere(self, sources: Ints, X: Floats) -> Floats:
+        return np.where(sources == BIAS, 1.0, X[:, sources] - self.data.model.X_offset_[sources])
 
     def name(self, source: int) -> str:
         return self.data.input_names[source]

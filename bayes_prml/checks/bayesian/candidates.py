@@ -77,7 +77,7 @@ def _confirm_by_refits(
     promising = np.argwhere((net > 0) & (sources != BIAS))
     before = quick_log_evidence(posterior) if len(promising) else 0.0
     for k, i in promising[np.argsort(-net[tuple(promising.T)])]:
-        announce("Check: refitting with the pruned bases that promise a gain")
+        announce("Check: refitting with the pruned bases that have a predicted gain")
         larger = with_basis(posterior, bases.columns(sources[[i]])[:, 0], k, alpha[k, i])
         net[k, i] = min(net[k, i], quick_log_evidence(larger) - before - penalty)
         if net[k, i] > _CLEAR_GAIN:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from bayes_prml.checks.bayesian.likelihood import Likelihood, Rows
-from bayes_prml.checks.bayesian.posterior import FittedPosterior
+from bayes_prml.checks.bayesian.probes import Probes
 from bayes_prml.checks.bayesian.reference import CEILING, Reference
 from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.data import Training
-from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.arrays import Floats
 
 # Keeps 1/√p finite. A probability this small adds nothing to a curvature.
 LEAST_PROBABILITY = 1e-20
@@ -42,19 +42,14 @@ class ClassLikelihood(Likelihood):
         log_p = self.log_probabilities(outputs)
         return np.argmax(log_p + rng.gumbel(size=log_p.shape), axis=-1)
 
-    def compare_predictions(
-        self,
-        comparisons: Comparisons,
-        data: Training,
-        posterior: FittedPosterior,
-        reference: Reference,
-        at: Ints,
-    ) -> Floats:
+    def compare_predictions(self, comparisons: Comparisons, probes: Probes, reference: Reference) -> Floats:
         """Hold `predict_proba` against (4.155) written out on PyMC's Laplace approximation."""
-        proba, peak = data.model.predict_proba(data.inputs(at)), reference.peak
-        expected = np.exp(
-            self.moderated(posterior.outputs(peak.mode, at), posterior.outputs(peak.root.T, at))
+        proba, outputs, peak = (
+            self.data.model.predict_proba(probes.X),
+            probes.posterior.outputs,
+            reference.peak,
         )
+        expected = np.exp(self.moderated(outputs(peak.mode), outputs(peak.root.T)))
         tolerance = reference.mean_tolerance + reference.variance_tolerance
         comparisons.compare("probabilities", proba, expected, tolerance, ceiling=CEILING)
         return np.asarray(proba)

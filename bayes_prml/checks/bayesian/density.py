@@ -45,8 +45,9 @@ class Smooth(Protocol):
 class Density:
     """The log density of a model over its unconstrained free variables, joined in their order."""
 
-    def __init__(self, model: Any) -> None:
-        self.model = model
+    def __init__(self, model: Any, only: str | None = None) -> None:
+        """With `only`, the density is that variable's term alone."""
+        self.model, self._terms = model, None if only is None else [model[only]]
         with without_compiler():
             initial = model.initial_point(random_seed=0)
         self._x = pt.dvector("x")
@@ -106,7 +107,9 @@ class Density:
     def _logp(self) -> Any:
         # Stabilised before it is differentiated, so that ln softmax survives large logits.
         with without_compiler():
-            return rewrite_graph(self._flat([self.model.logp()])[0], include=("canonicalize", "stabilize"))
+            return rewrite_graph(
+                self._flat([self.model.logp(self._terms)])[0], include=("canonicalize", "stabilize")
+            )
 
     @cached_property
     def _gradient(self) -> Any:

@@ -28,6 +28,11 @@ def _offered(model: Any, X: Floats) -> list[Term]:
     return singles + ([] if products is None else products.listed())
 
 
+def _factor(factor: Factor, X: Floats) -> Floats:
+    held = np.minimum(np.maximum(X[:, factor.column], factor.low), factor.high)
+    return np.asarray(_SHAPES[factor.shape]((held - factor.location) / factor.scale))  # type: ignore[operator]
+
+
 class Terms:
     """The terms on offer at the training rows, and which of them the model keeps."""
 
@@ -39,18 +44,19 @@ class Terms:
         self.kept = self._find([] if own is None else own.listed())
         self.means = np.empty(0) if own is None else own.means
 
-    def values(self, numbers: Ints) -> Floats:
-        """Return these terms at the training rows, shape (N, len(numbers)), less their means if there is a bias."""
-        values = np.empty((len(self._X), len(numbers)))
-        for place, (first, second) in enumerate(self.offered[number] for number in numbers):
-            values[:, place] = self._factor(first) * self._factor(second)
+    def values(self, numbers: Ints, X: Floats | None = None) -> Floats:
+        """Return these terms at X or the training rows, one to a column, less their means if there is a bias."""
+        seen = self._uncentred(numbers, self._X)
+        values = seen if X is None else self._uncentred(numbers, X)
         if self._tried is not None:  # A staged fit takes off the means of its sample.
             return values - self._tried.terms.means[numbers]
-        return values - (self._weights @ values / self._weights.sum() if self._centred else 0.0)
+        return values - (self._weights @ seen / self._weights.sum() if self._centred else 0.0)
 
-    def _factor(self, factor: Factor) -> Floats:
-        held = np.minimum(np.maximum(self._X[:, factor.column], factor.low), factor.high)
-        return np.asarray(_SHAPES[factor.shape]((held - factor.location) / factor.scale))  # type: ignore[operator]
+    def _uncentred(self, numbers: Ints, X: Floats) -> Floats:
+        values = np.empty((len(X), len(numbers)))
+        for place, (first, second) in enumerate(self.offered[number] for number in numbers):
+            values[:, place] = _factor(first, X) * _factor(second, X)
+        return values
 
     def _find(self, kept: list[Term]) -> Ints:
         offered, numbers = np.reshape(self.offered, (-1, 12)), list[int]()

@@ -167,14 +167,14 @@ def check_optimum(
 def check_pruned(
     comparisons: Comparisons, reference: Reference, evidence: Evidence, nominees: Nominees, tol: float
 ) -> None:
-    """Put the most promising pruned bases to PyMC."""
+    """Put the pruned bases of the greatest predicted gain to PyMC."""
     if not nominees.scanned:
         return
     name, gain = "evidence gained by adding a pruned basis", evidence.best_gain(nominees)
     comparisons.vanishes(name, gain, 2 * tol + reference.evidence_tolerance, ceiling=2 * tol + CEILING)
     comparisons.note(
         f"All {nominees.scanned:,} pruned bases were scored on all rows; PyMC evaluated the evidence with "
-        f"those that promised most ({len(nominees.alpha)})."
+        f"those of the greatest predicted gain ({len(nominees.alpha)})."
     )
 
 

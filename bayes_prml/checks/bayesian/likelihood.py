@@ -11,6 +11,7 @@ from bayes_prml.core.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from bayes_prml.checks.bayesian.posterior import FittedPosterior
+    from bayes_prml.checks.bayesian.probes import Probes
     from bayes_prml.checks.bayesian.reference import Reference
 
 Rows = Ints | slice
@@ -30,7 +31,7 @@ class Likelihood(ABC):
     true_curvature = True
 
     def __init__(self, data: Training) -> None:
-        self.t, self.weights = data.y, data.weights
+        self.data, self.t, self.weights = data, data.y, data.weights
         self.attributes: dict[str, Any] = {}  # for the observed data in ArviZ's container
 
     @property
@@ -78,11 +79,6 @@ class Likelihood(ABC):
 
     @abstractmethod
     def compare_predictions(
-        self,
-        comparisons: Comparisons,
-        data: Training,
-        posterior: "FittedPosterior",
-        reference: "Reference",
-        at: Ints,
+        self, comparisons: Comparisons, probes: "Probes", reference: "Reference"
     ) -> Floats:
-        """Hold the estimator's predictions at some rows against the reference's, and return the estimator's."""
+        """Hold the estimator's predictions against the reference's. Return what the posterior alone predicts there."""

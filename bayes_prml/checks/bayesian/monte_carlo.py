@@ -23,18 +23,22 @@ def check_exact(
     posterior: FittedPosterior,
     reference: Reference,
     at: Ints,
-    predicted: Floats,
     rng: np.random.Generator,
 ) -> nuts.Chains:
-    """Hold the closed-form mean, covariance and predictive against draws from the statement."""
-    mean, std = predicted
+    """Hold the closed-form mean, covariance and predictive (7.91) against draws from the statement."""
+    design, likelihood = posterior.design[at], posterior.likelihood
+    mean = design @ posterior.mean + likelihood.offset
+    variance = np.sum(design @ posterior.covariance * design, axis=1) + 1 / likelihood.beta
     run = nuts.sample(reference.density, reference.peak, rng, draws=DRAWS)
     if not run.converged:
         # The largest R-hat of many weights exceeds its bound by chance now and then.
         run = nuts.sample(reference.density, reference.peak, rng, draws=3 * DRAWS, target_accept=0.9)
     run.judge(comparisons)
     if not run.converged:
-        comparisons.note("NUTS did not converge, so its draws were not compared with the fit.")
+        comparisons.not_judged(
+            "the posterior against NUTS",
+            "NUTS did not converge, so its draws were not compared with the fit.",
+        )
         return run
     w, size = run.points.reshape(-1, len(posterior.mean)), len(posterior.mean)
     n_compared = size + size * (size + 1) // 2 + 2 * len(at)
@@ -57,7 +61,7 @@ def check_exact(
         sampled,
         (variance_tolerance + reference.variance_tolerance) * scale,
     )
-    curves = w @ posterior.design[at].T
+    curves = w @ design.T
     curve_std, total = curves.std(axis=0), np.sqrt(curves.var(axis=0) + 1 / posterior.likelihood.beta)
     mean_tolerance = tolerance * curve_std + reference.mean_tolerance * total + ROUNDING * np.abs(mean)
     comparisons.compare(
@@ -66,7 +70,7 @@ def check_exact(
     total_tolerance = (
         variance_tolerance / (1 - variance_tolerance)
     ) * curve_std**2 + reference.variance_tolerance * total**2
-    comparisons.compare("NUTS: predictive variance", std**2, total**2, total_tolerance)
+    comparisons.compare("NUTS: predictive variance", variance, total**2, total_tolerance)
     comparisons.note(
         f"NUTS drew {len(w):,} times with the precisions fixed; its {n_compared:,} comparisons allow "
         f"{z:.1f} Monte Carlo errors each."
@@ -114,8 +118,9 @@ def measure_joint(
     if (model := posterior.likelihood.joint_statement(posterior)) is None:
         return
     if len(posterior.design) > MAX_EXACT_ROWS:
-        comparisons.note(
-            f"Past {MAX_EXACT_ROWS:,} rows the curve and the noise model are not sampled together."
+        comparisons.not_measured(
+            "the joint run",
+            f"Past {MAX_EXACT_ROWS:,} rows the curve and the noise model are not sampled together.",
         )
         return
     model.check_bounds = False

@@ -10,6 +10,7 @@ from bayes_prml.checks.bayesian.likelihood import Likelihood, Rows
 from bayes_prml.checks.bayesian.penalties import penalty_for
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.precisions import check_precisions
+from bayes_prml.checks.bayesian.probes import Probes
 from bayes_prml.checks.bayesian.reference import CEILING, Reference, compare_posterior, solve_statement
 from bayes_prml.checks.bayesian.scalars import curve_moments
 from bayes_prml.checks.comparisons import Comparisons
@@ -41,7 +42,7 @@ def check_noise_model(
     rng: np.random.Generator,
 ) -> None:
     """Judge the noise model as a fit to the expected squared residuals of PyMC's posterior for the curve."""
-    model, own = data.model.noise_model_, Comparisons()
+    model, own = data.record.noise, Comparisons()
     if model is None and len(data.distinct()[0]) == 1:
         return
     if model is None or data.model.noise != "varying":
@@ -62,7 +63,7 @@ def check_noise_model(
     if reference.peak.converged:
         compare_posterior(own, posterior, reference, None)
         check_precisions(own, bases, posterior, reference, bases.penalty, tol, rng)
-        posterior.likelihood.compare_predictions(own, data, posterior, reference, np.arange(len(squares)))
+        posterior.likelihood.compare_predictions(own, Probes(data.inputs(), posterior), reference)
     else:
         own.require("PyMC's mode: condition number", reference.peak.condition, np.nan, False)
     comparisons.include(own, "Noise model")
@@ -73,7 +74,7 @@ class _Steps(Bases):
 
     def __init__(self, data: Training) -> None:
         super().__init__(data)
-        self._own, self.has_bias = data.model.noise_model_.functions[0], False
+        self._own, self.has_bias = data.record.noise.functions[0], False
         X, row = np.unique(data.inputs(), axis=0, return_inverse=True)
         self._offered = offered_steps(
             X, np.bincount(row.ravel(), data.weights).astype(float), self._own.direction
@@ -90,6 +91,9 @@ class _Steps(Bases):
         values[own] = self._own[sources[own]].centred(X)
         values[~own] = self._offered[sources[~own] - len(self.kept)].centred(X)
         return values.T
+
+    def elsewhere(self, sources: Ints, X: Floats) -> Floats:
+        return np.asarray(self._own[sources].centred(X).T)
 
     def name(self, source: int) -> str:
         return f"step {source}"
@@ -108,7 +112,7 @@ class _LogVariance(Likelihood):
             np.sqrt(squares),
             known,
             freedom,
-            data.model.noise_precision_,
+            data.record.noise_precision,
         )
         self.true_curvature = not known.any()
 
@@ -149,19 +153,12 @@ class _LogVariance(Likelihood):
             random_state=rng,
         )
 
-    def compare_predictions(
-        self,
-        comparisons: Comparisons,
-        data: Training,
-        posterior: FittedPosterior,
-        reference: Reference,
-        at: Ints,
-    ) -> Floats:
+    def compare_predictions(self, comparisons: Comparisons, probes: Probes, reference: Reference) -> Floats:
         """Predictions are held within what the training rows show, so only those bounds are left to compare."""
-        means, variances = curve_moments(posterior, reference, at)
+        means, variances = curve_moments(probes.posterior.design, reference)
         expected, bounds = (
             [means.min(), means.max(), min(variances.max(), 1.0)],
-            data.model.noise_model_.bounds,
+            self.data.record.noise.bounds,
         )
         tolerance = (reference.mean_tolerance + reference.variance_tolerance) * max(variances.max(), 1.0)
         comparisons.compare("bounds on its predictions", bounds, expected, tolerance, ceiling=CEILING)

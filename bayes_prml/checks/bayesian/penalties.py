@@ -87,7 +87,7 @@ class _Restricted:
 
 
 def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int, floor: float) -> float:
-    """Return what adding weight i promises at the mode without it, or what a refit then gains if that is less."""
+    """Return weight i's predicted gain at the mode without it, or what a refit then gains if that is less."""
     own, others = np.hsplit(np.roll(np.eye(len(posterior.mean)), -i, axis=1), [1])
     without = find_peak(_Restricted(reference.density, others), reference.peak.mode @ others)
     mode = others @ without.mode
@@ -96,11 +96,11 @@ def _worth_from_outside(posterior: FittedPosterior, reference: Reference, i: int
     curvature = hessian[:1, 0] - posterior.alpha[i]
     explained = hessian[0, 1:] @ np.linalg.solve(hessian[1:, 1:], hessian[1:, 0])
     sparsity, quality = curvature - explained, reference.density(mode)[1][[i]]
-    (promise,), (alpha,) = best_addition(sparsity, quality, curvature, floor)
-    if not promise:
+    (predicted,), (alpha,) = best_addition(sparsity, quality, curvature, floor)
+    if not predicted:
         return 0.0
     # The restricted density still holds weight i's prior at 0, and `without` may have had another curvature.
     excess = np.log(posterior.alpha[i] / (2 * np.pi)) + np.linalg.slogdet(hessian[1:, 1:])[1]
     before = without.log_evidence - excess / 2
     refitted = solve_statement(replace(posterior, alpha=np.where(own[:, 0], alpha, posterior.alpha)))
-    return float(min(promise, refitted.peak.log_evidence - before))
+    return float(min(predicted, refitted.peak.log_evidence - before))

@@ -1,78 +1,81 @@
-"""Holds a regressor's predictive distribution against one that is written out on PyMC's posterior."""
+"""Holds the distribution that a regressor gives its user against one that is written out on PyMC's posterior."""
 
-from collections.abc import Callable
-from copy import copy
-from dataclasses import replace
-from typing import Any
+from abc import abstractmethod
 
 import numpy as np
 
-from bayes_prml.checks.bayesian.posterior import FittedPosterior
+from bayes_prml.checks.bayesian.bands import banded
+from bayes_prml.checks.bayesian.likelihood import Likelihood
+from bayes_prml.checks.bayesian.probes import Probes
 from bayes_prml.checks.bayesian.reference import CEILING, Reference
+from bayes_prml.checks.bayesian.scalars import curve_moments
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
-from bayes_prml.checks.data import Training
+from bayes_prml.checks.data import OtherData, Training
 from bayes_prml.core.arrays import Floats, Ints
 
 ENDS = np.array([[0.025], [0.975]])
+Answers = tuple[
+    Floats, Floats, Floats
+]  # the target's mean, its deviation, and its quantiles at `ENDS`, (2, n)
 
 
-def predicted(comparisons: Comparisons, data: Training, at: Ints) -> Any:
-    """Return the estimator's distribution at these rows, and judge that `predict` gives its moments."""
-    model, X = copy(data.model), data.inputs(at)
-    if getattr(model, "variance", "book") != "book":
-        comparisons.note("The deviation checked is the book's (7.91), without the augmented term.")
-        model.variance, model.record_ = "book", replace(model.record_, coverage=None)
-    if (scale := getattr(model, "error_scale_", 1.0)) != 1:
-        comparisons.note(f"The deviations were checked before error_scale multiplies them by {scale:.3g}.")
-        model.record_ = replace(model.record_, error_scale=1.0)
-    if getattr(model, "nonnegative_", False):
-        comparisons.note("The predictions were checked before they are cut off at 0.")
-        model.record_ = replace(model.record_, nonnegative=False)
-    distribution = model.predict_distribution(X)
-    moments = np.array([distribution.mean(), distribution.std()])
-    comparisons.compare(
-        "predict against predict_distribution", model.predict(X, return_std=True), moments, 0.0
-    )
-    return distribution
+class RegressionLikelihood(Likelihood):
+    """The likelihood of an amount."""
 
+    exponential = False  # whether a prediction is the exponential of the output
 
-def bounded(mean: Floats, variance: Floats, rough: Floats, data: Training) -> tuple[Floats, Floats]:
-    """Apply the bounds on an output whose exponential is taken. They follow from each row's `rough` value of it."""
-    reach, spread = max(np.ptp(rough), 4.0), float(np.cov(rough, aweights=data.weights, ddof=0))
-    bounds = rough.min() - 4 * reach, rough.max() + reach / 4, max(spread, 1.0)
-    least, greatest, widest = (
-        bounds if data.tried is None else data.model.record_.bounds
-    )  # which are its sample's
-    return np.clip(mean, least, greatest), np.minimum(variance, widest)
+    def __init__(self, data: Training) -> None:
+        super().__init__(data)
+        self.offset, self.transform = data.record.offset, getattr(data.record, "transform", None)
+        if data.model.get_params().get("transform") != self.transform:
+            raise OtherData("The model was fitted under another transform.", "Fit it again.")
 
+    @abstractmethod
+    def rough(self, at: Ints) -> Floats:
+        """Return what these rows' targets say of the output by themselves. It sets the bounds and far variance."""
 
-def compare_distribution(
-    comparisons: Comparisons,
-    distribution: Any,
-    expected: Callable[[Floats], tuple[Floats, ...]],
-    scale: Floats,
-    posterior: FittedPosterior,
-    reference: Reference,
-    at: Ints,
-) -> None:
-    """`expected` gives the mean, the deviation and perhaps the interval, with the curve's mean moved by some amount.
+    @abstractmethod
+    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        """Return the answers for an output with this mean and variance, and a noise of this squared scale."""
 
-    That mean may be off by a small share of `scale`, so the tolerance is what such a move does to each figure.
-    """
-    rounding = ROUNDING * (np.abs(posterior.design[at]) @ np.abs(reference.peak.mode) + posterior.cancelled)
-    values, found = (
-        expected(0 * scale),
-        (distribution.mean(), distribution.std(), np.array(distribution.interval(0.95))),
-    )
-    near, far = (
-        expected(min(share, 1.0) * scale + rounding) for share in (reference.mean_tolerance, CEILING)
-    )
-    names = ("predictive mean", "predictive deviation", "predictive interval")
-    for name, ours, theirs, close, distant, reach in zip(
-        names, found, values, near, far, (1, 1, 2), strict=False
-    ):
-        spread = reach * values[1]
-        tolerance = np.abs(close - theirs) + reference.variance_tolerance * spread
-        comparisons.compare(
-            name, ours, theirs, tolerance, ceiling=np.abs(distant - theirs) + CEILING * spread
-        )
+    def shipped(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        """Return them after any last step that is no part of the likelihood."""
+        return self.expected(mean, variance, noise)
+
+    def noise(self, X: Floats) -> Floats:
+        """Return the squared scale of the learned noise, if there is any."""
+        return np.zeros(len(X))
+
+    def compare_predictions(self, comparisons: Comparisons, probes: Probes, reference: Reference) -> Floats:
+        """The output's mean may be off by a small share of a deviation; the tolerance is that move's effect."""
+        (X, posterior), model = probes, self.data.model
+        if (getattr(model, "variance", "") == "augmented") > bool(
+            getattr(self.data.record, "coverage", None)
+        ):
+            raise OtherData("The model was fitted without the augmented variance.", "Fit it again.")
+        stated = model.predict_distribution(X)
+        found = stated.mean(), stated.std(), np.array(stated.interval(0.95))
+        plain = [model.predict(X), *model.predict(X, return_std=True)]
+        comparisons.compare("predict against predict_distribution", plain, [found[0], *found[:2]], 0.0)
+
+        curve, uncertainty = curve_moments(posterior.design, reference)
+        curve, learned = curve + self.offset, self.noise(X)
+        mean, variance = banded(self.data.record, X, curve, uncertainty)
+        noise = learned * getattr(self.data.record, "error_scale", 1.0) ** 2
+        rounding = ROUNDING * (np.abs(posterior.design) @ np.abs(reference.peak.mode) + posterior.cancelled)
+        values = self.shipped(mean, variance, noise)
+
+        def leeway(share: float, variance_share: float) -> list[Floats]:
+            shift = min(share, 1.0) * np.sqrt(uncertainty + learned) + rounding
+            lower, higher = (self.shipped(mean + move, variance, noise) for move in (-shift, shift))
+            # An amount that is all but certainly 0 has a deviation far below the rounding of the others.
+            spread = variance_share * values[1] + ROUNDING * values[1].max()
+            return [
+                np.maximum(np.abs(low - value), np.abs(high - value)) + reach * spread
+                for low, value, high, reach in zip(lower, values, higher, (1, 1, 2), strict=True)
+            ]
+
+        near, far = leeway(reference.mean_tolerance, reference.variance_tolerance), leeway(CEILING, CEILING)
+        for k, name in enumerate(("mean", "deviation", "interval")):
+            comparisons.compare(f"predictive {name}", found[k], values[k], near[k], ceiling=far[k])
+        return self.expected(curve, uncertainty, learned)[0]

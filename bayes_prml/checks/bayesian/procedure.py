@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayes_prml.checks.bayesian import monte_carlo
+from bayes_prml.checks.bayesian.band_settings import check_bands
 from bayes_prml.checks.bayesian.bases import bases_of
 from bayes_prml.checks.bayesian.draws import MAX_ROWS, inference_data
 from bayes_prml.checks.bayesian.evidence import (
@@ -12,8 +13,11 @@ from bayes_prml.checks.bayesian.evidence import (
     compare_marginal,
 )
 from bayes_prml.checks.bayesian.penalties import stated_penalty
-from bayes_prml.checks.bayesian.posterior import FittedPosterior, polynomial_posterior, sparse_posterior
+from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.precisions import check_precisions
+from bayes_prml.checks.bayesian.predictions import RegressionLikelihood
+from bayes_prml.checks.bayesian.probes import probe
+from bayes_prml.checks.bayesian.reading import polynomial_posterior, sparse_posterior
 from bayes_prml.checks.bayesian.reference import CEILING, Reference, compare_posterior, solve_statement
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.checks.data import Training, some
@@ -77,6 +81,8 @@ def check_sparse(
     evidence = check_precisions(comparisons, bases, posterior, reference, penalty, tol, rng)
     _compare_marginal(comparisons, posterior, reference, evidence, model.log_evidence_)
     posterior.likelihood.check_own_parameters(comparisons, posterior, reference, tol, rng)
+    if isinstance(posterior.likelihood, RegressionLikelihood):
+        check_bands(comparisons, bases, posterior, posterior.likelihood)
     _check_predictions(comparisons, data, posterior, reference, rng, hierarchical)
 
 
@@ -145,11 +151,15 @@ def _check_predictions(
 ) -> None:
     likelihood, at = posterior.likelihood, some(len(posterior.design), PREDICTED_ROWS, rng)
     comparisons.note(f"Predictions were compared at {len(at):,} of the rows.")
-    predicted = likelihood.compare_predictions(comparisons, data, posterior, reference, at)
-    if not _can_sample(comparisons, len(posterior.mean)):
+    predicted = likelihood.compare_predictions(
+        comparisons, probe(comparisons, data, posterior, at, rng), reference
+    )
+    if not _can_sample(comparisons, len(posterior.mean), likelihood.exact):
         return
-    sample = monte_carlo.check_exact if likelihood.exact else monte_carlo.measure_laplace
-    run = sample(comparisons, posterior, reference, at, predicted, rng)
+    if likelihood.exact:
+        run = monte_carlo.check_exact(comparisons, posterior, reference, at, rng)
+    else:
+        run = monte_carlo.measure_laplace(comparisons, posterior, reference, at, predicted[: len(at)], rng)
     comparisons.idata = inference_data(data, posterior, run.points, rng, run.statistics)
     if len(posterior.design) > MAX_ROWS:
         comparisons.note(
@@ -160,9 +170,13 @@ def _check_predictions(
         monte_carlo.measure_hierarchical(comparisons, posterior, reference, at, rng)
 
 
-def _can_sample(comparisons: Comparisons, size: int) -> bool:
+def _can_sample(comparisons: Comparisons, size: int, judged: bool) -> bool:
     if not size:
         comparisons.note("Every basis is pruned, so there is no weight to sample.")
     elif size > MAX_SAMPLED_WEIGHTS:
-        comparisons.note(f"NUTS was not run: there are more than {MAX_SAMPLED_WEIGHTS} weights.")
+        left_out = comparisons.not_judged if judged else comparisons.not_measured
+        left_out(
+            "the posterior against NUTS",
+            f"NUTS was not run: there are more than {MAX_SAMPLED_WEIGHTS} weights.",
+        )
     return 0 < size <= MAX_SAMPLED_WEIGHTS

@@ -1,4 +1,4 @@
-"""What a pruned basis gains once the model is refitted with it, which can be far less than (7.97) promises."""
+"""What a pruned basis gains once the model is refitted with it, which can be far less than (7.97) predicts."""
 
 from dataclasses import dataclass, replace
 

@@ -8,17 +8,13 @@ import numpy as np
 from scipy import optimize
 
 from bayes_prml.checks.bayesian.density import Density
-from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.reference import Reference
 from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.core.arrays import Floats
 
 
-def curve_moments(
-    posterior: FittedPosterior, reference: Reference, at: Any = slice(None)
-) -> tuple[Floats, Floats]:
-    """Return the mean and the variance of the one output at these rows, under PyMC's posterior."""
-    design = posterior.design[at]
+def curve_moments(design: Floats, reference: Reference) -> tuple[Floats, Floats]:
+    """Return the mean and the variance of the one output at the rows of a design, under PyMC's posterior."""
     return design @ reference.peak.mode, np.sum((design @ reference.peak.root) ** 2, axis=1)
 
 
@@ -30,10 +26,7 @@ def check_scalars(
     *,
     sampled: bool,
 ) -> None:
-    """`fitted` holds each parameter's value, least and greatest. The statement's variables are their logarithms.
-
-    Parameters that were fitted to a sample of the rows are not at their best, so their loss is only measured.
-    """
+    """`fitted` holds each parameter's value, least and greatest. The statement's variables are their logarithms."""
     density, (point, low, high) = Density(statement), np.log(list(fitted.values())).T
 
     def loss(x: Floats) -> tuple[float, Floats]:
@@ -51,14 +44,25 @@ def check_scalars(
         for start in starts
     ]
     best = min(climbs, key=lambda climb: climb.fun)
-    for name, ours, theirs in zip(fitted, np.exp(point), np.exp(best.x), strict=True):
+    values = dict(zip(fitted, zip(np.exp(point), np.exp(best.x), strict=True), strict=True))
+    judge_scalars(comparisons, values, -best.fun - density.value(point), tol, sampled=sampled)
+
+
+def judge_scalars(
+    comparisons: Comparisons,
+    values: Mapping[str, tuple[float, float]],
+    gain: float,
+    tol: float,
+    *,
+    sampled: bool,
+) -> None:
+    """`values` holds each parameter as fitted and at PyMC's best, which gains so many nats.
+
+    Parameters that were fitted to a sample need not be at their best for all rows, so a gain then proves no fault.
+    """
+    for name, (ours, theirs) in values.items():
         comparisons.report(name, ours, theirs)
-    gain = -best.fun - density.value(point)
-    quantity = f"nats gained by PyMC's best {' and '.join(fitted)}"
-    if sampled:
-        comparisons.report(quantity, 0.0, gain)
-        comparisons.note(
-            f"A staged fit takes its {' and '.join(fitted)} from a sample, so that was not judged."
-        )
-    else:
-        comparisons.compare(quantity, 0.0, gain, 2 * tol)
+    names, otherwise = " and ".join(values), "inconclusive" if sampled else "failed"
+    best = comparisons.compare(f"nats gained by PyMC's best {names}", 0.0, gain, 2 * tol, otherwise=otherwise)
+    if sampled and not best:
+        comparisons.note(f"A staged fit takes its {names} from a sample, so all rows cannot confirm that.")

@@ -68,7 +68,10 @@ def _check_line(
     gradient = np.average([(p - t) * standard, p - t], weights=weights, axis=1)
     comparisons.compare("Platt: gradient of the cross-entropy", gradient, 0.0, _GRADIENT_TOLERANCE)
     if len(t) > MAX_DENSE_ROWS:
-        comparisons.note(f"Past {MAX_DENSE_ROWS:,} rows the sigmoid is certified by its gradient alone.")
+        comparisons.not_measured(
+            "Platt's sigmoid by CVXPY",
+            f"Past {MAX_DENSE_ROWS:,} rows the sigmoid is certified by its gradient alone.",
+        )
     elif solve(comparisons, problem := platt_sigmoid(standard, t, sample_weight=weights)):
         best = expit(problem.var_dict["A"].value * standard + problem.var_dict["B"].value)
         comparisons.compare("Platt: probabilities against CVXPY", p, best, _PROBABILITY_TOLERANCE)

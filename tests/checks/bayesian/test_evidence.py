@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from bayes_prml import RVC, RVR, BayesianPolynomialRegressor, cross_check
 from bayes_prml.checks.bayesian.bases import bases_of
 from bayes_prml.checks.bayesian.candidates import nominate
-from bayes_prml.checks.bayesian.posterior import sparse_posterior
+from bayes_prml.checks.bayesian.reading import sparse_posterior
 from bayes_prml.checks.bayesian.reference import solve_statement
 from bayes_prml.checks.data import read_training
 
@@ -37,29 +37,29 @@ def lopsided(X, Y):
         ("blobs", RVC(kernel="laplacian", multi_class="ovr", class_weight="balanced")),
     ],
 )
-def test_options_pass_with_weights(request, counts, task, model):
+def test_options_pass_with_weights(request, counts, task, model, unsettled):
     X, y = request.getfixturevalue(task)
     X = rbf_kernel(X, gamma=0.1) if getattr(model, "kernel", "") == "precomputed" else X
-    assert (result := check(model, X, y, counts(len(y)))).passed, result
+    assert not unsettled(result := check(model, X, y, counts(len(y)))), result
 
 
-def test_reference_data_with_repeated_rows_pass(reference):
+def test_reference_data_with_repeated_rows_pass(reference, unsettled):
     table = reference("mass/mcycle")
-    assert (result := check(RVR(), table[["times"]], table["accel"] * 1e9)).passed, result
+    assert not unsettled(result := check(RVR(), table[["times"]], table["accel"] * 1e9)), result
 
 
-def test_precisions_at_their_bounds_pass():
+def test_precisions_at_their_bounds_pass(unsettled):
     X = np.linspace(-10, 10, 60)[:, None]
-    assert (result := check(RVR(), X, np.sinc(X[:, 0] / np.pi))).passed, result
+    assert not unsettled(result := check(RVR(), X, np.sinc(X[:, 0] / np.pi))), result
 
 
-def test_a_fully_pruned_model_passes_on_its_own_data_only(curve, failures):
+def test_a_fully_pruned_model_passes_on_its_own_data_only(curve, failures, unsettled):
     X = curve[0]
     result = check(model := RVR(), X, np.full(len(X), 3.0))
-    assert result.passed
+    assert not unsettled(result)
     assert any("Every basis is pruned" in note for note in result.notes)
     assert {"log evidence", ADDITION} <= failures(cross_check(model, *curve))
-    assert check(RVC(), X[:2], [0, 1]).passed
+    assert not unsettled(check(RVC(), X[:2], [0, 1]))
 
 
 @pytest.mark.parametrize(("task", "estimator"), [("curve", RVR), ("moons", RVC), ("blobs", RVC)])
@@ -106,11 +106,11 @@ def test_a_solver_stopped_early_fails(moons):
         assert check(RVC(max_iter=1), *moons).status == "failed"
 
 
-def test_planted_faults_in_a_polynomial_on_calendar_years(planted, failures):
+def test_planted_faults_in_a_polynomial_on_calendar_years(planted, failures, unsettled):
     X = np.arange(1950.0, 2020.0)[:, None]
     y = np.sin(X[:, 0] / 10) + np.random.default_rng(0).normal(0, 0.1, len(X))
     model = BayesianPolynomialRegressor()
-    assert check(model, X, y).passed
+    assert not unsettled(check(model, X, y))
 
     def failed(**changes):
         return failures(cross_check(planted(model, **changes), X, y, random_state=0))
@@ -129,12 +129,12 @@ def test_a_model_past_the_limit_is_inconclusive_at_once(curve, monkeypatch):
     assert "Nothing was checked" in result.notes[0]
 
 
-def test_blocks_of_any_size_give_the_same_table(blobs, monkeypatch):
+def test_blocks_of_any_size_give_the_same_table(blobs, monkeypatch, unsettled):
     whole = check(model := RVC(), *blobs)
     monkeypatch.setattr("bayes_prml.checks.data._BLOCK_CELLS", 500)
     pieces = cross_check(model, *blobs, random_state=0)
-    assert whole.passed
-    assert pieces.passed
+    assert not unsettled(whole)
+    assert not unsettled(pieces)
     for quantity in ("log evidence", "evidence gradient in ln α", ADDITION):
         rows = [
             result.table.set_index("quantity").loc[quantity, ["fitted", "reference"]]

@@ -30,9 +30,11 @@ def fitted(kinds):
     "kind",
     ["log", "sqrt", "varying", "student", "student, varying", "poisson", "negative binomial", "known errors"],
 )
-def test_a_true_fit_passes_and_a_moved_one_fails(fitted, kind, counts, planted, failures, no_sampling):
+def test_a_true_fit_passes_and_a_moved_one_fails(
+    fitted, kind, counts, planted, failures, no_sampling, unsettled
+):
     model, check = fitted(kind, counts(200))
-    assert (result := check(model)).passed, result
+    assert not unsettled(result := check(model)), result
     faulty = planted(
         model, dual_coef_=lambda w: 1.02 * w, sigma_=lambda s: 1.1 * s, log_evidence_=lambda e: e + 0.1
     )
@@ -111,7 +113,8 @@ def test_loo_is_in_the_targets_own_units_and_prefers_the_true_likelihood(kinds):
     def elpd(table, **options):
         model = RVR(gamma=GAMMA, **options).fit(table.X, table.y)
         idata = draw_posterior(model, table.X, table.y, draws=250, random_state=0)
-        assert stack.group(idata, "posterior_predictive")["y"].min() >= 0 or not options
+        # Only the plain Gaussian can draw a negative amount.
+        assert (stack.group(idata, "posterior_predictive")["y"].min() >= 0) == bool(options)
         likelihood = stack.group(idata, "log_likelihood")["y"]
         return float(-np.log(np.exp(-likelihood).mean(("chain", "draw"))).mean())
 

@@ -43,11 +43,11 @@ def test_the_reported_laplace_error_matches_quadrature(monkeypatch, exact_rows):
     )
 
 
-def test_the_hierarchical_model_widens_the_error_bars_of_few_rows(few_draws):
+def test_the_hierarchical_model_widens_the_error_bars_of_few_rows():
     X = np.linspace(0, 1, 6)[:, None]
     y = 3 * X[:, 0] + np.random.default_rng(0).normal(0, 0.3, len(X))
     result = cross_check(BayesianPolynomialRegressor(1).fit(X, y), X, y, hierarchical=True, random_state=0)
-    assert result.status != "failed"
+    assert result.passed, result
     # Given six rows, β is about Gamma(3), whose inverse has a mean well above the fitted variance.
     assert 1.05 < value(result, "Hierarchical: largest ratio of predictive deviations") < 1.6
 

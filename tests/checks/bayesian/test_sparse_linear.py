@@ -36,10 +36,10 @@ def test_a_true_fit_agrees_with_nuts_and_its_draws_name_the_columns():
 
 
 @each_task
-def test_true_fits_pass_with_weights(n_classes, counts, no_sampling):
+def test_true_fits_pass_with_weights(n_classes, counts, no_sampling, unsettled):
     model, X, y = table(n_classes)
     result = cross_check(model.fit(X, y, counts(150)), X, y, sample_weight=counts(150), random_state=0)
-    assert result.passed, result
+    assert not unsettled(result), result
 
 
 @each_task
@@ -65,25 +65,25 @@ def test_a_fit_under_another_penalty_fails(n_classes, planted, failures, no_samp
         assert failures(cross_check(faulty, X, y, random_state=0)) == {fault}
 
 
-def test_a_column_that_pays_its_penalty_only_from_outside_passes(no_sampling):
+def test_a_column_that_pays_its_penalty_only_from_outside_passes(no_sampling, unsettled):
     X, y = load_iris(return_X_y=True)
     model = SparseBayesClassifier(sparsity=8).fit(X, y == 0)
     z = (model.coef_[0, model.support_] / model.coef_std_[0, model.support_]) ** 2
     assert z.max() / 2 < 7  # Seen from its own mode, it is worth less than this.
-    assert (result := cross_check(model, X, y == 0, random_state=0)).passed, result
+    assert not unsettled(result := cross_check(model, X, y == 0, random_state=0)), result
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_rejected_must_be_left_out(rare_words, n_classes, monkeypatch, failures, no_sampling):
+def test_rejected_must_be_left_out(rare_words, n_classes, monkeypatch, failures, no_sampling, unsettled):
     X, y = rare_words(n_classes, 0)
     model = SparseBayesClassifier().fit(X, y)
-    assert (result := cross_check(model, X, y, random_state=0)).passed, result
+    assert not unsettled(result := cross_check(model, X, y, random_state=0)), result
     for module in ("additions", "removals"):
         monkeypatch.setattr(f"bayes_prml.core.solvers.{module}.pays_its_penalty", lambda *_: True)
     assert failures(cross_check(model.fit(X, y), X, y, random_state=0)) == {DELETION}
 
 
 @pytest.mark.parametrize(("task", "model"), [("curve", RVR(sparsity="auto")), ("blobs", RVC(sparsity=2))])
-def test_charged_rvms_pass(request, task, model, no_sampling):
+def test_penalised_rvms_pass(request, task, model, no_sampling, unsettled):
     X, y = request.getfixturevalue(task)
-    assert (result := cross_check(model.fit(X, y), X, y, random_state=0)).passed, result
+    assert not unsettled(result := cross_check(model.fit(X, y), X, y, random_state=0)), result

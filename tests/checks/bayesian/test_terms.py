@@ -48,10 +48,10 @@ def test_kernels_and_terms_agree_with_nuts(table):
         (with_terms(RVC, kernel=None, min_alpha=0.4), lambda y: np.digitize(y, [-1, 1])),
     ],
 )
-def test_true_fits_pass_with_weights(table, counts, model, target, no_sampling):
+def test_true_fits_pass_with_weights(table, counts, model, target, no_sampling, unsettled):
     X, y, weights = table[0], target(table[1]), counts(160)
     result = cross_check(model.fit(X, y, weights), X, y, sample_weight=weights, random_state=0)
-    assert result.passed, result
+    assert not unsettled(result), result
 
 
 def test_planted_faults_fail(table, planted, failures, no_sampling):
@@ -75,9 +75,9 @@ def test_the_check_does_not_share_the_solvers_arithmetic(table, monkeypatch, no_
 @pytest.mark.parametrize(
     ("model", "target"), [(AutoRVR(), np.exp), (AutoRVC(), lambda y: y > 0)], ids=["amount", "class"]
 )
-def test_an_automatic_model_is_checked_on_its_raw_table(table, model, target, no_sampling):
+def test_an_automatic_model_is_checked_on_its_raw_table(table, model, target, no_sampling, unsettled):
     X, y = table[0].copy(), target(table[1])
     X["day"], X["flag"] = pd.date_range("2024-01-01", periods=160), X["flag"].map({0: "off", 1: "on"})
     X.loc[::9, "v"] = np.nan
-    assert (result := cross_check(model.fit(X, y), X, y, random_state=0)).passed, result
+    assert not unsettled(result := cross_check(model.fit(X, y), X, y, random_state=0)), result
     assert cross_check(model, X, y[::-1], random_state=0).status == "failed"

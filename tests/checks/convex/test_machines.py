@@ -73,7 +73,7 @@ def test_smo_stopped_early_fails_on_every_ground(request, monkeypatch, failures,
         failed = failures(check(model, *request.getfixturevalue(task)))
     assert "dual objective against CVXPY" in failed
     assert any(name.startswith("KKT") for name in failed)
-    assert np.inf == model.C or "duality gap: dual against primal" in failed
+    assert "duality gap: dual against primal" in failed
 
 
 def test_a_loose_tol_is_no_excuse(moons):

@@ -24,7 +24,7 @@ def test_held_out_density_and_coverage_are_near_the_true_models(kinds, kind):
     halves = np.array_split(np.argsort(new.truth.std() * np.ones(5000), kind="stable"), 2)
     for rows in halves:
         assert 0.92 <= np.mean(((lower <= new.y) & (new.y <= upper))[rows]) <= 0.98
-    assert new.y.min() < 0 or lower.min() >= 0
+    assert (lower.min() >= 0) == (new.y.min() >= 0)
 
 
 @each_kind

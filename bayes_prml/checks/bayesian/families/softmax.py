@@ -38,6 +38,3 @@ class Softmax(ClassLikelihood):
             for k in range(outputs.shape[1])
         ]
         return np.asarray(log_softmax(-np.logaddexp.reduce(odds, axis=2).T, axis=1))
-
-
-LIKELIHOOD = Softmax

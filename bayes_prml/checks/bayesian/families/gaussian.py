@@ -1,16 +1,17 @@
 """Gaussian noise, of one size or of each row's own, on the scale of any transform."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
-from bayes_prml.checks.bayesian.amounts import AmountLikelihood
+from bayes_prml.checks.bayesian.amounts import AmountLikelihood, median_and_distance, pulled_in
 from bayes_prml.checks.bayesian.likelihood import Rows
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.predictions import ENDS
+from bayes_prml.checks.bayesian.predictions import ENDS, Answers
 from bayes_prml.checks.data import Training
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.models import bayesian
 
 # A sparse model learns no noise precision above this, over the mean square of the modelled target.
@@ -50,27 +51,43 @@ class UnevenGaussian(AmountLikelihood):
     def draw(self, outputs: Floats, at: Rows, rng: np.random.Generator) -> Any:
         return self._in_units(rng.normal(outputs[..., 0] + self.offset, np.sqrt(self.variances[at])))
 
-    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
+    def rough(self, at: Ints) -> Floats:
+        """With known errors, the targets are pulled in towards those that can be trusted."""
+        z, weights = self.z[at], self.weights[at]
+        if self.data.given.y_std is None:
+            return z
+        return pulled_in(z, weights * (1 / (1 + self.known[at] / median_and_distance(z, weights)[1] ** 2)))
+
+    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
         scale = np.sqrt(variance + noise)
-        ends = self._in_units(stats.norm.ppf(ENDS, mean, scale))
-        if self.transform is None:
-            return mean, scale, ends
-        if self.transform == "log":
-            amounts = stats.lognorm(scale, scale=np.exp(mean))
-            return amounts.mean(), amounts.std(), ends
-        # By quadrature over the positive roots. The negative ones all stand for 0.
-        low = np.clip(-mean / scale, -12, 11)
-        scores = (low + 12) / 2 + (12 - low) / 2 * _NODES[:, None]
-        shares = (12 - low) / 2 * _NODE_WEIGHTS[:, None] * stats.norm.pdf(scores)
-        y = self._in_units(mean + scale * scores)
-        average = np.sum(shares * y, axis=0)
-        squares = np.sum(shares * (y - average) ** 2, axis=0) + stats.norm.cdf(low) * average**2
-        return average, np.sqrt(squares), ends
+        if self.transform == "sqrt":
+            return _by_quadrature(mean, scale, self._in_units)
+        amounts = stats.lognorm(scale, scale=np.exp(mean)) if self.exponential else stats.norm(mean, scale)
+        return amounts.mean(), amounts.std(), amounts.ppf(ENDS)
+
+    def shipped(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        if getattr(self.data.record, "nonnegative", False):
+            return _by_quadrature(mean, np.sqrt(variance + noise), lambda z: np.maximum(z, 0))
+        return self.expected(mean, variance, noise)
 
     def _in_units(self, z: Floats) -> Floats:
         return (
             z if self.transform is None else np.exp(z) if self.transform == "log" else np.maximum(z, 0) ** 2
         )
+
+
+def _by_quadrature(mean: Floats, scale: Floats, amount: Callable[[Floats], Floats]) -> Answers:
+    """Integrate over the positive values of a Gaussian. The negative ones all stand for an amount of 0."""
+    low = np.maximum(-mean / scale, -12)
+    high = np.hypot(np.maximum(low, 0), 12)
+    scores = (low + high) / 2 + (high - low) / 2 * _NODES[:, None]
+    shares, y = (
+        (high - low) / 2 * _NODE_WEIGHTS[:, None] * stats.norm.pdf(scores),
+        amount(mean + scale * scores),
+    )
+    average = np.sum(shares * y, axis=0)
+    squares = np.sum(shares * (y - average) ** 2, axis=0) + stats.norm.cdf(low) * average**2
+    return average, np.sqrt(squares), amount(stats.norm.ppf(ENDS, mean, scale))
 
 
 class Gaussian(UnevenGaussian):
@@ -80,7 +97,7 @@ class Gaussian(UnevenGaussian):
 
     def __init__(self, data: Training) -> None:
         super().__init__(data)
-        self.beta, self.learned_beta = data.model.noise_precision_, data.model.noise_precision is None
+        self.beta, self.learned_beta = self.level, data.model.noise_precision is None
         self.greatest_beta = GREATEST_BETA / (
             np.average(self.t**2, weights=self.weights) or self.offset**2 or 1.0
         )
@@ -96,9 +113,7 @@ class Gaussian(UnevenGaussian):
         """β is judged with the precisions of the weights."""
 
 
-def _for_these_rows(data: Training) -> UnevenGaussian:
-    varying = getattr(data.model, "noise", None) == "varying" or getattr(data.model, "noise_model_", None)
-    return UnevenGaussian(data) if varying or data.y_std is not None else Gaussian(data)
-
-
-LIKELIHOOD = _for_these_rows
+def gaussian(data: Training) -> UnevenGaussian:
+    """Return the likelihood that suits these rows and this noise."""
+    varying = getattr(data.model, "noise", None) == "varying" or getattr(data.record, "noise", None)
+    return UnevenGaussian(data) if varying or data.given.y_std is not None else Gaussian(data)

@@ -28,6 +28,3 @@ class Bernoulli(ClassLikelihood):
 
     def log_probabilities(self, outputs: Floats) -> Floats:
         return np.asarray(log_expit(outputs * [-1, 1]))
-
-
-LIKELIHOOD = Bernoulli

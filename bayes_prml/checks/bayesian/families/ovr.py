@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import log_expit, log_softmax
 
+from bayes_prml.checks.bayesian.families.bernoulli import Bernoulli
 from bayes_prml.checks.bayesian.likelihood import Rows
-from bayes_prml.checks.bayesian.likelihoods.bernoulli import Bernoulli
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.core.arrays import Floats
 from bayes_prml.models import bayesian
@@ -24,6 +24,3 @@ class OneAgainstRest(Bernoulli):
 
     def log_probabilities(self, outputs: Floats) -> Floats:
         return np.asarray(log_softmax(log_expit(outputs), axis=-1))
-
-
-LIKELIHOOD = OneAgainstRest

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from bayes_prml.checks.bayesian.amounts import AmountLikelihood
+from bayes_prml.checks.bayesian.amounts import AmountLikelihood, pulled_in
 from bayes_prml.checks.bayesian.likelihood import Rows
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.predictions import ENDS
+from bayes_prml.checks.bayesian.predictions import ENDS, Answers
 from bayes_prml.checks.data import OtherData, Training
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.models import bayesian
 
 
@@ -20,8 +20,8 @@ class Student(AmountLikelihood):
 
     def __init__(self, data: Training) -> None:
         super().__init__(data)
-        self.freedom = data.model.degrees_of_freedom_
-        if not (self.freedom or 0) > 2:
+        self.freedom = data.record.parameters.get("degrees_of_freedom", 0.0)
+        if not self.freedom > 2:
             raise OtherData("The model has no degrees of freedom above 2.", "Fit it again.")
 
     def statement(self, posterior: FittedPosterior, alpha: Any, at: Rows, hierarchical: bool) -> Any:
@@ -52,10 +52,10 @@ class Student(AmountLikelihood):
         mean = self.response(outputs, at)
         return mean + np.sqrt(self.variances[at]) * rng.standard_t(self.freedom, mean.shape)
 
-    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
+    def rough(self, at: Ints) -> Floats:
+        return pulled_in(self.z[at], self.weights[at])
+
+    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
         """The sum of curve and noise is the t whose squared scale, and whose variance, are the sums of theirs."""
         square, total = variance + noise, variance + noise * stats.t.var(self.freedom)
         return mean, np.sqrt(total), stats.t.ppf(ENDS, 2 * total / (total - square), mean, np.sqrt(square))
-
-
-LIKELIHOOD = Student
