@@ -37,7 +37,6 @@ def cross_check(
     hierarchical: bool = False,
     groups: ArrayLike | None = None,
     y_std: ArrayLike | None = None,
-    **per_row: ArrayLike,
 ) -> CheckResult:
     """Hold a fitted estimator against an independent PyMC or CVXPY statement of its model.
 
@@ -46,7 +45,7 @@ def cross_check(
     fitted_estimator
         Any estimator of this package, a model loaded from the command line's file, or a scikit-learn pipeline
         that ends in one. It is left unchanged.
-    X, y, sample_weight, y_std, **per_row
+    X, y, sample_weight, y_std
         Exactly what `fit` was given, in the same order. Other data fail the check. Only `OneClassSVM` needs no y.
     random_state : int, Generator, RandomState or None
         Seeds the sampler, the perturbed starts and the choice of rows.
@@ -70,7 +69,7 @@ def cross_check(
             inputs,
             y,
             sample_weight,
-            {"y_std": y_std, "groups": groups, **per_row},
+            {"y_std": y_std, "groups": groups},
             rng,
             hierarchical,
         )
@@ -89,7 +88,6 @@ def draw_posterior(
     draws: int = 1000,
     random_state: Seed = None,
     y_std: ArrayLike | None = None,
-    **per_row: ArrayLike,
 ) -> Any:
     """Draw from a fitted posterior, without MCMC, into the same form as `cross_check(...).idata`.
 
@@ -98,7 +96,7 @@ def draw_posterior(
     fitted_estimator
         A Bayesian estimator of this package, or a pipeline ending in one. Unless the noise is Gaussian, its
         posterior is Laplace's approximation.
-    X, y, sample_weight, y_std, **per_row
+    X, y, sample_weight, y_std
         What `fit` was given.
     draws : int
         Independent draws in each of four chains.
@@ -110,7 +108,7 @@ def draw_posterior(
     """
     require_number("draws", draws, at_least=1, whole=True)
     model, X = _unwrap(fitted_estimator, X, _BAYESIAN)
-    data, rng = read_training(model, X, y, sample_weight, y_std=y_std, **per_row), generator(random_state)
+    data, rng = read_training(model, X, y, sample_weight, y_std=y_std), generator(random_state)
     from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data
     from bayes_prml.checks.bayesian.reading import polynomial_posterior, sparse_posterior
 

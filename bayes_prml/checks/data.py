@@ -154,8 +154,6 @@ def read_training(
     else:
         targets = check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
         weights /= getattr(model, "copies_", 1.0)
-    if unknown := per_row.keys() - PER_ROW.keys():
-        raise TypeError(f"There is no input for each row named {min(unknown)!r}, only {', '.join(PER_ROW)}.")
     more = {
         name: PER_ROW[name](values, len(inputs)) for name, values in per_row.items() if values is not None
     }

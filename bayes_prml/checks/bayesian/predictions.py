@@ -1,8 +1,11 @@
 """Holds the distribution that a regressor gives its user against one that is written out on PyMC's posterior."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from scipy.special import ndtri
 
 from bayes_prml.checks.bayesian.bands import banded
 from bayes_prml.checks.bayesian.likelihood import Likelihood
@@ -42,40 +45,55 @@ class RegressionLikelihood(Likelihood):
         """Return them after any last step that is no part of the likelihood."""
         return self.expected(mean, variance, noise)
 
+    def curve(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        """Return the answers for the target's mean, which `include_noise=False` asks for."""
+        return log_normal(mean, variance) if self.exponential else normal(mean, variance)
+
     def noise(self, X: Floats) -> Floats:
         """Return the squared scale of the learned noise, if there is any."""
         return np.zeros(len(X))
 
     def compare_predictions(self, comparisons: Comparisons, probes: Probes, reference: Reference) -> Floats:
         """The output's mean may be off by a small share of a deviation; the tolerance is that move's effect."""
-        (X, posterior), model = probes, self.data.model
-        if (getattr(model, "variance", "") == "augmented") > bool(
-            getattr(self.data.record, "coverage", None)
-        ):
+        (X, posterior), model, record = probes, self.data.model, self.data.record
+        if getattr(model, "variance", "") == "augmented" and record.coverage is None:
             raise OtherData("The model was fitted without the augmented variance.", "Fit it again.")
-        stated = model.predict_distribution(X)
-        found = stated.mean(), stated.std(), np.array(stated.interval(0.95))
-        plain = [model.predict(X), *model.predict(X, return_std=True)]
-        comparisons.compare("predict against predict_distribution", plain, [found[0], *found[:2]], 0.0)
+        target, band = (model.predict_distribution(X, include_noise=noisy) for noisy in (True, False))
+        plain, moments = [model.predict(X), *model.predict(X, return_std=True)], [target.mean(), target.std()]
+        comparisons.compare("predict against predict_distribution", plain, [moments[0], *moments], 0.0)
 
         curve, uncertainty = curve_moments(posterior.design, reference)
         curve, learned = curve + self.offset, self.noise(X)
-        mean, variance = banded(self.data.record, X, curve, uncertainty)
-        noise = learned * getattr(self.data.record, "error_scale", 1.0) ** 2
+        mean, variance = banded(record, X, curve, uncertainty)
+        noise, scale = learned * getattr(record, "error_scale", 1.0) ** 2, np.sqrt(uncertainty + learned)
         rounding = ROUNDING * (np.abs(posterior.design) @ np.abs(reference.peak.mode) + posterior.cancelled)
-        values = self.shipped(mean, variance, noise)
-
-        def leeway(share: float, variance_share: float) -> list[Floats]:
-            shift = min(share, 1.0) * np.sqrt(uncertainty + learned) + rounding
-            lower, higher = (self.shipped(mean + move, variance, noise) for move in (-shift, shift))
-            # An amount that is all but certainly 0 has a deviation far below the rounding of the others.
-            spread = variance_share * values[1] + ROUNDING * values[1].max()
-            return [
-                np.maximum(np.abs(low - value), np.abs(high - value)) + reach * spread
-                for low, value, high, reach in zip(lower, values, higher, (1, 1, 2), strict=True)
-            ]
-
-        near, far = leeway(reference.mean_tolerance, reference.variance_tolerance), leeway(CEILING, CEILING)
-        for k, name in enumerate(("mean", "deviation", "interval")):
-            comparisons.compare(f"predictive {name}", found[k], values[k], near[k], ceiling=far[k])
+        shifts = [min(share, 1.0) * scale + rounding for share in (reference.mean_tolerance, CEILING)]
+        for label, stated, restate in [("predictive", target, self.shipped), ("curve's", band, self.curve)]:
+            answers = partial(restate, variance=variance, noise=noise)
+            values, found = answers(mean), (stated.mean(), stated.std(), np.array(stated.interval(0.95)))
+            near = _leeway(answers, mean, shifts[0], reference.variance_tolerance)
+            far = _leeway(answers, mean, shifts[1], CEILING)
+            for k, name in enumerate(("mean", "deviation", "interval")):
+                comparisons.compare(f"{label} {name}", found[k], values[k], near[k], ceiling=far[k])
         return self.expected(curve, uncertainty, learned)[0]
+
+
+def normal(mean: Floats, variance: Floats) -> Answers:
+    return mean, np.sqrt(variance), mean + ndtri(ENDS) * np.sqrt(variance)
+
+
+def log_normal(log_mean: Floats, variance: Floats) -> Answers:
+    """Return the answers of an amount whose mean has this logarithm, and whose logarithm has this variance."""
+    mean = np.exp(log_mean)
+    return mean, mean * np.sqrt(np.expm1(variance)), np.exp(normal(log_mean - variance / 2, variance)[2])
+
+
+def _leeway(answers: Callable[[Floats], Answers], mean: Floats, shift: Floats, share: float) -> list[Floats]:
+    """Return how far each answer moves with the output's mean, plus a share of the deviation."""
+    lower, values, higher = answers(mean - shift), answers(mean), answers(mean + shift)
+    # An amount that is all but certain has a deviation far below the rounding of its mean, or of the other rows.
+    spread = share * values[1] + ROUNDING * (values[1].max() + np.abs(values[0]))
+    return [
+        np.maximum(np.abs(low - value), np.abs(high - value)) + reach * spread
+        for low, value, high, reach in zip(lower, values, higher, (1, 1, 2), strict=True)
+    ]

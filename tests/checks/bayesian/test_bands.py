@@ -10,7 +10,7 @@ from bayes_prml.core import distributions
 from bayes_prml.core.sparse.drift import Drift
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.novelty import Coverage
-from bayes_prml.core.transforms import Clipped, Identity
+from bayes_prml.core.transforms import Clipped, Identity, Sqrt
 
 pytestmark = pytest.mark.usefixtures("no_sampling")
 
@@ -93,6 +93,7 @@ def without(**fields):
         ("clipped", Drift, "variance", scaled(1.01), DEVIATION),
         ("clipped", Clipped, "target", lambda _: Identity.target, INTERVAL),
         ("clipped", SparseModel, "distribution", without(error_scale=1.0), DEVIATION),
+        ("sqrt", Sqrt, "curve", lambda _: lambda self, z, noise: self.target(z), "curve's interval"),
         ("log", SparseModel, "_banded", without(transform=None), "predictive mean"),
         ("poisson", SparseModel, "distribution", without(bounds=None), DEVIATION),
         (
@@ -103,7 +104,16 @@ def without(**fields):
             INTERVAL,
         ),
     ],
-    ids=["rise", "drift", "cut at 0", "error_scale", "log-scale correction", "bounds", "ends of a count"],
+    ids=[
+        "rise",
+        "drift",
+        "cut at 0",
+        "error_scale",
+        "band of the curve",
+        "log-scale correction",
+        "bounds",
+        "ends of a count",
+    ],
 )
 def test_a_wrong_formula_fails(case, owner, name, wrong, row, monkeypatch, failures):
     model, check = fitted(case)

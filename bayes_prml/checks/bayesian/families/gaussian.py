@@ -1,6 +1,5 @@
 """Gaussian noise, of one size or of each row's own, on the scale of any transform."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import stats
 from bayes_prml.checks.bayesian.amounts import AmountLikelihood, median_and_distance, pulled_in
 from bayes_prml.checks.bayesian.likelihood import Rows
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.predictions import ENDS, Answers
+from bayes_prml.checks.bayesian.predictions import Answers, log_normal, normal
 from bayes_prml.checks.data import Training
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.models import bayesian
@@ -59,16 +58,29 @@ class UnevenGaussian(AmountLikelihood):
         return pulled_in(z, weights * (1 / (1 + self.known[at] / median_and_distance(z, weights)[1] ** 2)))
 
     def expected(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
-        scale = np.sqrt(variance + noise)
+        total = variance + noise
         if self.transform == "sqrt":
-            return _by_quadrature(mean, scale, self._in_units)
-        amounts = stats.lognorm(scale, scale=np.exp(mean)) if self.exponential else stats.norm(mean, scale)
-        return amounts.mean(), amounts.std(), amounts.ppf(ENDS)
+            return _by_quadrature(mean, total, 2)
+        return log_normal(mean + total / 2, total) if self.exponential else normal(mean, total)
 
     def shipped(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
-        if getattr(self.data.record, "nonnegative", False):
-            return _by_quadrature(mean, np.sqrt(variance + noise), lambda z: np.maximum(z, 0))
-        return self.expected(mean, variance, noise)
+        return (
+            _by_quadrature(mean, variance + noise, 1) if self._cut else self.expected(mean, variance, noise)
+        )
+
+    def curve(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        """A curve that is cut at 0, or squared, is lifted by what the noise adds to the target's mean."""
+        if self.exponential:
+            return log_normal(mean + (variance + noise) / 2, variance)
+        if not (self._cut or self.transform == "sqrt"):
+            return normal(mean, variance)
+        average, deviation, ends = _by_quadrature(mean, variance, 1 if self._cut else 2)
+        lift = self.shipped(mean, variance, noise)[0] - average
+        return average + lift, deviation, ends + lift
+
+    @property
+    def _cut(self) -> bool:
+        return bool(getattr(self.data.record, "nonnegative", False))
 
     def _in_units(self, z: Floats) -> Floats:
         return (
@@ -76,18 +88,17 @@ class UnevenGaussian(AmountLikelihood):
         )
 
 
-def _by_quadrature(mean: Floats, scale: Floats, amount: Callable[[Floats], Floats]) -> Answers:
-    """Integrate over the positive values of a Gaussian. The negative ones all stand for an amount of 0."""
-    low = np.maximum(-mean / scale, -12)
+def _by_quadrature(mean: Floats, variance: Floats, power: int) -> Answers:
+    """Return the answers for max(z, 0) to this power, by integrating over the positive values of the Gaussian z."""
+    scale = np.sqrt(np.maximum(variance, 1e-200))
+    low = np.clip(-mean / scale, -12, 40)
     high = np.hypot(np.maximum(low, 0), 12)
     scores = (low + high) / 2 + (high - low) / 2 * _NODES[:, None]
-    shares, y = (
-        (high - low) / 2 * _NODE_WEIGHTS[:, None] * stats.norm.pdf(scores),
-        amount(mean + scale * scores),
-    )
+    shares = (high - low) / 2 * _NODE_WEIGHTS[:, None] * stats.norm.pdf(scores)
+    y = np.maximum(mean + scale * scores, 0) ** power
     average = np.sum(shares * y, axis=0)
     squares = np.sum(shares * (y - average) ** 2, axis=0) + stats.norm.cdf(low) * average**2
-    return average, np.sqrt(squares), amount(stats.norm.ppf(ENDS, mean, scale))
+    return average, np.sqrt(squares), np.maximum(normal(mean, variance)[2], 0) ** power
 
 
 class Gaussian(UnevenGaussian):
