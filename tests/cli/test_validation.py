@@ -106,7 +106,6 @@ def test_a_class_that_comes_late_is_scored_once_it_has_been_seen(run, panel, no_
 
 @pytest.mark.parametrize("model", ["rvm", "linear", "polynomial", "svm"])
 def test_weights_are_frequencies_in_the_fit_the_scores_and_the_check(run, panel, no_page, monkeypatch, model):
-    monkeypatch.setattr("bayes_prml.checks.bayesian.procedure.MAX_SAMPLED_WEIGHTS", 0)
     # Each row appears twice, and the copy that is 10 higher counts a fifth as much.
     table = pd.concat([panel.assign(n=5), panel.assign(n=1, y=panel["y"] + 10), panel[:3].assign(n=0, y=1e6)])
     table[["x", "y", "n"]].to_csv("t.csv", index=False)
@@ -117,8 +116,7 @@ def test_weights_are_frequencies_in_the_fit_the_scores_and_the_check(run, panel,
 
 
 @pytest.mark.parametrize("model", ["rvm", "linear", "polynomial"])
-def test_known_errors_steady_the_fit_and_widen_their_own_rows(run, no_page, monkeypatch, model):
-    monkeypatch.setattr("bayes_prml.checks.bayesian.procedure.MAX_SAMPLED_WEIGHTS", 0)
+def test_known_errors_steady_the_fit_and_widen_their_own_rows(run, no_page, model):
     rng = np.random.default_rng(0)
     x, sd = rng.uniform(-1, 1, 300), rng.choice([0.05, 20.0], 300)
     table = pd.DataFrame({"x": x, "sd": sd, "y": rng.normal(2 * x, sd)})

@@ -76,7 +76,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         From the position of each input that is a date to the days in one unit of it. A date's line is a trend,
         which goes on beyond the training rows.
     error_scale : float
-        Multiplies every predictive deviation, on the scale of the transform. Counts do not use it.
+        Multiplies every predictive deviation, on the scale of the transform. For counts, only the log rate's.
     nonnegative : bool
         Predict max(t, 0) in place of t, under Gaussian noise without a transform.
 

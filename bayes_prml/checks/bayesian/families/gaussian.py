@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from bayes_prml.checks.bayesian.amounts import AmountLikelihood
+from bayes_prml.checks.bayesian.amounts import AmountLikelihood, median_and_distance, pulled_in
 from bayes_prml.checks.bayesian.likelihood import Rows
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.predictions import ENDS
+from bayes_prml.checks.bayesian.predictions import Answers, log_normal, normal
 from bayes_prml.checks.data import Training
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.models import bayesian
 
 # A sparse model learns no noise precision above this, over the mean square of the modelled target.
@@ -50,27 +50,55 @@ class UnevenGaussian(AmountLikelihood):
     def draw(self, outputs: Floats, at: Rows, rng: np.random.Generator) -> Any:
         return self._in_units(rng.normal(outputs[..., 0] + self.offset, np.sqrt(self.variances[at])))
 
-    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
-        scale = np.sqrt(variance + noise)
-        ends = self._in_units(stats.norm.ppf(ENDS, mean, scale))
-        if self.transform is None:
-            return mean, scale, ends
-        if self.transform == "log":
-            amounts = stats.lognorm(scale, scale=np.exp(mean))
-            return amounts.mean(), amounts.std(), ends
-        # By quadrature over the positive roots. The negative ones all stand for 0.
-        low = np.clip(-mean / scale, -12, 11)
-        scores = (low + 12) / 2 + (12 - low) / 2 * _NODES[:, None]
-        shares = (12 - low) / 2 * _NODE_WEIGHTS[:, None] * stats.norm.pdf(scores)
-        y = self._in_units(mean + scale * scores)
-        average = np.sum(shares * y, axis=0)
-        squares = np.sum(shares * (y - average) ** 2, axis=0) + stats.norm.cdf(low) * average**2
-        return average, np.sqrt(squares), ends
+    def rough(self, at: Ints) -> Floats:
+        """With known errors, the targets are pulled in towards those that can be trusted."""
+        z, weights = self.z[at], self.weights[at]
+        if self.data.given.y_std is None:
+            return z
+        return pulled_in(z, weights * (1 / (1 + self.known[at] / median_and_distance(z, weights)[1] ** 2)))
+
+    def expected(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        total = variance + noise
+        if self.transform == "sqrt":
+            return _by_quadrature(mean, total, 2)
+        return log_normal(mean + total / 2, total) if self.exponential else normal(mean, total)
+
+    def shipped(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        return (
+            _by_quadrature(mean, variance + noise, 1) if self._cut else self.expected(mean, variance, noise)
+        )
+
+    def curve(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        """A curve that is cut at 0, or squared, is lifted by what the noise adds to the target's mean."""
+        if self.exponential:
+            return log_normal(mean + (variance + noise) / 2, variance)
+        if not (self._cut or self.transform == "sqrt"):
+            return normal(mean, variance)
+        average, deviation, ends = _by_quadrature(mean, variance, 1 if self._cut else 2)
+        lift = self.shipped(mean, variance, noise)[0] - average
+        return average + lift, deviation, ends + lift
+
+    @property
+    def _cut(self) -> bool:
+        return bool(getattr(self.data.record, "nonnegative", False))
 
     def _in_units(self, z: Floats) -> Floats:
         return (
             z if self.transform is None else np.exp(z) if self.transform == "log" else np.maximum(z, 0) ** 2
         )
+
+
+def _by_quadrature(mean: Floats, variance: Floats, power: int) -> Answers:
+    """Return the answers for max(z, 0) to this power, by integrating over the positive values of the Gaussian z."""
+    scale = np.sqrt(np.maximum(variance, 1e-200))
+    low = np.clip(-mean / scale, -12, 40)
+    high = np.hypot(np.maximum(low, 0), 12)
+    scores = (low + high) / 2 + (high - low) / 2 * _NODES[:, None]
+    shares = (high - low) / 2 * _NODE_WEIGHTS[:, None] * stats.norm.pdf(scores)
+    y = np.maximum(mean + scale * scores, 0) ** power
+    average = np.sum(shares * y, axis=0)
+    squares = np.sum(shares * (y - average) ** 2, axis=0) + stats.norm.cdf(low) * average**2
+    return average, np.sqrt(squares), np.maximum(normal(mean, variance)[2], 0) ** power
 
 
 class Gaussian(UnevenGaussian):
@@ -80,7 +108,7 @@ class Gaussian(UnevenGaussian):
 
     def __init__(self, data: Training) -> None:
         super().__init__(data)
-        self.beta, self.learned_beta = data.model.noise_precision_, data.model.noise_precision is None
+        self.beta, self.learned_beta = self.level, data.model.noise_precision is None
         self.greatest_beta = GREATEST_BETA / (
             np.average(self.t**2, weights=self.weights) or self.offset**2 or 1.0
         )
@@ -96,9 +124,7 @@ class Gaussian(UnevenGaussian):
         """β is judged with the precisions of the weights."""
 
 
-def _for_these_rows(data: Training) -> UnevenGaussian:
-    varying = getattr(data.model, "noise", None) == "varying" or getattr(data.model, "noise_model_", None)
-    return UnevenGaussian(data) if varying or data.y_std is not None else Gaussian(data)
-
-
-LIKELIHOOD = _for_these_rows
+def gaussian(data: Training) -> UnevenGaussian:
+    """Return the likelihood that suits these rows and this noise."""
+    varying = getattr(data.model, "noise", None) == "varying" or getattr(data.record, "noise", None)
+    return UnevenGaussian(data) if varying or data.given.y_std is not None else Gaussian(data)
