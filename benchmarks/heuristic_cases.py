@@ -76,11 +76,6 @@ def low_rank_kernels():
             yield _split(RVC(kernel=kernel), X, y > 0, 1500)
 
 
-def low_rank_kernels_by_the_books_loop():
-    for model, X, y, X_test, y_test in low_rank_kernels():
-        yield model.set_params(solver="reestimate", max_iter=2000), X[:60], y[:60], X_test, y_test
-
-
 def _borehole(unit):
     """The flow through a borehole (Harper and Gupta 1983)."""
     low = [0.05, 100, 63070, 990, 63.1, 700, 1120, 9855]
@@ -164,3 +159,8 @@ def staged_classifiers():
         yield _split(RVC(gamma=3.0, solver="staged"), X, y, 20_000)
         X, y = datasets.make_blobs([24_700, 300], 2, centers=[[0, 0], [3, 3]], random_state=seed)
         yield _split(RVC(gamma=0.5, solver="staged"), X, y, 20_000)
+
+
+def long_staged_classifiers():
+    yield RVC(gamma=1.0, solver="staged"), *Case("", "RVC", "moons", 500_000).load()
+    yield RVC(gamma=0.02, solver="staged"), *Case("", "RVC", "clusters20", 100_000).load()

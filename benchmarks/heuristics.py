@@ -73,7 +73,7 @@ HEURISTICS = {
     "Exchanges": (KERNELS, _no_exchanges()),
     "Spread-out working set": (KERNELS, {"solvers.sequential._members": _only_the_best}),
     "Loose early climbs": (
-        ("long_tables",),
+        (*KERNELS, "long_tables"),
         {"solvers.sequential._Search._climbing_tolerance": lambda self, whole: self._tol / 2},
     ),
     "Low-noise restarts": (
@@ -83,17 +83,14 @@ HEURISTICS = {
     "Group moves": (PENALISED, {"solvers.sequential.with_a_group": lambda *_: None}),
     "Group moves: skipped when clear-cut": (PENALISED, {"solvers.groups._is_clear_cut": lambda *_: False}),
     "Group moves: repeated first stage": (PENALISED, {"solvers.groups._WIDENINGS": 0}),
+    "Group moves: allowance for the search": (
+        PENALISED,
+        {"solvers.groups._corrected_evidence": lambda posterior, _: posterior.log_evidence},
+    ),
     "Group moves: sweeps of a wide table": (("wide_tables",), {"solvers.wide.suits": lambda *_: False}),
     "Milder penalty for correlated candidates": (("wide_tables",), {"sparse.penalty._WORTH_A_REFIT": np.inf}),
     "Backtracking": (LAPLACE, {"solvers.working_set._SETBACK": np.inf}),
-    "Damping: shorter steps": (LAPLACE, {"solvers.damping.Damping.strides": lambda *_: 1.0}),
-    "Damping: both": (
-        LAPLACE,
-        {
-            "solvers.damping.Damping.strides": lambda *_: 1.0,
-            "solvers.damping.Damping.steps": lambda _, size: _original("solvers.damping.most_moves")(size),
-        },
-    ),
+    "Noticing a cycle": (LAPLACE, {"solvers.cycles.Progress.observe": lambda *_: None}),
     "Penalty waived in a cycle": (
         PENALISED_LAPLACE,
         {"solvers.objective.Objective.waived_for": lambda self, _: self},
@@ -106,10 +103,6 @@ HEURISTICS = {
         PENALISED_LAPLACE,
         {"solvers.removals._without_unearned": lambda *_: None},
     ),
-    "Removal of dependent functions": (
-        ("low_rank_kernels", "low_rank_kernels_by_the_books_loop"),
-        {"solvers.removals._without_dependence": lambda *_: None},
-    ),
     "Rough scans of many classes": (("many_classes",), {"families.softmax._MANY_CLASSES": np.inf}),
     "Fresh starts after the noise changes": (("own_parameters",), {"sparse.alternation._UPHEAVAL": np.inf}),
     "Staged: second pass for a doubled model": (
@@ -117,7 +110,7 @@ HEURISTICS = {
         {"sparse.staged.stages.were_too_few": lambda *_: False},
     ),
     "Staged: thinning of well-classified rows": (
-        ("staged_classifiers",),
+        ("long_staged_classifiers",),
         {"sparse.staged.expansion.Problem.chances": _every_row},
     ),
     "Staged: centres drawn by their errors": (
@@ -125,9 +118,9 @@ HEURISTICS = {
         {"sparse.staged.fresh._appeal": lambda *_: 1.0},
     ),
     "Staged: repeated attempts": (("staged_classifiers",), {"sparse.staged.stages._MOST_ATTEMPTS": 1}),
-    "Staged: joining after a setback": (
+    "Staged: shortlist for the last climb": (
         ("staged_classifiers",),
-        {"sparse.staged.stages._joined": lambda _, new: new},
+        {"sparse.staged.stages.Stages._shortlist": lambda _, sums, *rest: np.arange(sums.n_weights)},
     ),
 }
 

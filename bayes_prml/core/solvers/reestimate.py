@@ -21,7 +21,7 @@ _MOST_SWEEPS = 50_000
 def maximise(objective: Objective, solver: Solver, start: Posterior | None = None) -> Optimum:
     """Iterate (7.87), or (7.116), until no ln α moves by `tol` and no pruned basis is worth `tol` nats."""
     tol, max_sweeps = solver.tol, solver.max_iter or _MOST_SWEEPS
-    likelihood, removals = objective.likelihood, Removals(objective, tol)
+    likelihood, removals = objective.likelihood, Removals(objective)
     if (needed := 32 * likelihood.n_weights**2) > likelihood.memory:
         raise ValueError(
             f"solver='reestimate' needs {needed / 2**20:,.0f} MB for {likelihood.n_weights:,} "

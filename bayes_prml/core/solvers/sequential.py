@@ -5,7 +5,7 @@ import numpy as np
 from bayes_prml.core.arrays import Ints
 from bayes_prml.core.progress import announce
 from bayes_prml.core.solvers.additions import RejectedAdditions
-from bayes_prml.core.solvers.damping import Damping
+from bayes_prml.core.solvers.cycles import Progress
 from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.groups import with_a_group
 from bayes_prml.core.solvers.low_noise import with_low_noise_starts
@@ -14,7 +14,7 @@ from bayes_prml.core.solvers.posterior import Optimum, Posterior, empty_posterio
 from bayes_prml.core.solvers.removals import Removals
 from bayes_prml.core.solvers.scores import Scores, score, score_roughly
 from bayes_prml.core.solvers.starts import better_start
-from bayes_prml.core.solvers.working_set import WorkingSet
+from bayes_prml.core.solvers.working_set import WorkingSet, most_moves
 from bayes_prml.errors import advised
 
 _MOST_ROUNDS = 1000
@@ -23,7 +23,7 @@ _NEWCOMERS = 100
 # An exchange only improves on a solution, so it gets another round while it gains this many nats.
 _WORTH_A_ROUND = 0.5
 # The spells without progress after which a fit gives up. Under a quadratic likelihood every move gains, so only
-# rounding can stall it. A classifier's cycles usually die out as the damping rises.
+# rounding can stall it. A classifier's cycles usually die out once its additions are tested.
 _PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
 _ROUGH_PATIENCE = 2
 # A classifier may settle back to the model that a group had improved on. So each group must beat the last, and a fit
@@ -68,7 +68,7 @@ class _Search:
         self._groups_left = _MOST_GROUPS if group_moves else 0
         self._last_group = -np.inf
         self._everything = np.arange(self._likelihood.n_weights)
-        self._damping, self._removals = Damping(len(self._everything), tol), Removals(objective, tol)
+        self._progress, self._removals = Progress(tol), Removals(objective)
         self._rejected = RejectedAdditions(objective, tol)
         self.posterior = start or empty_posterior(self._likelihood)
         self.scores = self._survey()
@@ -77,7 +77,7 @@ class _Search:
         """Make one round of moves, and return the nats that it gained."""
         before, members = self._objective(self.posterior), _members(self.scores, _NEWCOMERS, evenly=first)
         # A fit that is cycling makes no exchanges, but their candidates could crowd its best move out of the set.
-        if self._damping.level:
+        if self._progress.cycling:
             members = np.union1d(members, self.scores.numbers[self.scores.gains.argmax()])
         self._require_memory(len(members))
         working = WorkingSet.at(self._current_objective(), self.posterior, self._likelihood.design(members))
@@ -85,8 +85,10 @@ class _Search:
             self.posterior = better_start(working, self.posterior)
             working = working.at_posterior(self.posterior)
         tolerance = self._climbing_tolerance(whole=first and len(members) == len(self._everything))
+        # Exchanges refine a solution, so a fit that is cycling has no use for them.
+        cycling, moves = self._progress.cycling, most_moves(len(members))
         self.posterior = working.climb(
-            self.posterior, tolerance, self._damping.steps(len(members)), self._damping
+            self.posterior, tolerance, moves, exchanging=not cycling, cycling=cycling
         )
         return self._objective(self.posterior) - before
 
@@ -108,25 +110,25 @@ class _Search:
             return False
         self._last_group = self._objective(found)
         self.posterior, self._groups_left = found, self._groups_left - 1
-        self._damping = Damping(len(self._everything), self._tol)
+        self._progress = Progress(self._tol)
         self.scores = self._survey()
         return True
 
     def stalled(self) -> bool:
         """Note this round's progress, and say whether there has been none for too long."""
-        self._damping.observe(self._objective(self.posterior), float(self.scores.gains.max()))
-        return self._damping.level > (_PATIENCE_IF_QUADRATIC if self._likelihood.quadratic else _PATIENCE)
+        self._progress.observe(self._objective(self.posterior), float(self.scores.gains.max()))
+        return self._progress.stalls > (_PATIENCE_IF_QUADRATIC if self._likelihood.quadratic else _PATIENCE)
 
     def _current_objective(self) -> Objective:
         """The penalties themselves can make a fit cycle, so once it does, the functions it has stay for free."""
-        return self._objective.waived_for(self.posterior) if self._damping.level else self._objective
+        return self._objective.waived_for(self.posterior) if self._progress.cycling else self._objective
 
     def _survey(self) -> Scores:
         """Score every weight: roughly if that already shows a move, and otherwise exactly.
 
         A rough scan may offer a weight that is too collinear to be taken, so a fit that keeps cycling does without.
         """
-        trusted = self._damping.level <= _ROUGH_PATIENCE
+        trusted = self._progress.stalls <= _ROUGH_PATIENCE
         rough = score_roughly(self._current_objective(), self.posterior) if trusted else None
         if rough is None or (rough := self._tested(rough)).settled(self._tol):
             return self._tested(score(self._current_objective(), self.posterior, self._everything))
@@ -134,11 +136,11 @@ class _Search:
 
     def _tested(self, scores: Scores) -> Scores:
         """Overvalued additions make a fit cycle, and until it does they are not worth the refits that expose them."""
-        return self._rejected.struck_from(scores, self.posterior, testing=self._damping.level > 0)
+        return self._rejected.struck_from(scores, self.posterior, testing=self._progress.cycling)
 
     def _climbing_tolerance(self, *, whole: bool) -> float:
         """Polishing a working set while far better moves wait outside it only entrenches its weaker members."""
-        rough = 0.0 if whole or self._damping.level else min(self.scores.most / 100, 0.1)
+        rough = 0.0 if whole or self._progress.cycling else min(self.scores.most / 100, 0.1)
         return max(self._tol / 2, rough)
 
     def _require_memory(self, set_size: int) -> None:

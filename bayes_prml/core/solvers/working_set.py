@@ -7,7 +7,6 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.solvers.climb import Swept, climb
-from bayes_prml.core.solvers.damping import Damping, most_moves
 from bayes_prml.core.solvers.objective import Objective
 from bayes_prml.core.solvers.posterior import Design, Posterior
 
@@ -15,6 +14,11 @@ from bayes_prml.core.solvers.posterior import Design, Posterior
 _SETBACK = 2.0
 # By the last of these a step is a single move, taken a hundredth of the way.
 _SHORTER_STEPS = 6
+
+
+def most_moves(set_size: int) -> int:
+    """Return the cap on one climb. A large working set still returns to Python, and Ctrl-C, within a second."""
+    return min(20 * set_size, 50 + int(1e9 / set_size**2))
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,13 @@ class WorkingSet:
         return self.objective.likelihood.posterior(self.design[kept], ridges, start, self.among(kept))
 
     def climb(
-        self, posterior: Posterior, tolerance: float, max_moves: int, damping: Damping | None = None
+        self,
+        posterior: Posterior,
+        tolerance: float,
+        max_moves: int,
+        *,
+        exchanging: bool = False,
+        cycling: bool = False,
     ) -> Posterior:
         """Make single moves from `posterior`, and take the longest step towards their end that is no setback.
 
@@ -54,8 +64,7 @@ class WorkingSet:
         The quadratic may also value a function far above its penalty, and the true evidence far below. Refusing it
         would repeat the same round for ever, so a fit that is cycling lets it in, and `removals` then judges it.
         """
-        cycling = damping is not None and damping.level > 0
-        for variances, mean in self._ever_shorter_steps(posterior, tolerance, max_moves, damping):
+        for variances, mean in self._ever_shorter_steps(posterior, tolerance, max_moves, exchanging):
             if np.isfinite(variances.sum() + mean.sum()):
                 kept = np.flatnonzero(variances)
                 trial = self.posterior(kept, 1 / variances[kept], mean[kept])
@@ -80,19 +89,16 @@ class WorkingSet:
         return self.posterior(kept, 1 / state.variances[kept], -state.quality[kept])
 
     def _ever_shorter_steps(
-        self, posterior: Posterior, tolerance: float, max_moves: int, damping: Damping | None
+        self, posterior: Posterior, tolerance: float, max_moves: int, exchanging: bool
     ) -> Iterator[Floats]:
         """Yield the working set's prior variances and means: after the full step, half of it, then fewer moves too."""
         start = np.zeros((2, len(self.gram)))
         start[:, self._places(posterior)] = 1 / posterior.ridges, posterior.mean
-        # Exchanges refine a solution, so neither a rough start nor a fit that is cycling has use for them.
-        exchanging = damping is not None and not damping.level
         end = self._after_moves(posterior, tolerance, max(1, max_moves), exchanging)
-        stride = 1.0 if damping is None else damping.strides(self.design.numbers, end[0] - start[0])
         for halvings in range(2 + _SHORTER_STEPS):
             if halvings >= 2:
                 end = self._after_moves(posterior, tolerance, max(1, max_moves // 4**halvings), exchanging)
-            share = stride / 2**halvings
+            share = 1 / 2**halvings
             yield (1 - share) * start + share * end
 
     def _after_moves(

@@ -77,8 +77,6 @@ class Stages:
             before, found = self._height(model), self._at_mode(wider, stage)
             # An expansion knows nothing of the rows that are fitted well, and may delete the weights that fit them.
             if self._height(found) < before - _SETBACK:
-                found = self._at_mode(_joined(model, wider), stage)
-            if self._height(found) < before - _SETBACK:
                 return replace(model, tried=wider.tried), sums
             model, totals = found, sums.expansion
             # For classes the scale is the log loss, which is small where they are rare or well apart.
@@ -173,18 +171,6 @@ class Stages:
             used.searchsorted(functions),
             outputs,
         )
-
-
-def _joined(old: Grown, new: Grown) -> Grown:
-    """Return the old model with the new one's functions added at a weight of 0, each under its looser precision."""
-    first, second = old.optimum.posterior, new.optimum.posterior
-    numbers = np.union1d(first.design.numbers, second.design.numbers)
-    ridges, mean = np.full(len(numbers), np.inf), np.zeros(len(numbers))
-    for each in (first, second):
-        np.minimum.at(ridges, numbers.searchsorted(each.design.numbers), each.ridges)
-    mean[numbers.searchsorted(first.design.numbers)] = first.mean
-    start = replace(first, design=Weights(numbers), ridges=ridges, mean=mean)
-    return replace(new, optimum=replace(new.optimum, posterior=start))
 
 
 def _carried(sums: ExpandedSums, members: Ints, other: Posterior) -> Posterior:
