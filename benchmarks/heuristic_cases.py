@@ -113,6 +113,13 @@ def wide_tables():
         yield _split(SparseBayesRegressor(), *DATA["meats"](0), 150, seed)
 
 
+def wide_noise():
+    """So few rows that some group of the columns fits any targets."""
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        yield _split(SparseBayesRegressor(), rng.normal(size=(1012, 100)), rng.normal(size=1012), 12)
+
+
 def rare_words():
     """Classes that follow three amounts, beside 600 idle words that each mark a few rows."""
     for seed in range(8):

@@ -84,7 +84,7 @@ HEURISTICS = {
     "Group moves: skipped when clear-cut": (PENALISED, {"solvers.groups._is_clear_cut": lambda *_: False}),
     "Group moves: repeated first stage": (PENALISED, {"solvers.groups._WIDENINGS": 0}),
     "Group moves: allowance for the search": (
-        PENALISED,
+        ("wide_tables", "wide_noise"),
         {"solvers.groups._corrected_evidence": lambda posterior, _: posterior.log_evidence},
     ),
     "Group moves: sweeps of a wide table": (("wide_tables",), {"solvers.wide.suits": lambda *_: False}),
@@ -132,7 +132,7 @@ def cases(suite):
 
 def measure(model, X, y, X_test, y_test):
     times = []
-    while sum(times) < 0.1:
+    while sum(times) < 0.03:
         start, fitted = time.process_time(), clone(model).fit(X, y)
         times.append(time.process_time() - start)
     functions = np.isfinite(np.atleast_2d(fitted.alpha_)[:, 1:]).sum()
@@ -147,18 +147,19 @@ def measure(model, X, y, X_test, y_test):
     }
 
 
-@cache
-def as_shipped(suite):
-    clone(cases(suite)[0][0]).fit(*cases(suite)[0][1:3])  # This compiles.
-    return pd.DataFrame([measure(*case) for case in cases(suite)])
-
-
-def row(name, reached, stand_ins):
-    on = pd.concat(map(as_shipped, reached), ignore_index=True)
+def on_and_off(case, stand_ins):
+    """The machine's speed drifts, so the two fits follow each other."""
+    on = measure(*case)
     with ExitStack() as stack:
         for path, stand_in in stand_ins.items():
             stack.enter_context(patch(_HOME + path, stand_in))
-        off = pd.DataFrame([measure(*case) for suite in reached for case in cases(suite)])
+        return on, measure(*case)
+
+
+def row(name, reached, stand_ins):
+    every = [case for suite in reached for case in cases(suite)]
+    measure(*every[0])  # This compiles.
+    on, off = map(pd.DataFrame, zip(*(on_and_off(case, stand_ins) for case in every), strict=True))
     lost, loss = on["objective"] - off["objective"], off["loss"] / on["loss"]
     return (
         f"| {name} | {np.sum(lost.abs() > 0.01)} of {len(on)} | {lost.mean():.1f}; {lost.max():.1f} "
