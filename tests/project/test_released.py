@@ -7,8 +7,6 @@ from pathlib import Path
 HERE = Path(__file__).parent
 RELEASED = json.loads((HERE / "released.json").read_text(encoding="utf-8"))
 SURFACE = runpy.run_path(str(HERE / "surface.py"))
-# Without the flag the model is still an RVM, with the same outputs, but one that chooses its own settings.
-DEFAULTS_CHANGED = {"fit --model": "None"}
 
 
 def test_every_argument_keeps_its_name_place_and_default():
@@ -33,5 +31,5 @@ def test_every_fitted_attribute_keeps_its_name_and_dimensions():
 def test_every_flag_keeps_its_default_and_choices():
     now = SURFACE["flags"]()
     for flag, then in RELEASED["flags"].items():
-        assert now[flag]["default"] == DEFAULTS_CHANGED.get(flag, then["default"]), flag
+        assert now[flag]["default"] == then["default"], flag
         assert {*then["choices"]} <= {*now[flag]["choices"]}, flag
