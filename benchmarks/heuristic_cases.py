@@ -56,6 +56,17 @@ def separable_classes():
             yield _split(model, digits, labels == seed, 500, seed)
 
 
+def repeated_rows():
+    """A few rows of overlapping classes, each seen several times, make the weights swing to and fro."""
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        noise = RVC(multi_class="ovr"), rng.random((515, 30)), np.arange(515) % 3, 15
+        moons = RVC(kernel="sigmoid"), *datasets.make_moons(1100, noise=0.3, random_state=seed), 100
+        for model, X, y, X_test, y_test in (_split(*noise), _split(*moons)):
+            repeats = rng.integers(1, 5, len(y))
+            yield model, X.repeat(repeats, axis=0), y.repeat(repeats), X_test, y_test
+
+
 def _wine():
     X, y = datasets.load_wine(return_X_y=True)
     return scale(X), y

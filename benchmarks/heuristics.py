@@ -91,6 +91,7 @@ HEURISTICS = {
     "Milder penalty for correlated candidates": (("wide_tables",), {"sparse.penalty._WORTH_A_REFIT": np.inf}),
     "Backtracking": (LAPLACE, {"solvers.working_set._SETBACK": np.inf}),
     "Noticing a cycle": (LAPLACE, {"solvers.cycles.Progress.observe": lambda *_: None}),
+    "Damping of a cycle": (("repeated_rows",), {"solvers.cycles.Progress.strides": lambda *_: 1.0}),
     "Penalty waived in a cycle": (
         PENALISED_LAPLACE,
         {"solvers.objective.Objective.waived_for": lambda self, _: self},

@@ -250,8 +250,8 @@ def test_polars_and_arrow_give_the_model_of_pandas(every_type, convert):
 
 
 @LIBRARIES
-def test_polars_and_arrow_are_checked_and_drawn(convert, monkeypatch):
-    monkeypatch.setattr("bayes_prml.checks.bayesian.procedure.MAX_SAMPLED_WEIGHTS", 0)
+@pytest.mark.slow
+def test_polars_and_arrow_are_checked_and_drawn(convert):
     X, y, _ = flats(60)
     X, y = convert(X[["area"]]), convert(pd.DataFrame({"y": y}))["y"]
     model = AutoRVR(cv=2).fit(X, y)

@@ -36,6 +36,7 @@ def test_one_models_refusal_leaves_the_others(run, tables, monkeypatch):
     assert "terms" in result["left_out"]["polynomial"]
 
 
+@pytest.mark.slow
 def test_local_workers_give_the_serial_results(run, start, tables, figures):
     arguments = ("compare", tables / "values.csv", "--target", "y", "--folds", 2, "--json")
     out, err = start(*arguments, "--jobs", 2).communicate(timeout=300)

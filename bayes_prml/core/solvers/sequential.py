@@ -23,7 +23,7 @@ _NEWCOMERS = 100
 # An exchange only improves on a solution, so it gets another round while it gains this many nats.
 _WORTH_A_ROUND = 0.5
 # The spells without progress after which a fit gives up. Under a quadratic likelihood every move gains, so only
-# rounding can stall it. A classifier's cycles usually die out once its additions are tested.
+# rounding can stall it. A classifier's cycles usually die out under the damping.
 _PATIENCE_IF_QUADRATIC, _PATIENCE = 1, 9
 _ROUGH_PATIENCE = 2
 # A classifier may settle back to the model that a group had improved on. So each group must beat the last, and a fit
@@ -68,7 +68,7 @@ class _Search:
         self._groups_left = _MOST_GROUPS if group_moves else 0
         self._last_group = -np.inf
         self._everything = np.arange(self._likelihood.n_weights)
-        self._progress, self._removals = Progress(tol), Removals(objective)
+        self._progress, self._removals = Progress(len(self._everything), tol), Removals(objective)
         self._rejected = RejectedAdditions(objective, tol)
         self.posterior = start or empty_posterior(self._likelihood)
         self.scores = self._survey()
@@ -85,11 +85,7 @@ class _Search:
             self.posterior = better_start(working, self.posterior)
             working = working.at_posterior(self.posterior)
         tolerance = self._climbing_tolerance(whole=first and len(members) == len(self._everything))
-        # Exchanges refine a solution, so a fit that is cycling has no use for them.
-        cycling, moves = self._progress.cycling, most_moves(len(members))
-        self.posterior = working.climb(
-            self.posterior, tolerance, moves, exchanging=not cycling, cycling=cycling
-        )
+        self.posterior = working.climb(self.posterior, tolerance, most_moves(len(members)), self._progress)
         return self._objective(self.posterior) - before
 
     def scan_finds_nothing(self, *, gained: float) -> bool:
@@ -110,7 +106,7 @@ class _Search:
             return False
         self._last_group = self._objective(found)
         self.posterior, self._groups_left = found, self._groups_left - 1
-        self._progress = Progress(self._tol)
+        self._progress = Progress(len(self._everything), self._tol)
         self.scores = self._survey()
         return True
 

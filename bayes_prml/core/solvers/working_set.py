@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.solvers.climb import Swept, climb
+from bayes_prml.core.solvers.cycles import Progress
 from bayes_prml.core.solvers.objective import Objective
 from bayes_prml.core.solvers.posterior import Design, Posterior
 
@@ -48,13 +49,7 @@ class WorkingSet:
         return self.objective.likelihood.posterior(self.design[kept], ridges, start, self.among(kept))
 
     def climb(
-        self,
-        posterior: Posterior,
-        tolerance: float,
-        max_moves: int,
-        *,
-        exchanging: bool = False,
-        cycling: bool = False,
+        self, posterior: Posterior, tolerance: float, max_moves: int, progress: Progress | None = None
     ) -> Posterior:
         """Make single moves from `posterior`, and take the longest step towards their end that is no setback.
 
@@ -64,7 +59,8 @@ class WorkingSet:
         The quadratic may also value a function far above its penalty, and the true evidence far below. Refusing it
         would repeat the same round for ever, so a fit that is cycling lets it in, and `removals` then judges it.
         """
-        for variances, mean in self._ever_shorter_steps(posterior, tolerance, max_moves, exchanging):
+        cycling = progress is not None and progress.cycling
+        for variances, mean in self._ever_shorter_steps(posterior, tolerance, max_moves, progress):
             if np.isfinite(variances.sum() + mean.sum()):
                 kept = np.flatnonzero(variances)
                 trial = self.posterior(kept, 1 / variances[kept], mean[kept])
@@ -89,16 +85,19 @@ class WorkingSet:
         return self.posterior(kept, 1 / state.variances[kept], -state.quality[kept])
 
     def _ever_shorter_steps(
-        self, posterior: Posterior, tolerance: float, max_moves: int, exchanging: bool
+        self, posterior: Posterior, tolerance: float, max_moves: int, progress: Progress | None
     ) -> Iterator[Floats]:
         """Yield the working set's prior variances and means: after the full step, half of it, then fewer moves too."""
         start = np.zeros((2, len(self.gram)))
         start[:, self._places(posterior)] = 1 / posterior.ridges, posterior.mean
+        # Exchanges refine a solution, so neither a rough start nor a fit that is cycling has use for them.
+        exchanging = progress is not None and not progress.cycling
         end = self._after_moves(posterior, tolerance, max(1, max_moves), exchanging)
+        stride = 1.0 if progress is None else progress.strides(self.design.numbers, end[0] - start[0])
         for halvings in range(2 + _SHORTER_STEPS):
             if halvings >= 2:
                 end = self._after_moves(posterior, tolerance, max(1, max_moves // 4**halvings), exchanging)
-            share = 1 / 2**halvings
+            share = stride / 2**halvings
             yield (1 - share) * start + share * end
 
     def _after_moves(

@@ -60,6 +60,7 @@ def test_a_parameter_off_its_optimum_fails(fitted, kind, name, row, planted, fai
     assert row in failures(check(planted(model, **{name: lambda value: 1.2 * value})))
 
 
+@pytest.mark.slow
 def test_a_faulty_noise_model_fails_and_nuts_measures_a_true_one(fitted, planted, failures, request):
     model, check = fitted("varying")
     result = check(model)

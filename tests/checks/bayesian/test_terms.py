@@ -27,6 +27,7 @@ def with_terms(kind, **options):
     )
 
 
+@pytest.mark.slow
 def test_kernels_and_terms_agree_with_nuts(table):
     model = with_terms(RVR, terms=("linear", "seasons")).fit(*table)
     assert "season" in set(model.terms_["kind"])
