@@ -56,6 +56,7 @@ def test_an_inconclusive_check_exits_3(fit_svr, monkeypatch):
     assert json.loads(ran.out)["check"]["table"] == [row | {"fitted": None}]
 
 
+@pytest.mark.slow
 def test_demo_fits_checks_and_predicts_outside_the_current_folder(run, tmp_path_factory, monkeypatch):
     elsewhere = tmp_path_factory.mktemp("temporary")
     monkeypatch.setattr(tempfile, "tempdir", str(elsewhere))

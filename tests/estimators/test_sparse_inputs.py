@@ -75,6 +75,7 @@ def test_the_dense_fit_is_the_sparse_one(model):
 @pytest.mark.parametrize(
     "model", [SVC(kernel="linear"), RVR(gamma="learn"), RVC(gamma=0.02), SparseBayesRegressor()], ids=repr
 )
+@pytest.mark.slow
 def test_saving_and_checking(model, tmp_path):
     X, y = sparse.csr_matrix(DENSE), target(model)
     save(model.fit(X, y), tmp_path / "model.npz")
