@@ -12,8 +12,10 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
+# A Dask cluster leaves threads behind, and NUTS has hung in such a process, so the clusters get processes of their own.
 test-slow: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m slow
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "slow and not cluster"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m cluster
 
 test-widths: $(VENV)/.installed-dev
 	for width in 8 32; do BAYES_PRML_SIMD_WIDTH=$$width $(BIN)/pytest tests/core/kernels/test_functions.py || exit 1; done

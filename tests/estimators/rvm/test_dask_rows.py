@@ -13,7 +13,7 @@ from bayes_prml import RVC, RVR
 from bayes_prml.core.data import Data
 from bayes_prml.core.sparse.staged.rows import Total
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.cluster]
 
 
 def generated(n_rows, chunk):
