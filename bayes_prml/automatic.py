@@ -1,5 +1,6 @@
-"""Relevance vector machines that choose their own settings on held-out rows."""
+"""Relevance vector machines with tied precisions that take a raw table, and choose their own scale and family."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -7,13 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import Tags
 
+from bayes_prml import limits
+from bayes_prml.arguments import require_flag
 from bayes_prml.core.distributions import Distribution
-from bayes_prml.errors import quoted
+from bayes_prml.core.terms.effects import KINDS, PERIODS
+from bayes_prml.errors import counted, listed, quoted
 from bayes_prml.estimators.rvm.base import read_dates
+from bayes_prml.estimators.rvm.responses import choose_response
 from bayes_prml.estimators.rvm.rvc import RVC
 from bayes_prml.estimators.rvm.rvr import RVR
-from bayes_prml.estimators.rvm.search import choose_rvm
 from bayes_prml.tables.encoding.codings import Scaling
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import in_pandas, is_frame
@@ -21,23 +26,39 @@ from bayes_prml.tables.model import EncodedModel
 from bayes_prml.tables.parsing.columns import Inputs, infer_inputs
 from bayes_prml.tables.parsing.table import Table
 
+# The loosest tolerance that the cross-check accepts. Smaller gains of evidence make no difference to predictions.
+_TOL = 0.01
+_YEAR, _YEARS = re.compile(r"year|(?<![a-z])yr", re.IGNORECASE), range(1500, 2201)
+# Subjects are worth a notice where they scatter by this share of the largest term.
+_NOTABLE = 0.05
+
 
 class AutomaticModel(EncodedModel):
-    """What `AutoRVR` and `AutoRVC` share: the search, and the last fit."""
+    """What `AutoRVR` and `AutoRVC` share: from a table or an array to one fit with tied precisions."""
 
     cv: Any
     dates: Mapping[int, float] | None
+    interactions: bool
+    max_functions: int | None
 
     @property
     def target(self) -> str | None:
         """The name of the predicted column, if y had one."""
         return getattr(self, "target_", None)
 
+    @property
+    def notices_(self) -> tuple[str, ...]:
+        """What was assumed about the training table, and what was done to it."""
+        return (*super().notices_, *self._describe_subjects())
+
     def new_encoder(self) -> ColumnEncoder:
-        return ColumnEncoder(mark_gaps=True)
+        return ColumnEncoder(as_codes=True)
 
     def fit_encoded(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
-        self._search(X, y, encoder.dates | self._counted_dates(encoder), **per_row)
+        dates = _years(encoder) | encoder.dates | self._counted_dates(encoder)
+        self._fit_estimator(
+            X, y, {"dates": dates or None, "categories": encoder.categories or None}, **per_row
+        )
         self.encoder_ = encoder
         return self
 
@@ -45,22 +66,34 @@ class AutomaticModel(EncodedModel):
         self.__dict__.pop("feature_names_in_", None)
         name = getattr(y, "name", None)
         self.target_ = name if name and isinstance(name, str) else None
+        if not isinstance(
+            X, Inputs
+        ):  # The command line has judged the whole table, of which this may be a fold.
+            _require_rows(y)
         if not (is_frame(X) or isinstance(X, Inputs)):
-            self._search(X, y, self.dates, **per_row)
+            self._fit_estimator(X, y, {"dates": self.dates}, **per_row)
             self.encoder_, self.n_features_in_ = None, self.estimator_.n_features_in_
             return self
         X = in_pandas(X)
         names = (X.frame if isinstance(X, Inputs) else X).columns
         self.feature_names_in_, self.n_features_in_ = np.array([*map(str, names)], dtype=object), len(names)
-        encoder = self.new_encoder().set_params(standardise=not _only_wraps_an_array(X))
-        return self._fit_table(encoder, X, y, **per_row)
+        return self._fit_table(self.new_encoder(), X, y, **per_row)
 
-    def _search(self, X: Any, y: Any, dates: Any, sample_weight: Any = None, **per_row: Any) -> None:
-        fixed = getattr(self, "fixed", None)
-        chosen, self.choices_ = choose_rvm(
-            X, y, sample_weight, classes=is_classifier(self), cv=self.cv, dates=dates, fixed=fixed, **per_row
+    def _fit_estimator(self, X: Any, y: Any, of_inputs: dict[str, Any], **per_row: Any) -> None:
+        require_flag("interactions", self.interactions)
+        additive = {"kernel": None, "terms": tuple(kind for kind in KINDS if kind != "products")}
+        model = self._inner(
+            precisions="tied", tol=_TOL, cv=self.cv, max_functions=self.max_functions, **of_inputs
         )
-        self.estimator_ = chosen.fit(X, y, sample_weight, **per_row)
+        model.set_params(**({"kernel": "matern"} if self.interactions else additive))
+        if is_classifier(self):
+            self.estimator_ = model.set_params(multi_class="ovr").fit(X, y, **per_row)
+            record = self.estimator_.record_
+            choice = {"likelihood": record.likelihood, "log_evidence": model.log_evidence_, "chosen": True}
+            self.choices_ = pd.DataFrame([choice])
+        else:
+            chosen, self.choices_ = choose_response(model, X, y, self.fixed, **per_row)
+            self.estimator_ = model.set_params(**chosen).fit(X, y, **per_row)
 
     @property
     def _inner(self) -> Any:
@@ -77,57 +110,94 @@ class AutomaticModel(EncodedModel):
         }
 
     def _counted_dates(self, encoder: ColumnEncoder) -> dict[int, float]:
-        """Restate `dates` for the encoded inputs, which have other places and other units."""
+        """Restate `dates` for the encoded inputs, among which some columns may be left out."""
         given, found = self._dates_by_name(), {}
-        starts = np.cumsum([0, *encoder.widths]).tolist()
-        for column, coding, start in zip(encoder.columns_, encoder.codings_, starts, strict=False):
-            if column.name in given and column.kind != "date":
-                if not isinstance(coding, Scaling):
-                    raise ValueError(f"dates names the column {quoted(column.name)}, which holds categories.")
-                found[start] = given[column.name] * coding.scale
+        for place, column in enumerate(encoder.columns_):
+            if column.name in given and column.kind == "category":
+                raise ValueError(f"dates names the column {quoted(column.name)}, which holds categories.")
+            if column.name in given and column.kind == "number":
+                found[place] = given[column.name]
         return found
+
+    def _describe_subjects(self) -> list[str]:
+        terms = getattr(self.estimator_.record_.functions[-1], "terms", ())
+        names = (
+            self.encoder_.get_feature_names_out()
+            if self.encoder_
+            else [f"x{k}" for k in range(self.n_features_in_)]
+        )
+        return [
+            f"Rows that agree in {listed([names[k] for k in sorted(term.inputs)])} seem to belong together, so "
+            f"they were taken as {counted(term.count, 'subject')}. Any other row is a new one, with a wider band."
+            for term in terms
+            if term.kind == "subjects" and term.size > _NOTABLE * max(each.size for each in terms)
+        ]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "encoder_")
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
-def _only_wraps_an_array(X: Any) -> bool:
-    """scikit-learn requires that such a frame gives the model of its array, so its numbers must stay as they are."""
-    return bool(
-        isinstance(X, pd.DataFrame)
-        and [*X.columns] == [*range(X.shape[1])]
-        and all(dtype.kind in "iuf" for dtype in X.dtypes)
-        and X.notna().all(axis=None)
-    )
+
+def _require_rows(y: Any) -> None:
+    """A target that is empty or of the wrong shape is left for the estimator to refuse."""
+    values = np.asarray(y)
+    if values.ndim and 0 < (count := int(pd.notna(values).sum())) < limits.FEWEST_ROWS:
+        raise ValueError(
+            f"There {'is only 1 sample' if count == 1 else f'are only {count} samples'} with a target. It takes at "
+            f"least {limits.FEWEST_ROWS} rows to fit a model and to judge its errors."
+        )
+
+
+def _years(encoder: ColumnEncoder) -> dict[int, float]:
+    """Return the columns that are named as years and hold such whole numbers, as `RVR` takes dates."""
+    return {
+        place: PERIODS["year"]
+        for place, (column, coding) in enumerate(zip(encoder.columns_, encoder.codings_, strict=True))
+        if isinstance(coding, Scaling)
+        and column.kind == "number"
+        and _YEAR.search(column.name)
+        and coding.low in _YEARS
+        and coding.high in _YEARS
+    }
 
 
 class AutoRVR(RegressorMixin, AutomaticModel):
-    """An `RVR` whose widths, terms, sparsity, transform and likelihood are chosen on held-out rows.
+    """An `RVR` with tied precisions for a raw table, which also chooses its scale and its family.
 
-    Its error bars are scaled so that the 95% intervals of those rows held 95% of them. X may be an array of
-    numbers, or a DataFrame of pandas, Polars or Arrow, which is read as `bayes-prml fit` reads a file.
+    Each input has a line and a curve, each category its levels, and all of them a joint surface. One fit of the
+    evidence says how large each of these is. X may be an array of numbers with NaN in its gaps, or a DataFrame of
+    pandas, Polars or Arrow, which is read as `bayes-prml fit` reads a file.
 
     Parameters
     ----------
     cv : int, splitter or None
-        The folds of the search, as in scikit-learn. None takes up to ten of a small table and fewer of a large
-        one, and keeps the `groups` of `fit` together.
+        The rows that are held out together when the error bars are scaled, as in scikit-learn. None holds out one
+        row at a time, or whole `groups` if `fit` is given any.
     fixed : dict or None
-        Any of `RVR`'s "transform", "likelihood" and "noise" that are not to be searched, with their values.
+        Any of `RVR`'s "transform", "likelihood" and "noise" that are not to be chosen, with their values.
     dates : dict or None
         As for `RVR`: the columns of X that count time in numbers. A DataFrame's own dates are found without it.
+    interactions : bool
+        False leaves out the joint surface and the products, so that the effect curves are the whole model.
+    max_functions : int or None
+        End by fitting a sparse model of at most this many functions to the full one's outputs. What it loses is
+        added to its error bars.
 
     Attributes
     ----------
     estimator_ : RVR
-        The chosen model, fitted to all rows.
     choices_ : DataFrame
-        A row for each setting that was tried, with its held-out scores.
+        A row for each scale and family that was compared, with its scores on left-out rows.
     terms_ : DataFrame
+        A row for each term, the largest first.
     encoder_ : ColumnEncoder or None
         Turns X into what `estimator_` takes. It is None where X was an array.
     notices_ : tuple of str
-        What was assumed about a DataFrame. Whatever drops or reinterprets data is also a warning.
+        What was assumed about the table. Whatever drops or reinterprets data is also a warning.
     target_ : str or None
         The name of y, if it had one.
     deviation_ : None
@@ -139,10 +209,14 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         cv: Any = None,
         fixed: Mapping[str, Any] | None = None,
         dates: Mapping[int, float] | None = None,
+        interactions: bool = True,
+        max_functions: int | None = None,
     ) -> None:
         self.cv = cv
         self.fixed = fixed
         self.dates = dates
+        self.interactions = interactions
+        self.max_functions = max_functions
 
     def fit(
         self,
@@ -153,7 +227,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         groups: ArrayLike | None = None,
         y_std: ArrayLike | None = None,
     ) -> Self:
-        """Choose a model and fit it. The arguments are those of `RVR.fit`."""
+        """Fit the model. The arguments are those of `RVR.fit`."""
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, y_std=y_std)
 
     def predict(self, X: Any, return_std: bool = False, *, return_cov: bool = False) -> Any:
@@ -173,11 +247,11 @@ class AutoRVR(RegressorMixin, AutomaticModel):
 
 
 class AutoRVC(ClassifierMixin, AutomaticModel):
-    """An `RVC` whose widths, terms and sparsity are chosen by the log loss of held-out rows.
+    """An `RVC` with tied precisions for a raw table. Past two classes, each is modelled against the rest.
 
     Parameters
     ----------
-    cv, dates
+    cv, dates, interactions, max_functions
         As for `AutoRVR`.
 
     Attributes
@@ -187,14 +261,23 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
         As for `AutoRVR`.
     """
 
-    def __init__(self, *, cv: Any = None, dates: Mapping[int, float] | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        cv: Any = None,
+        dates: Mapping[int, float] | None = None,
+        interactions: bool = True,
+        max_functions: int | None = None,
+    ) -> None:
         self.cv = cv
         self.dates = dates
+        self.interactions = interactions
+        self.max_functions = max_functions
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Self:
-        """Choose a model and fit it. The arguments are those of `RVC.fit`."""
+        """Fit the model. The arguments are those of `RVC.fit`."""
         return self._fit(X, y, sample_weight=sample_weight, groups=groups)
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -24,6 +24,8 @@ class Limit:
             raise InputError(f"{subject} has more than {self.most:,} {self.what}, the limit. {self.advice}")
 
 
+# Every fold must leave two rows to fit on, or there is no scatter to learn error bars from.
+FEWEST_ROWS = 4
 FILE_MEGABYTES = Limit(256, "MB of data", f"Keep fewer rows or columns. {_UNLIMITED}")
 ROWS = Limit(1_000_000, "rows", f"Take a sample. {_UNLIMITED}")
 COLUMNS = Limit(5_000, "columns", "Remove some columns, or check that each row of the file is one case.")

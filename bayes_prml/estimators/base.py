@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_outlier_detector, is_regressor
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayes_prml.core.arrays import Floats
@@ -15,7 +15,10 @@ from bayes_prml.core.data import Data
 from bayes_prml.core.sparse_rows import SparseRows, dense
 from bayes_prml.estimators.validation import PER_ROW, frequencies, refuse_masked
 
-_AS_INPUTS = {"dtype": np.float64, "order": "C", "accept_sparse": "csr"}
+
+def _as_inputs(estimator: Any) -> dict[str, Any]:
+    finite = "allow-nan" if get_tags(estimator).input_tags.allow_nan else True
+    return {"dtype": np.float64, "order": "C", "accept_sparse": "csr", "ensure_all_finite": finite}
 
 
 def view(read: Callable[[Any], Any]) -> Any:
@@ -40,7 +43,12 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = not self._needs_dense()
+        tags.input_tags.allow_nan = self._takes_gaps()
         return tags
+
+    def _takes_gaps(self) -> bool:
+        """Say whether the inputs may hold NaN."""
+        return False
 
     def _needs_dense(self) -> str | None:
         """Name the argument, if any, that rules out sparse inputs."""
@@ -55,7 +63,7 @@ class Estimator(BaseEstimator):
         """A model that needs dense inputs was fitted on such, so it has few enough columns to make them so."""
         check_is_fitted(self)
         refuse_masked(X=X)
-        inputs: Floats = validate_data(self, X, reset=False, **_AS_INPUTS)
+        inputs: Floats = validate_data(self, X, reset=False, **_as_inputs(self))
         return SparseRows.of(inputs) if issparse(inputs) and not self._needs_dense() else dense(inputs)
 
 
@@ -69,10 +77,12 @@ def training_data(
             f"{needs_dense} needs dense inputs, and X is sparse. Leave it out, or pass X.toarray()."
         )
     if is_outlier_detector(estimator):
-        inputs = validate_data(estimator, X, **_AS_INPUTS)
+        inputs = validate_data(estimator, X, **_as_inputs(estimator))
         targets = np.zeros(inputs.shape[0])
     else:
-        inputs, targets = validate_data(estimator, X, y, y_numeric=is_regressor(estimator), **_AS_INPUTS)
+        inputs, targets = validate_data(
+            estimator, X, y, y_numeric=is_regressor(estimator), **_as_inputs(estimator)
+        )
         targets = targets.astype(np.float64) if is_regressor(estimator) else targets
     more = {
         name: PER_ROW[name](values, len(targets)) for name, values in per_row.items() if values is not None

@@ -1,6 +1,6 @@
 """What the kernel estimators share: turning their arguments into a kernel, and evaluating it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar
 
 import numpy as np
@@ -53,6 +53,10 @@ class KernelMachine(Estimator):
         return f"kernel={self.kernel!r}" if self.kernel in ("spline", "precomputed") else None
 
     @property
+    def _kernel_names(self) -> Collection[str]:
+        return NAMES
+
+    @property
     def _precomputed(self) -> bool:
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
@@ -67,7 +71,7 @@ class KernelMachine(Estimator):
         self, X: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None, **per_row: Any
     ) -> Data:
         if not (callable(self.kernel) or (self.kernel is None and hasattr(self, "terms"))):
-            require_choice("kernel", self.kernel, NAMES)
+            require_choice("kernel", self.kernel, self._kernel_names)
         require_number("degree", self.degree, at_least=0, whole=True)
         require_number("coef0", self.coef0)
         require_number("tol", self.tol, above=0)

@@ -19,6 +19,9 @@ from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.core.terms.factors import Factors, TermFunctions
 from bayes_prml.core.terms.functions import ColumnFunctions, KernelFunctions, StepFunctions
+from bayes_prml.core.tied.derived import Derived, Levels, Warp
+from bayes_prml.core.tied.functions import TiedFunctions, TiedTerm
+from bayes_prml.core.tied.surface import Surface
 from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegressor
 from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
 from bayes_prml.estimators.rvm.linear import SparseBayesClassifier, SparseBayesRegressor
@@ -28,7 +31,7 @@ from bayes_prml.estimators.svm.nu import NuSVC, NuSVR, OneClassSVM
 from bayes_prml.estimators.svm.platt import PlattScaling
 from bayes_prml.estimators.svm.svc import SVC
 from bayes_prml.estimators.svm.svr import SVR
-from bayes_prml.tables.encoding.codings import Indicators, Scaling
+from bayes_prml.tables.encoding.codings import Codes, Indicators, Scaling, Unscaled
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.model import TableModel
 from bayes_prml.tables.parsing.columns import Column
@@ -125,5 +128,13 @@ RECORDS: dict[str, type[Any]] = {
         Column,
         Scaling,
         Indicators,
+        Unscaled,
+        Codes,
+        TiedFunctions,
+        TiedTerm,
+        Derived,
+        Warp,
+        Levels,
+        Surface,
     )
 }

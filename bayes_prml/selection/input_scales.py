@@ -12,26 +12,15 @@ from scipy.optimize import minimize
 
 from bayes_prml.core import kernels
 from bayes_prml.core.arrays import Floats, Ints, Mask
-from bayes_prml.core.outliers import tame_moments, wild
+from bayes_prml.core.outliers import tame_moments
 from bayes_prml.core.progress import announce
 from bayes_prml.selection.screening import single_input_shares
 
 _LOG_GAMMA_RANGE = (-14.0, 7.0)  # The upper end moves up for a start that is narrower still.
 _LOG_NOISE_RANGE = (-14.0, 7.0)
-
-
-@dataclass(frozen=True)
-class Effort:
-    """How much work goes into a guess."""
-
-    # The rows are dealt into independent blocks of at most this many, each of which costs its cube.
-    block: int
-    evaluations: int
-    # The deviation of the prior that draws each ln γ towards their mean. It only keeps idle inputs from drifting.
-    prior_std: float
-
-
-THOROUGH, QUICK = Effort(10**6, 60, 3.0), Effort(250, 30, 2.0)
+_EVALUATIONS = 60
+# The deviation of the prior that draws each ln γ towards their mean. It only keeps idle inputs from drifting.
+_PRIOR_STD = 3.0
 
 
 @dataclass(frozen=True)
@@ -48,57 +37,33 @@ class Guess:
     shared: Floats  # one width for all
     separate: Floats
     gain: float  # the nats of evidence that `separate` gains for each width it adds
-    start: _Scales | None = None  # where the climb to `separate` began
 
 
-def first_guess(
-    X: Floats,
-    rows: Ints,
-    targets: Floats,
-    *,
-    per_input: bool,
-    effort: Effort = THOROUGH,
-    like: Guess | None = None,
-) -> Guess:
+def first_guess(X: Floats, rows: Ints, targets: Floats, *, per_input: bool) -> Guess:
     """Fit the process to the `targets` (len(rows), outputs) at some rows of X.
 
-    With `per_input`, the shared width is counted in each input's own deviation, and separate ones are found. A
-    guess from rows `like` these spares the search for the shared width.
+    With `per_input`, the shared width is counted in each input's own deviation, and separate ones are found.
     """
     varying = np.ptp(X, axis=0) > 0
     count = int(varying.sum())
     if not count:
         return Guess(np.zeros(X.shape[1]), np.zeros(X.shape[1]), 0.0)
     means, variances = tame_moments(X[:, varying])
-    if effort is QUICK:  # By its own deviation, a rare category would put its rows far from all others.
-        low, high = X[:, varying].min(axis=0), X[:, varying].max(axis=0)
-        two_valued = np.all((X[:, varying] == low) | (X[:, varying] == high), axis=0)
-        variances = np.where(two_valued, (high - low) ** 2 / 4, variances)
     variances = variances if per_input else np.full(count, variances.mean())
     shared = separate = _Scales(np.full(count, 1 / count), 0.0, 0.0)
     if len(rows) >= 10 and np.ptp(targets, axis=0).any():
         inputs = (X[rows][:, varying] - means) / np.sqrt(variances)
         targets = targets - targets.mean(axis=0)
-        start = like.start if like is not None and np.array_equal(like.separate > 0, varying) else None
-        shared = separate = start or _shared(inputs, targets / targets.std(), effort)
+        shared = separate = _shared(inputs, targets / targets.std())
         if per_input and count > 1:
-            separate = _separate(inputs, targets / targets.std(), shared, effort)
-            if few := _on_the_telling_inputs(inputs, targets / targets.std(), separate, effort):
+            separate = _separate(inputs, targets / targets.std(), shared)
+            if few := _on_the_telling_inputs(inputs, targets / targets.std(), separate):
                 gamma = _in_units(few, varying, variances, len(rows))
                 return Guess(gamma, gamma, 0.0)
 
     gain = (separate.log_evidence - shared.log_evidence) / max(1, count - 1)
     one, each = (_in_units(scales, varying, variances, len(rows)) for scales in (shared, separate))
-    return Guess(one, each, gain, shared)
-
-
-def in_units_of_range(gamma: Floats, X: Floats) -> Floats:
-    """Share the same total width out by each input's range, so that one which is nearly always 0 is not magnified."""
-    if not gamma.any():
-        return gamma
-    ranges = np.array([np.ptp(column[~wild(column)]) for column in X.T])
-    variances, weights = tame_moments(X)[1], (gamma > 0) / np.where(ranges > 0, ranges, np.inf) ** 2
-    return np.asarray(weights * (gamma @ variances) / (weights @ variances))
+    return Guess(one, each, gain)
 
 
 def _in_units(scales: _Scales, varying: Mask, variances: Floats, n_rows: int) -> Floats:
@@ -118,7 +83,7 @@ def _reaching(log_gamma: float) -> tuple[float, float]:
     return _LOG_GAMMA_RANGE[0], max(_LOG_GAMMA_RANGE[1], log_gamma + 2.3)
 
 
-def _on_the_telling_inputs(X: Floats, targets: Floats, found: _Scales, effort: Effort) -> _Scales | None:
+def _on_the_telling_inputs(X: Floats, targets: Floats, found: _Scales) -> _Scales | None:
     """Fit the process again to the inputs that tell something alone, if they tell more than it `found` in all.
 
     Among many idle inputs, or where one input has fine detail, the evidence is flat around any shared width, so
@@ -128,8 +93,8 @@ def _on_the_telling_inputs(X: Floats, targets: Floats, found: _Scales, effort: E
     telling, to_beat = np.flatnonzero(shares), max(found.log_evidence - inputs, 0.0)
     if not len(telling) or -count / 2 * np.log1p(-shares.max()) <= to_beat:
         return None
-    few = _shared(X[:, telling], targets, effort)
-    few = _separate(X[:, telling], targets, few, effort) if len(telling) > 1 else few
+    few = _shared(X[:, telling], targets)
+    few = _separate(X[:, telling], targets, few) if len(telling) > 1 else few
     gamma = np.zeros(inputs)
     gamma[telling] = few.gamma
     return (
@@ -137,12 +102,12 @@ def _on_the_telling_inputs(X: Floats, targets: Floats, found: _Scales, effort: E
     )
 
 
-def _shared(X: Floats, targets: Floats, effort: Effort) -> _Scales:
+def _shared(X: Floats, targets: Floats) -> _Scales:
     """Return the best single γ for X (n, d), of unit mean variance, and centred `targets` (n, outputs)."""
     inputs = X.shape[1]
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        value, slopes = _loss(X, targets, np.full(inputs, point[0]), point[1], effort.block)
+        value, slopes = _loss(X, targets, np.full(inputs, point[0]), point[1])
         return value, np.array([slopes[:-1].sum(), slopes[-1]])
 
     # Wide with much noise, and narrow with little, are often separate maxima.
@@ -157,38 +122,24 @@ def _shared(X: Floats, targets: Floats, effort: Effort) -> _Scales:
     return _Scales(np.full(inputs, np.exp(found.x[0])), float(found.x[1]), -float(found.fun) * len(X))
 
 
-def _separate(X: Floats, targets: Floats, start: _Scales, effort: Effort) -> _Scales:
+def _separate(X: Floats, targets: Floats, start: _Scales) -> _Scales:
     """Return the best γ for each input, climbing from `start`."""
 
     def loss(point: Floats) -> tuple[float, Floats]:
         announce("Weighing the inputs")
-        value, slopes = _loss(X, targets, point[:-1], point[-1], effort.block)
-        apart = (point[:-1] - point[:-1].mean()) / effort.prior_std
-        slopes[:-1] += apart / effort.prior_std / len(X)
+        value, slopes = _loss(X, targets, point[:-1], point[-1])
+        apart = (point[:-1] - point[:-1].mean()) / _PRIOR_STD
+        slopes[:-1] += apart / _PRIOR_STD / len(X)
         return value + apart @ apart / 2 / len(X), slopes
 
     first = np.append(np.log(start.gamma), start.log_noise)
     bounds = [_reaching(first[:-1].max())] * X.shape[1] + [_LOG_NOISE_RANGE]
-    options = {"maxfun": effort.evaluations, "ftol": 1e-5, "gtol": 1e-4}
+    options = {"maxfun": _EVALUATIONS, "ftol": 1e-5, "gtol": 1e-4}
     best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    return _Scales(
-        np.exp(best[:-1]), float(best[-1]), -_loss(X, targets, best[:-1], best[-1], effort.block)[0] * len(X)
-    )
+    return _Scales(np.exp(best[:-1]), float(best[-1]), -_loss(X, targets, best[:-1], best[-1])[0] * len(X))
 
 
-def _loss(
-    X: Floats, targets: Floats, log_gamma: Floats, log_noise: float, block: int
-) -> tuple[float, Floats]:
-    """Average the loss and its slopes over blocks of the rows."""
-    count = -(-len(X) // block)
-    blocks = [k for k in range(count) if targets[k::count].any()]
-    values, slopes = zip(
-        *(_block_loss(X[k::count], targets[k::count], log_gamma, log_noise) for k in blocks), strict=True
-    )
-    return float(np.mean(values)), np.mean(slopes, axis=0)
-
-
-def _block_loss(X: Floats, targets: Floats, log_gamma: Floats, log_noise: float) -> tuple[float, Floats]:
+def _loss(X: Floats, targets: Floats, log_gamma: Floats, log_noise: float) -> tuple[float, Floats]:
     """Return minus (6.69) per row, at the best signal variance, and its slopes (6.70) in ln γ and ln noise.
 
     Several outputs count as one, since the indicators of classes are far from independent.

@@ -25,7 +25,7 @@ _SEARCH_ROWS = 5000
 _FARTHEST_STEP = 8
 # Separate widths must gain the nat apiece that AIC (1.73) asks. Targets that are far from Gaussian, such as class
 # labels, inflate that gain several times, so short of this many nats apiece they must also win on held-out rows.
-DECISIVE_GAIN = 10.0
+_DECISIVE_GAIN = 10.0
 # An input that explains this share of the variance by itself should not escape any model.
 _PLAIN_SHARE = 0.2
 
@@ -62,12 +62,12 @@ class LearnedWidth:
         folds = (
             table.folds(self.validation, most_rows=_SEARCH_ROWS, count=5, budget=4000) if len(X) >= 5 else []
         )
-        gamma = guess.separate if guess.gain > DECISIVE_GAIN else guess.shared
+        gamma = guess.separate if guess.gain > _DECISIVE_GAIN else guess.shared
         if folds:
             held_out = partial(_held_out, _for_comparing(spec), self.memory_mb)
             with Parallel(n_jobs=self.n_jobs) as parallel:
                 best = _best_multiple(held_out, [gamma] * len(folds), folds, parallel)
-                if 1 < guess.gain <= DECISIVE_GAIN:
+                if 1 < guess.gain <= _DECISIVE_GAIN:
                     # Each fold finds its own widths, so that the contest is fair.
                     own = parallel(delayed(_guess)(self, train) for train, _ in folds)
                     rival = _best_multiple(held_out, [each.separate for each in own], folds, parallel)

@@ -215,12 +215,16 @@ class TableModel(EncodedModel):
         return self._fit_table(self.new_encoder(), X, y, **per_row)
 
     def new_encoder(self) -> ColumnEncoder:
-        return ColumnEncoder(columns=self.columns, mark_gaps=self._has_terms)
+        return ColumnEncoder(
+            columns=self.columns, mark_gaps=self._has_terms and not self._tied, as_codes=self._tied
+        )
 
     def fit_encoded(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
         estimator = clone(self.estimator)
-        if self._has_terms and estimator.dates is None:
+        if (self._has_terms or self._tied) and estimator.dates is None:
             estimator.set_params(dates=encoder.dates)
+        if self._tied and estimator.categories is None:
+            estimator.set_params(categories=encoder.categories)
         self.estimator_, self.encoder_, self.deviation_ = estimator.fit(X, y, **per_row), encoder, None
         return self
 
@@ -260,6 +264,10 @@ class TableModel(EncodedModel):
     @property
     def _inner(self) -> Any:
         return getattr(self, "estimator_", self.estimator)
+
+    @property
+    def _tied(self) -> bool:
+        return getattr(self.estimator, "precisions", None) == "tied"
 
     @property
     def _has_terms(self) -> bool:

@@ -57,7 +57,7 @@ def fit_rows(recipe: Recipe, data: Dataset) -> Fitted:
 def fit_in_stages(
     recipe: Recipe, sample: Dataset, encoder: ColumnEncoder, whole: Mapping[str, Any]
 ) -> Fitted:
-    """Fit an RVM to the encoded arrays of a `whole` table. An automatic one chooses its setting on the `sample`."""
+    """Fit an RVM to the encoded arrays of a `whole` table. An automatic one chooses its scale on the `sample`."""
 
     def fit() -> Any:
         if not recipe.kind.is_automatic:
@@ -66,7 +66,7 @@ def fit_in_stages(
             )
         with quietly():  # The fit that is kept gives its own warnings.
             model = _fit(recipe, sample)
-        model.estimator_.set_params(solver="staged").fit(**whole)
+        model.estimator_.fit(**whole)
         model.encoder_ = encoder
         return model
 

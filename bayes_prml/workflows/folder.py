@@ -38,7 +38,7 @@ _SAMPLE_CELLS = 8_000_000
 _PART_ROWS = 32 * BLOCK
 _PART_CELLS = 8_000_000
 # How the notices start that count rows of the sample. Those of the whole folder take their place.
-_COUNTS = ("Dropped ", "Filled ")
+_COUNTS = ("Dropped ", "Filled ", "Kept ")
 
 
 class FolderFit(NamedTuple):

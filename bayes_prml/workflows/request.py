@@ -10,6 +10,7 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.evaluation.splits import Plan, plan_splits
+from bayes_prml.limits import FEWEST_ROWS
 from bayes_prml.report.content import Provenance
 from bayes_prml.tables.dataset import Dataset, Task, prepare
 from bayes_prml.tables.files.loss import read_loss
@@ -17,9 +18,6 @@ from bayes_prml.tables.files.source import ReadOptions, read_table
 from bayes_prml.tables.parsing.roles import Roles
 from bayes_prml.tables.parsing.subjects import repeated_identifier
 from bayes_prml.tables.parsing.table import Table
-
-#: Every fold must leave two rows to fit on, or there is no scatter to learn error bars from.
-FEWEST_ROWS = 4
 
 
 @dataclass(frozen=True, kw_only=True)

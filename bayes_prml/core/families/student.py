@@ -32,7 +32,7 @@ class Student(LaplaceFamily):
 
     def __init__(self, dictionary: Dictionary, noise: Noise) -> None:
         super().__init__(dictionary)
-        self._own, self._observed, self.offset, self.scale = noise, noise.observed, noise.offset, noise.scale
+        self.own, self._observed, self.offset, self.scale = noise, noise.observed, noise.offset, noise.scale
 
     @classmethod
     def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list[Family]:
@@ -49,9 +49,9 @@ class Student(LaplaceFamily):
 
     def log_density(self, outputs: Floats) -> tuple[float, tuple[Floats, Floats]]:
         errors = self._observed.y - outputs[0][self._observed.row]
-        residuals = self._own.residuals(errors**2)
+        residuals = self.own.residuals(errors**2)
         total = self._observed.weights @ residuals.log_densities()
-        return float(total), (errors, residuals.pulls / self._own.variances)
+        return float(total), (errors, residuals.pulls / self.own.variances)
 
     def slope(self, fitted: tuple[Floats, Floats]) -> Floats:
         errors, precisions = fitted
@@ -59,25 +59,25 @@ class Student(LaplaceFamily):
 
     def curvature(self, fitted: tuple[Floats, Floats], k: int) -> Floats:
         """The true curvature is negative at an outlier. This is EM's weight, scaled to average Fisher's information."""
-        nu = self._own.freedom
+        nu = self.own.freedom
         return (1 + 1 / nu) / (1 + 3 / nu) * self._observed.sums(fitted[1])[None]
 
     def refitted(self, posterior: Posterior) -> tuple[Family, float]:
-        noise, gain = self._own.refitted(posterior)
+        noise, gain = self.own.refitted(posterior)
         return Student(self.dictionary, noise), gain
 
     def reselected(self, posterior: Posterior, solver: Solver) -> Family | None:
-        noise = self._own.reselected(posterior, solver)
+        noise = self.own.reselected(posterior, solver)
         return None if noise is None else Student(self.dictionary, noise)
 
     def log_evidence(self, posterior: Posterior) -> float:
         return posterior.log_evidence - float(self._observed.weights.sum() * np.log(self.scale))
 
     def parameters(self, posterior: Posterior) -> dict[str, float]:
-        return self._own.parameters()
+        return self.own.parameters()
 
     def noise_model(self) -> tuple[Family, Posterior] | None:
-        return self._own.fit()
+        return self.own.fit()
 
     @staticmethod
     def predictive(outputs: Outputs) -> distributions.Distribution:

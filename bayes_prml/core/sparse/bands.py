@@ -28,15 +28,19 @@ def with_bands(model: SparseModel, spec: Spec, observed: Observations, workers: 
     rough = response.family.rough_outputs(observed)
     variance = float(np.cov(rough, aweights=observed.weights, ddof=0))
     if response.exponential:
-        # The exponential would turn one far row into a prediction that outweighs all other errors.
-        reach = max(float(np.ptp(rough)), 4.0)
-        bounds = float(rough.min() - 4 * reach), float(rough.max() + reach / 4), max(variance, 1.0)
-        model, variance = replace(model, bounds=bounds), min(variance, _MOST_FAR_LOG_VARIANCE)
+        model = replace(model, bounds=exponential_bounds(rough, variance))
+        variance = min(variance, _MOST_FAR_LOG_VARIANCE)
     if not bands.augmented:
         return model
     coverage = cover(observed.inputs, _rbf_gamma(model, spec), variance, workers)
     drifts = tuple(_drift(model, column, rough, observed, workers) for column in spec.dates)
     return replace(model, coverage=replace(coverage, drifts=drifts))
+
+
+def exponential_bounds(rough: Floats, variance: float) -> tuple[float, float, float]:
+    """The exponential would turn one far row into a prediction that outweighs all other errors."""
+    reach = max(float(np.ptp(rough)), 4.0)
+    return float(rough.min() - 4 * reach), float(rough.max() + reach / 4), max(variance, 1.0)
 
 
 def _rbf_gamma(model: SparseModel, spec: Spec) -> float | Floats:

@@ -67,17 +67,16 @@ class Effects:
     """Lines, steps, bends and waves in single inputs, and products of two, by the `kinds` of `terms.effects`."""
 
     kinds: tuple[str, ...]
-    products: list[Term] | None = None  # None screens them on these rows
 
     def candidates(self, spec: Spec, observed: Observations, workers: Workers) -> Candidates:
         X = observed.inputs
         offered = single_input_terms(X, self.kinds, spec.dates, magnified=spec.response.magnified)
         if "products" in self.kinds:
-            offered += screened_products(spec, observed, workers) if self.products is None else self.products
+            offered += _screened_products(spec, observed, workers)
         return TermCandidates(offered, X, observed.totals if spec.prior.bias else None, workers)
 
 
-def screened_products(spec: Spec, observed: Observations, workers: Workers) -> list[Term]:
+def _screened_products(spec: Spec, observed: Observations, workers: Workers) -> list[Term]:
     """Return the products that a rough fit of the single inputs' terms leaves a need for."""
     X, magnified, found = observed.inputs, spec.response.magnified, list[Term]()
     singles = single_input_terms(X, KINDS, spec.dates, magnified=magnified)

@@ -15,7 +15,7 @@ from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.terms.functions import Functions
 from bayes_prml.core.tracing import step
 from bayes_prml.core.transforms import TRANSFORMS, Clipped
-from bayes_prml.core.workers import Workers
+from bayes_prml.core.workers import OneBlock, Workers
 
 _BAND_DRAWS = 2000
 
@@ -39,7 +39,9 @@ class SparseModel:
     weights: Floats  # (K, m), 0 where pruned
     intercept: Floats  # (K,)
     alpha: Floats  # (K, 1 + m), infinite where pruned; the bias is first, and absent unless `has_bias`
-    covariance: Floats  # of each output's bias and unpruned weights, output after output
+    # Of each output's bias and unpruned weights, output after output. Independent outputs that keep every function
+    # have one matrix each, shape (K, 1 + m, 1 + m).
+    covariance: Floats
     has_bias: bool
     offset: float = 0.0  # what was taken off y for the fit; the intercept includes it
     # The family's own, such as "noise_precision", "degrees_of_freedom" or "dispersion".
@@ -49,8 +51,12 @@ class SparseModel:
     noise: "SparseModel | None" = None  # its output is added to the logarithm of the noise variance
     # The least and greatest mean, and the greatest variance, of an output whose exponential is taken.
     bounds: tuple[float, float, float] | None = None
-    error_scale: float = 1.0  # multiplies the deviations of the outputs and of the learned noise
+    error_scale: float = (
+        1.0  # multiplies the deviations of the outputs and the learned noise; divides log odds
+    )
     nonnegative: bool = False  # whether a Gaussian prediction of y itself is cut off at 0
+    # Weights of the constant and the functions. Their sum is one more input of the `noise`, after those of X.
+    pilot: Floats | None = None
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
     @property
@@ -65,7 +71,7 @@ class SparseModel:
     def deviations(self) -> Floats:
         """Each function's weight's posterior deviation, shape (K, m), and 0 where it is pruned."""
         found = np.zeros(self.alpha.shape)
-        found[self.in_covariance] = np.sqrt(self.covariance.diagonal())
+        found[self.in_covariance] = np.sqrt(self.covariance.diagonal(axis1=-2, axis2=-1).ravel())
         return found[:, int(self.has_bias) :]
 
     def mean(self, X: Floats, workers: Workers) -> Floats:
@@ -81,7 +87,6 @@ class SparseModel:
         # Computed as for `mean`, so that the two agree to the last digit.
         output = self.output(X, workers) if self.family.link == "identity" else None
         unexplained = None if self.coverage is None else self.coverage.unexplained(X, workers)
-        factors = np.ones(len(X)) if self.noise is None else self.noise.mean(X, workers)
 
         def block(part: slice) -> Any:
             phi = self._design(rows := X[part])
@@ -90,17 +95,23 @@ class SparseModel:
                 phi @ self.all_weights.T if output is None else output[part, None],
                 self._output_covariances(phi[:, 0 if self.has_bias else 1 :]),
                 None if unexplained is None else unexplained[part],
-                factors[part],
+                self._noise_factors(rows, phi),
             )
             return self.distribution(moments, include_noise, None if y_std is None else y_std[part])
 
         cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
-        length = workers.block_length(1024, len(self.weights) * len(self.root))
+        length = workers.block_length(1024, len(self.weights) * self.covariance.shape[-1])
         return concatenate(workers.map(block, len(X), length, cost))
 
     def distribution(self, at: Moments, include_noise: bool = True, y_std: Floats | None = None) -> Any:
         """Go from the outputs' moments to the target's distribution. Exports run this too: see `tracing`."""
-        means, covariances = (at.means, at.covariances) if self.family.target == "class" else self._banded(at)
+        if self.family.target == "class":
+            means, covariances = (
+                at.means if self.error_scale == 1 else at.means / self.error_scale,
+                at.covariances,
+            )
+        else:
+            means, covariances = self._banded(at)
         noise = at.noise_factors * (1 / (self.noise_precision or np.inf)) * self.error_scale**2
         if y_std is not None:
             noise = noise + TRANSFORMS[self.transform].variances(means[:, 0], y_std)
@@ -134,7 +145,7 @@ class SparseModel:
         for mean, covariance in zip(phi @ self.all_weights.T, covariances, strict=True):
             root = covariance_root(covariance)
             drawn = Outputs(
-                mean + normals[:, : root.shape[1]] @ root.T,
+                (mean + normals[:, : root.shape[1]] @ root.T) / self.error_scale,
                 certain,
                 np.zeros(_BAND_DRAWS),
                 False,
@@ -151,6 +162,13 @@ class SparseModel:
         root *= self.error_scale
         return root if self.coverage is None else np.hstack([root, self.coverage.root(X, workers)])
 
+    def _noise_factors(self, X: Floats, phi: Floats) -> Floats:
+        if self.noise is None:
+            return np.ones(len(X))
+        return self.noise.mean(
+            X if self.pilot is None else np.column_stack([X, phi @ self.pilot]), OneBlock()
+        )
+
     def _design(self, X: Floats) -> Floats:
         return np.vstack([np.ones(len(X)), *(each.centred(X) for each in self.functions)]).T
 
@@ -165,7 +183,10 @@ class SparseModel:
     @cached_property
     def root(self) -> Floats:
         """R, with RRᵀ = Σ. Wide kernels make φᵀΣφ a difference of huge terms, where ‖φᵀR‖² keeps its digits."""
-        return pivoted_root(self.covariance)
+        if self.covariance.ndim == 2:
+            return pivoted_root(self.covariance)
+        roots = [pivoted_root(each) for each in self.covariance]
+        return np.array([np.pad(root, ((0, 0), (0, len(root) - root.shape[1]))) for root in roots])
 
     @cached_property
     def all_weights(self) -> Floats:
@@ -183,6 +204,9 @@ class SparseModel:
 
     def _output_covariances(self, phi: Floats) -> Floats:
         """Return (4.150) between the outputs at each row, shape (n, K, K). The columns of Φ match `alpha`."""
+        if self.covariance.ndim == 3:
+            variances = np.array([np.square(phi @ root).sum(axis=1) for root in self.root]).T
+            return np.asarray(variances[:, :, None] * np.eye(len(self.root)))
         outputs, columns = np.nonzero(self.in_covariance)
         spreads = [phi[:, columns[outputs == k]] @ self.root[outputs == k] for k in range(len(self.alpha))]
         stacked = np.stack(spreads, axis=1)

@@ -46,7 +46,7 @@ def single_input_terms(
             factors += (
                 _trend(column, values, bends="additive" in kinds) if {"linear", "additive"} & {*kinds} else []
             )
-            factors += _harmonics(column, values, dates[column]) if "seasons" in kinds else []
+            factors += harmonics(column, values, dates[column]) if "seasons" in kinds else []
         elif is_two_valued(values):
             factors += [indicator(column, values)] if {"linear", "additive"} & {*kinds} else []
         else:
@@ -126,13 +126,13 @@ def _trend(column: int, ascending: Floats, *, bends: bool) -> list[Factor]:
     return [trend, *(trend._replace(location=knot, low=knot) for knot in knots), *shifts]
 
 
-def _harmonics(column: int, ascending: Floats, days: float) -> list[Factor]:
+def harmonics(column: int, ascending: Floats, days: float, cycles: Collection[str] = PERIODS) -> list[Factor]:
     """Return a sine and a cosine for each harmonic that the dates are dense enough, and go on long enough, to show."""
     spacing, span = days * float(np.median(np.diff(np.unique(ascending)))), days * float(np.ptp(ascending))
     periods = [
         PERIODS[name] / order
-        for name, count in _HARMONICS.items()
-        for order in range(1, count + 1)
+        for name in cycles
+        for order in range(1, _HARMONICS[name] + 1)
         # Months are uneven, so the sixth harmonic of monthly rows is a little short of two spacings.
         if span >= 1.5 * PERIODS[name] and PERIODS[name] / order >= 1.9 * spacing
     ]

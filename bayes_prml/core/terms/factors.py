@@ -1,16 +1,26 @@
 """Terms: functions of one input, or products of two such, which a reader can name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.workers import Workers
 
-# The shapes that a factor gives to u: the constant 1, u itself, the logistic step (1 + tanh u) / 2, sin u, and ln u.
-ONE, LINE, STEP, WAVE, LOG = range(5)
+# The shapes that a factor gives to u: the constant 1, u itself, the logistic step (1 + tanh u) / 2, sin u, ln u,
+# 1 where u is 0, 1 where u is NaN, and √u. Only the first and the last but one are not NaN in a gap.
+ONE, LINE, STEP, WAVE, LOG, LEVEL, GAP, ROOT = range(8)
+_SHAPES: dict[int, Callable[[Floats], Any]] = {
+    ONE: np.ones_like,
+    STEP: lambda u: (1 + np.tanh(u)) / 2,
+    WAVE: np.sin,
+    LOG: np.log,
+    LEVEL: lambda u: 1 - np.abs(np.sign(u)),
+    GAP: np.isnan,
+    ROOT: np.sqrt,
+}
 
 
 class Factor(NamedTuple):
@@ -51,9 +61,8 @@ class Factors:
         u = np.clip(X.T[self.columns], self.lows[:, None], self.highs[:, None], order="C")
         u -= self.locations[:, None]
         u /= self.scales[:, None]
-        steps, waves, logs = self.shapes == STEP, self.shapes == WAVE, self.shapes == LOG
-        u[logs] = np.log(u[logs])
-        u[steps], u[waves], u[self.shapes == ONE] = (1 + np.tanh(u[steps])) / 2, np.sin(u[waves]), 1.0
+        for shape in {*self.shapes.tolist()} - {LINE}:
+            u[self.shapes == shape] = _SHAPES[shape](u[self.shapes == shape])
         return np.asarray(u)
 
     def _arrays(self) -> list[Floats]:

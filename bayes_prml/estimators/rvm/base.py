@@ -1,6 +1,6 @@
 """What `RVR` and `RVC` share: their terms are kernels on the training rows, and the effects of single inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any, cast
 
@@ -18,10 +18,13 @@ from bayes_prml.core.sparse.spec import Spec
 from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.terms.effects import KINDS
 from bayes_prml.core.terms.functions import KernelFunctions
+from bayes_prml.core.tied.spec import TiedSpec
+from bayes_prml.core.tied.surface import PROFILES
 from bayes_prml.estimators.base import view
 from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator, by_output
 from bayes_prml.estimators.rvm.term_table import InputName, term_table
+from bayes_prml.estimators.rvm.tied import check_precisions, tied_spec
 from bayes_prml.selection.splitters import Validation
 from bayes_prml.selection.widths import LearnedWidth
 
@@ -31,6 +34,8 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     n_jobs: int | None
     cv: Any
     terms: Any
+    precisions: str
+    categories: Any
     dates: Mapping[int, float] | None
     _GAMMA_RULES = ("scale", "auto", "learn", "learn_per_input")
 
@@ -50,7 +55,7 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
 
     @property
     def terms_(self) -> pd.DataFrame:
-        """The kept terms by name, with each one's kind, coefficient and posterior deviation."""
+        """The kept terms by name, with each one's kind and what was learned of it."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
         dates = read_dates(self.dates, self.n_features_in_)
@@ -68,11 +73,23 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     def _learns_width(self) -> bool:
         return isinstance(self.gamma, str) and self.gamma in ("learn", "learn_per_input")
 
+    @property
+    def _tied(self) -> bool:
+        return isinstance(self.precisions, str) and self.precisions == "tied"
+
+    @property
+    def _kernel_names(self) -> Collection[str]:
+        return PROFILES if self._tied else super()._kernel_names
+
+    def _takes_gaps(self) -> bool:
+        return self._tied
+
     def _kernel_functions(self) -> KernelFunctions:
         return cast(KernelFunctions, self.record_.functions[0])
 
     def _needs_dense(self) -> str | None:
         arguments = {
+            "precisions='tied'": self._tied,
             "solver='staged'": self.solver == "staged",
             "gamma='learn_per_input'": isinstance(self.gamma, str) and self.gamma == "learn_per_input",
             "terms": bool(np.size(self.terms)),
@@ -83,9 +100,13 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
 
     def _pose(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, min_alpha: float = 0.0, **per_row: Any
-    ) -> tuple[Spec, Data | LargeTable]:
+    ) -> tuple[Spec | TiedSpec, Data | LargeTable]:
         """Check the arguments and the rows. The caller completes the spec with its response."""
+        check_precisions(self)
         prior, solver, kinds = self._prior(min_alpha), self._solver(self.solver), self._checked_kinds()
+        if self._tied:
+            data = self._rows(X, y, sample_weight, groups=groups, **per_row)
+            return tied_spec(self, data, kinds, read_dates(self.dates, self.n_features_in_)), data
         data = self._rows(X, y, sample_weight, groups=groups if self._learns_width else None, **per_row)
         held = data if isinstance(data, Data) else data.sample
         kernels = Kernels(self.kernel, self._width(held), self.degree, self.coef0)
@@ -96,6 +117,8 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
 
     def _checked_kinds(self) -> tuple[str, ...]:
         kinds = read_kinds(self.terms)
+        if self._tied:
+            return kinds
         if self._precomputed and self.solver == "staged":
             raise ValueError("solver='staged' needs the inputs, which kernel='precomputed' does not give.")
         if self._precomputed and kinds:
@@ -109,14 +132,14 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
         return kinds
 
     def _rows(self, X: Any, y: Any, sample_weight: Any, **per_row: Any) -> Data | LargeTable:
-        """The staged solver leaves Dask's arrays where they are."""
-        if not (self.solver == "staged" and hasattr(X, "__dask_graph__")):
+        """The staged solver and tied precisions leave Dask's arrays where they are."""
+        if not ((self.solver == "staged" or self._tied) and hasattr(X, "__dask_graph__")):
             return self._data(X, y, sample_weight, **per_row)
         from bayes_prml.estimators.rvm.dask_rows import large_table
 
         if not (self.cv is None or isinstance(self.cv, Integral)):
             raise ValueError("With Dask arrays, cv must be None or a number of folds.")
-        table = large_table(X, y, sample_weight, per_row, classes=is_classifier(self))
+        table = large_table(X, y, sample_weight, per_row, classes=is_classifier(self), gaps=self._tied)
         self._data(table.sample.X, table.sample.y, table.sample.weights)
         return table
 

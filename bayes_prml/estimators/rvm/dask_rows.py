@@ -21,7 +21,9 @@ from bayes_prml.resources import working
 _MERGED_AT_ONCE = 4
 
 
-def large_table(X: Any, y: Any, sample_weight: Any, per_row: dict[str, Any], *, classes: bool) -> LargeTable:
+def large_table(
+    X: Any, y: Any, sample_weight: Any, per_row: dict[str, Any], *, classes: bool, gaps: bool = False
+) -> LargeTable:
     """Return the rows, checked chunk by chunk, with their sample. `per_row` holds the other fields of `Data`."""
     if not hasattr(X, "rechunk"):
         raise ValueError("Of Dask's collections only arrays can be fitted. Pass X.to_dask_array().")
@@ -29,7 +31,7 @@ def large_table(X: Any, y: Any, sample_weight: Any, per_row: dict[str, Any], *, 
     if "y_std" in given and not da.asarray(given["y_std"]).any():
         del given["y_std"]
     columns = {"y": y, "sample_weight": 1.0 if sample_weight is None else sample_weight, **given}
-    table = LargeTable.of(DaskRows(X, columns, classes=classes), classes=classes)
+    table = LargeTable.of(DaskRows(X, columns, classes=classes, gaps=gaps), classes=classes)
     if not table.n_rows:
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
     return table
@@ -38,7 +40,7 @@ def large_table(X: Any, y: Any, sample_weight: Any, per_row: dict[str, Any], *, 
 class DaskRows:
     """Each chunk is summed where it is held, and only the sums travel. Dask recomputes what a lost worker held."""
 
-    def __init__(self, X: Any, columns: dict[str, Any], *, classes: bool) -> None:
+    def __init__(self, X: Any, columns: dict[str, Any], *, classes: bool, gaps: bool = False) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must have two dimensions, rows and inputs, but it has {X.ndim}.")
         X = _with_known_chunks(X)
@@ -51,7 +53,7 @@ class DaskRows:
             *(_column(name, values, sizes).to_delayed() for name, values in columns.items()),
         ]
         self._chunks = [
-            dask.delayed(_checked)(start, *own, names=[*columns][2:], classes=classes)
+            dask.delayed(_checked)(start, *own, names=[*columns][2:], classes=classes, gaps=gaps)
             for start, *own in zip(edges[:-1].tolist(), *pieces, strict=True)
         ]
         # A cluster keeps the rows between passes. Without one they are read afresh, since they may not fit in memory.
@@ -85,8 +87,12 @@ def _column(name: str, values: Any, sizes: tuple[int, ...]) -> Any:
     return column.rechunk((sizes,))
 
 
-def _checked(start: int, X: Any, y: Any, weights: Any, *more: Any, names: list[str], classes: bool) -> Data:
-    X = check_array(X, dtype=np.float64, order="C", input_name="X")
+def _checked(
+    start: int, X: Any, y: Any, weights: Any, *more: Any, names: list[str], classes: bool, gaps: bool
+) -> Data:
+    X = check_array(
+        X, dtype=np.float64, order="C", input_name="X", ensure_all_finite="allow-nan" if gaps else True
+    )
     y = check_array(y, dtype=None if classes else np.float64, ensure_2d=False, input_name="y")
     if classes:
         require_labels(y)

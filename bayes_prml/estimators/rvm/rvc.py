@@ -31,6 +31,8 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
     min_alpha : float
         The least precision of any weight but the bias. It keeps a function that parts a few rows from the rest
         from predicting them with near certainty.
+    precisions, categories, max_functions
+        As for `RVR`. The classes share each term's precision.
 
     Attributes
     ----------
@@ -66,6 +68,9 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         terms: Sequence[str] = (),
         dates: Mapping[int, float] | None = None,
         min_alpha: float = 0.0,
+        precisions: str = "each",
+        categories: Sequence[int] | None = None,
+        max_functions: int | None = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -84,6 +89,9 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         self.terms = terms
         self.dates = dates
         self.min_alpha = min_alpha
+        self.precisions = precisions
+        self.categories = categories
+        self.max_functions = max_functions
 
     def fit(
         self,
@@ -93,7 +101,7 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         *,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Fit to X (n_rows, n_inputs) and labels y (n_rows,). Sample weights are frequencies; `groups` go to `cv`."""
+        """Fit to X (n_rows, n_inputs) and labels y (n_rows,). The other arguments are those of `RVR.fit`."""
         require_choice("multi_class", self.multi_class, ("softmax", "ovr"))
         require_number("min_alpha", self.min_alpha, at_least=0)
         self._fit_classes(*self._pose(X, y, sample_weight, groups, self.min_alpha), self.multi_class)

@@ -79,6 +79,14 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Multiplies every predictive deviation, on the scale of the transform. For counts, only the log rate's.
     nonnegative : bool
         Predict max(t, 0) in place of t, under Gaussian noise without a transform.
+    precisions : "each" or "tied"
+        "each" is the book's model. "tied" gives each term one precision: an input's line, its curve, the levels of a
+        category, and a joint surface whose `kernel` is "rbf", "matern" or None. X may then have gaps, `terms` left
+        empty offers every kind, and the deviations are scaled to suit the rows that `cv` holds out.
+    categories : sequence of int or None
+        With tied precisions, the positions of the inputs whose values are labels. Each label gets a random intercept.
+    max_functions : int or None
+        With tied precisions, end by fitting a sparse model of at most this many functions to the full one's outputs.
 
     Attributes
     ----------
@@ -122,7 +130,6 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     dispersion_ = view(lambda record: record.parameters.get("dispersion"))
     copies_ = view(lambda record: record.diagnostics.copies)
 
-    tuned = False  # whether a search chose the arguments on held-out rows, as it does a learned width
     _REMEDY_FOR_MEMORISING = (
         "The kernel is too narrow for so few rows: use gamma='learn_per_input', or SparseBayesRegressor to find the "
         "columns that matter."
@@ -153,6 +160,9 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         dates: Mapping[int, float] | None = None,
         error_scale: float = 1.0,
         nonnegative: bool = False,
+        precisions: str = "each",
+        categories: Sequence[int] | None = None,
+        max_functions: int | None = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -176,6 +186,9 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         self.dates = dates
         self.error_scale = error_scale
         self.nonnegative = nonnegative
+        self.precisions = precisions
+        self.categories = categories
+        self.max_functions = max_functions
 
     @property
     def transform(self) -> str | None:
@@ -214,10 +227,10 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     ) -> Self:
         """Fit to X (n_rows, n_inputs) and y (n_rows,).
 
-        Sample weights are frequencies, and `groups` go to `cv`. `y_std` is each row's known measurement error, in y's
-        units, whose variance is added to that of the learned noise.
+        Sample weights are frequencies. `groups` go to `cv`, and with tied precisions each gets a random intercept.
+        `y_std` is each row's known measurement error, in y's units, whose variance is added to that of the noise.
         """
-        chosen = self.tuned or self._learns_width
+        chosen = self._tied or self._learns_width
         require_amount_options(self.likelihood, self.noise, self._transform)
         response = self._response(
             likelihood=self.likelihood,
@@ -250,7 +263,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
             book = copy(self)
             book.record_ = replace(self.record_, coverage=None)
             return book.predict(X, return_std, return_cov=return_cov, variance=variance)
-        if (return_std or return_cov) and variance == "augmented" and not augmented:
+        if (return_std or return_cov) and variance == "augmented" and not (augmented or self._tied):
             raise ValueError(
                 "The augmented variance needs a model that was fitted with variance='augmented'."
             )

@@ -19,6 +19,8 @@ from bayes_prml.core.sparse.fit import fit
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.spec import Prior, Spec
 from bayes_prml.core.sparse.staged.sample import LargeTable
+from bayes_prml.core.tied.fit import fit_tied
+from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.estimators.base import Estimator, view
 from bayes_prml.estimators.predictive import PredictiveMixin
 from bayes_prml.estimators.validation import ClassWeight, encode_classes, warn_unless_frequencies
@@ -64,9 +66,11 @@ class SparseEstimator(Estimator):
             require_number("max_iter", self.max_iter, at_least=1, whole=True)
         return Solver(name, self.tol, self.max_iter)
 
-    def _fit(self, spec: Spec, data: Data | LargeTable) -> None:
+    def _fit(self, spec: Spec | TiedSpec, data: Data | LargeTable) -> None:
         with working(self.memory_mb) as workers:
-            self.record_ = fit(spec, data, workers)
+            self.record_ = (
+                fit_tied(spec, data, workers) if isinstance(spec, TiedSpec) else fit(spec, data, workers)
+            )
         if self.record_.diagnostics.copies == 1:
             warn_unless_frequencies((data if isinstance(data, Data) else data.sample).weights)
         if not self.converged_:
@@ -101,7 +105,9 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
         with working(self.memory_mb) as workers:
             return self.record_.predictive(inputs, workers)
 
-    def _fit_classes(self, spec: Spec, data: Data | LargeTable, multi_class: str = "softmax") -> None:
+    def _fit_classes(
+        self, spec: Spec | TiedSpec, data: Data | LargeTable, multi_class: str = "softmax"
+    ) -> None:
         """Complete the spec with the classes, and fit it. A large table's sample has every class."""
         if isinstance(data, Data):
             labels, weights = data.y, data.weights
@@ -110,7 +116,10 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
             weights = np.ones(len(labels)) if self.class_weight is None else data.class_totals(labels)
         classes, _, factors = encode_classes(labels, weights, self.class_weight)
         response = Response(
-            "bernoulli" if len(classes) == 2 else multi_class, classes=classes, class_weight=factors
+            "bernoulli" if len(classes) == 2 else multi_class,
+            classes=classes,
+            class_weight=factors,
+            count_copies_once=isinstance(spec, TiedSpec),
         )
         self._fit(replace(spec, response=response), data)
         self.classes_, self.class_weight_ = classes, factors

@@ -9,8 +9,18 @@ import pandas as pd
 
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.terms.effects import PERIODS
-from bayes_prml.core.terms.factors import LINE, LOG, ONE, STEP, WAVE, Factor, TermFunctions
+from bayes_prml.core.terms.factors import LEVEL, LINE, LOG, ONE, STEP, WAVE, Factor, TermFunctions
+from bayes_prml.core.tied.derived import Levels, Warp
+from bayes_prml.core.tied.functions import TiedFunctions, TiedTerm
 
+_PHRASES = {
+    "smooth": "smooth curve in {}",
+    "rough": "steps in {}",
+    "levels": "levels of {}",
+    "subjects": "subjects, told apart by {}",
+    "groups": "groups",
+    "joint": "surface in {}",
+}
 _CYCLES = {"day": "daily", "week": "weekly", "year": "yearly"}
 
 
@@ -24,6 +34,7 @@ class InputName:
     days_per_unit: float | None = None  # of an input that is a date
     on_calendar: bool = False  # whether its column counts the days from 1970
     opposite: str | None = None  # for the level of a category, the name of the rows that lack it
+    labels: tuple[str, ...] = ()  # of an input that holds the numbers of categories
 
     def at(self, value: float, scale: float) -> str:
         """Write a value of the input as its column would, to about a thousandth of `scale`."""
@@ -35,6 +46,8 @@ class InputName:
 
 def term_table(model: SparseModel, inputs: Sequence[InputName], classes: Any = None) -> pd.DataFrame:
     """Return a row for each kept term and output, the clearest first."""
+    if isinstance(model.functions[-1], TiedFunctions):
+        return _of_tied_terms(model, model.functions[-1], inputs, classes)
     terms = [term for part in model.functions if isinstance(part, TermFunctions) for term in part.listed()]
     first, deviations = model.weights.shape[1] - len(terms), model.deviations * model.error_scale
     rows = []
@@ -62,6 +75,72 @@ def term_table(model: SparseModel, inputs: Sequence[InputName], classes: Any = N
     if classes is None:
         return table.drop(columns="class")
     return table.assign(**{"class": classes[-len(model.weights) :][table["class"].to_numpy(int)]})
+
+
+def _of_tied_terms(
+    model: SparseModel, functions: TiedFunctions, inputs: Sequence[InputName], classes: Any
+) -> pd.DataFrame:
+    """Return a row for each term, the largest first. Only a term of one weight has a coefficient."""
+    rows, deviations, scale = [], model.deviations, model.error_scale
+    weights, spreads = (
+        (model.weights, deviations * scale)
+        if classes is None
+        else (model.weights / scale, deviations / scale)
+    )
+    determined = (1 - model.alpha[:, 1:] * deviations**2).sum(axis=0)
+    for term, span in zip(functions.terms, functions.slices, strict=True):
+        name, unit = tied_name(functions, term, span, inputs)
+        single = unit is not None and len(weights) == 1
+        coefficient = [
+            each[0, span.start] * functions.gains[span.start] * unit if single else np.nan
+            for each in (weights, spreads)
+        ]
+        rows.append(
+            (name, term.kind, term.size, determined[span].sum(), model.alpha[0, 1 + span.start], *coefficient)
+        )
+    table = pd.DataFrame(rows, columns=["term", "kind", "size", "freedom", "alpha", "coef", "std"])
+    table = table.sort_values("size", ascending=False, kind="stable", ignore_index=True)
+    return table if classes is None else table.assign(**{"class": classes[-1] if len(weights) == 1 else None})
+
+
+def tied_name(
+    functions: TiedFunctions, term: TiedTerm, span: slice, inputs: Sequence[InputName]
+) -> tuple[str, float | None]:
+    """Return a term's name and, if it has one function, what that rises by for one unit of what is so named."""
+    own = [inputs[column] for column in sorted(term.inputs)]
+    if term.kind in _PHRASES:
+        return _PHRASES[term.kind].format(
+            ", ".join(each.name for each in own[:4]) + ", …" * (len(own) > 4)
+        ), None
+    ((first, second),), input = functions.effects[np.array([span.start])].listed(), own[0]
+    match term.kind:
+        case "product":
+            sides = zip((first, second), term.inputs, strict=True)
+            return " × ".join(
+                sorted(_condition(functions, factor, inputs[column]) for factor, column in sides)
+            ), 1.0
+        case "season":
+            return _wave(first, input).split(",")[0], None
+        case "gaps":
+            return f"{input.name}=(missing)", 1.0
+        case "logarithm":
+            return f"ln({input.name} − {input.at(first.location, first.scale)})".replace("− -", "+ ").replace(
+                " − 0)", ")"
+            ), 1.0
+    if input.days_per_unit:
+        return f"years of {input.name}", PERIODS["year"] / input.days_per_unit / first.scale
+    if isinstance(warp := functions.derived.part(first.column), Warp):  # Its middle stretch is straight.
+        return input.name, float((np.diff(warp.heights) / np.diff(warp.knots))[len(warp.knots) // 2 - 1])
+    return input.name, 1 / first.scale
+
+
+def _condition(functions: TiedFunctions, factor: Factor, input: InputName) -> str:
+    """Name a level, or a ramp by its middle."""
+    if isinstance(levels := functions.derived.part(factor.column), Levels):
+        label = float(levels.labels[int(factor.location if factor.shape == LEVEL else factor.scale > 0)])
+        return f"({input.name}={input.labels[int(label)] if input.labels else f'{label:g}'})"
+    middle = input.at(factor.location + factor.scale / 2, 10 * factor.scale)
+    return f"({input.name} {'>' if factor.scale > 0 else '<'} {middle})"
 
 
 def _named(factor: Factor, input: InputName, *, alone: bool) -> tuple[str, str, float]:

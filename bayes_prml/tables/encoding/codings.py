@@ -1,6 +1,10 @@
-"""How one column becomes inputs: numbers and dates are scaled, and categories get indicators."""
+"""How one column becomes inputs.
 
-from dataclasses import dataclass
+For most estimators numbers and dates are scaled, and categories get indicators. Tied precisions take each column as one
+input, with its gaps.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +12,7 @@ import pandas as pd
 
 from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.outliers import wild
+from bayes_prml.core.tied.unseen import leaves_out_weekdays
 
 _EPOCH = np.datetime64("1970-01-01", "us")
 _DAY = np.timedelta64(1, "D")
@@ -28,14 +33,12 @@ class Scaling:
     marks_gaps: bool = False
 
     @classmethod
-    def of(cls, values: pd.Series, *, mark_gaps: bool = False, standardise: bool = True) -> Self:
+    def of(cls, values: pd.Series, *, mark_gaps: bool = False) -> Self:
         """Measure a training column."""
         numbers = as_numbers(values)
         known = numbers[~np.isnan(numbers)] if values.count() else np.zeros(1)
         fill, low, high = float(np.median(known)), float(known.min()), float(known.max())
         marks = mark_gaps and bool(values.isna().any())
-        if not standardise:
-            return cls(fill, 0.0, 1.0, low, high, marks)
         if low == high:
             return cls(fill, fill, 1.0, low, high, marks)
         # One stray −999 would squeeze all the other values together.
@@ -90,6 +93,42 @@ class Indicators:
         # A gap has the code -1, and so picks the last of these.
         lookup = np.array([position.get(level, -1) for level in [*values.cat.categories, None]])
         return np.asarray(rows[lookup[values.cat.codes.to_numpy()]])
+
+
+@dataclass(frozen=True)
+class Unscaled(Scaling):
+    """The numbers or the days as they are, and NaN in a gap. The scale only says what is far."""
+
+    weekdays: tuple[int, ...] = ()  # counted from a Thursday, if daily rows kept to some days of the week
+
+    @classmethod
+    def of(cls, values: pd.Series, *, mark_gaps: bool = False) -> Self:
+        found = super().of(values)
+        days = np.unique(np.floor(as_numbers(values.dropna()))) if values.dtype.kind == "M" else np.empty(0)
+        weekdays = tuple(np.unique(days % 7).astype(int).tolist())
+        return replace(found, weekdays=weekdays) if leaves_out_weekdays(days, len(weekdays)) else found
+
+    def encode(self, values: pd.Series) -> Floats:
+        return as_numbers(values)[:, None]
+
+    def new_weekdays(self, values: pd.Series) -> Mask:
+        """Mark the dates on a day of the week that the training rows left out."""
+        return ~np.isin(np.floor(as_numbers(values)) % 7, self.weekdays) & np.asarray(
+            values.notna(), dtype=bool
+        )
+
+
+@dataclass(frozen=True)
+class Codes(Indicators):
+    """One input: the position among the `levels`, −1 for a new category, and NaN for a gap if training had none."""
+
+    def names(self, column: str) -> list[str]:
+        return [column]
+
+    def encode(self, values: pd.Series) -> Floats:
+        position = {level: float(row) for row, level in enumerate(self.levels)}
+        lookup = [*(position.get(level, -1.0) for level in values.cat.categories), position.get(None, np.nan)]
+        return np.array(lookup)[values.cat.codes.to_numpy(), None]
 
 
 def as_numbers(values: pd.Series) -> Floats:

@@ -14,7 +14,7 @@ from bayes_prml import limits
 from bayes_prml.core.arrays import Floats
 from bayes_prml.errors import counted, quoted
 from bayes_prml.estimators.rvm.term_table import InputName
-from bayes_prml.tables.encoding.codings import Indicators, Scaling, as_numbers
+from bayes_prml.tables.encoding.codings import Codes, Indicators, Scaling, Unscaled, as_numbers
 from bayes_prml.tables.files.frames import as_table
 from bayes_prml.tables.parsing.columns import Column, Inputs, infer_inputs, read_inputs
 from bayes_prml.tables.parsing.notices import Tally, sentences
@@ -30,8 +30,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         The inputs and what each holds. By default `fit` works that out.
     mark_gaps : bool
         Give each column of numbers or dates that has gaps a second input, which says where they were.
-    standardise : bool
-        False leaves numbers in their own units.
+    as_codes : bool
+        Make one input of each column, as tied precisions take them: numbers and days as they are, the number of each
+        category, and NaN for a gap.
 
     Attributes
     ----------
@@ -47,11 +48,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     findings_: tuple[str, ...] = ()
 
     def __init__(
-        self, *, columns: tuple[Column, ...] | None = None, mark_gaps: bool = False, standardise: bool = True
+        self, *, columns: tuple[Column, ...] | None = None, mark_gaps: bool = False, as_codes: bool = False
     ) -> None:
         self.columns = columns
         self.mark_gaps = mark_gaps
-        self.standardise = standardise
+        self.as_codes = as_codes
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the fills, scales, ranges and categories of a DataFrame, or of the `Inputs` parsed from one."""
@@ -61,10 +62,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             table = as_table(X)
             inputs = infer_inputs(table) if self.columns is None else read_inputs(table, self.columns)
         self.columns_ = inputs.columns
+        of_numbers, of_labels = (Unscaled, Codes) if self.as_codes else (Scaling, Indicators)
         self.codings_ = tuple(
-            Indicators.of(inputs.frame[column.name])
+            of_labels.of(inputs.frame[column.name])
             if column.kind == "category"
-            else Scaling.of(inputs.frame[column.name], mark_gaps=self.mark_gaps, standardise=self.standardise)
+            else of_numbers.of(inputs.frame[column.name], mark_gaps=self.mark_gaps)
             for column in self.columns_
         )
         self.check_size(len(inputs), inputs.source)
@@ -75,11 +77,17 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     def parse(self, X: Any) -> Inputs:
         """Read the columns of a DataFrame as they were read in training, unless that has been done."""
         check_is_fitted(self)
-        return X if isinstance(X, Inputs) else read_inputs(as_table(X), self.columns_)
+        return X if isinstance(X, Inputs) else self._read(as_table(X))
+
+    def _read(self, table: Table) -> Inputs:
+        inputs = read_inputs(table, self.columns_)
+        return replace(
+            inputs, notices=(*inputs.notices, *self._describe_new_weekdays(inputs.frame, table.name))
+        )
 
     def read(self, table: Table) -> Inputs:
         """Parse a file's table, with tallies of its gaps and far rows besides those of new categories."""
-        inputs = read_inputs(table, self.columns_)
+        inputs = self._read(table)
         self.check_size(len(inputs), table.name)
         tallies = (*self.describe_gaps(inputs.frame), *self._describe_far_rows(inputs.frame, table.name))
         return replace(inputs, notices=(*inputs.notices, *tallies))
@@ -106,12 +114,22 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         return {k: each.days_per_unit for k, each in enumerate(self.input_names) if each.days_per_unit}
 
     @property
+    def categories(self) -> tuple[int, ...]:
+        """The position of each input that holds the numbers of categories, as `RVR` takes them."""
+        return tuple(k for k, coding in enumerate(self.codings_) if isinstance(coding, Codes))
+
+    @property
     def input_names(self) -> list[InputName]:
         """How each encoded input is named, and how its values go back to the column's own."""
         found = []
         for column, coding in self._pairs():
             names, dated = coding.names(column.name), column.kind == "date"
-            if isinstance(coding, Scaling):
+            if isinstance(coding, Codes):
+                labels = tuple("(missing)" if level is None else level for level in coding.levels)
+                found += [InputName(names.pop(), labels=labels)]
+            elif isinstance(coding, Unscaled):
+                found += [InputName(names.pop(), days_per_unit=1.0 if dated else None, on_calendar=dated)]
+            elif isinstance(coding, Scaling):
                 found += [
                     InputName(names.pop(0), coding.mean, coding.scale, coding.scale if dated else None, dated)
                 ]
@@ -122,9 +140,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
 
     def check_size(self, n_rows: int, source: str) -> None:
         """Refuse a table whose encoded matrix would be past the limits."""
-        n_inputs = sum(self.widths)
-        limits.INPUTS.enforce(n_inputs, source)
-        limits.ENCODED_CELLS.enforce(n_rows * n_inputs, source)
+        levels = sum(len(coding.levels) - 1 for coding in self.codings_ if isinstance(coding, Codes))
+        limits.INPUTS.enforce(sum(self.widths) + levels, source)
+        limits.ENCODED_CELLS.enforce(n_rows * sum(self.widths), source)
 
     def ranges(self, frame: pd.DataFrame) -> dict[str, tuple[float, float]]:
         """Return the least and the greatest value of each column of numbers or dates in a typed `frame`."""
@@ -157,6 +175,12 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
                 rows = frame.index[coding.far(frame[column.name])]
                 yield Tally.of(("far", column.name), rows, partial(_far_in_words, source, column, coding))
 
+    def _describe_new_weekdays(self, frame: pd.DataFrame, source: str) -> Iterator[Tally]:
+        for column, coding in self._pairs():
+            if isinstance(coding, Unscaled) and coding.weekdays:
+                rows = frame.index[coding.new_weekdays(frame[column.name])]
+                yield Tally.of(("weekday", column.name), rows, partial(_weekdays_in_words, source, column))
+
     def _describe_categories(self) -> Iterator[str]:
         for column in self.columns_:
             if (count := len(column.categories)) > 1:
@@ -167,11 +191,20 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
 
 
 def _gaps_in_words(column: Column, coding: Scaling | Indicators, gaps: Tally) -> str:
+    if isinstance(coding, Unscaled):
+        return f"Kept {counted(gaps.count, 'gap')} in {quoted(column.name)}; the model allows for what they hide."
     if isinstance(coding, Scaling):
         filling = f"the training median, {_shown(coding.fill, column)}"
     else:
         filling = "a category of their own" if None in coding.levels else "the average category"
     return f"Filled {counted(gaps.count, 'gap')} in {quoted(column.name)} with {filling}."
+
+
+def _weekdays_in_words(source: str, column: Column, new: Tally) -> str:
+    return (
+        f"{source}, column {quoted(column.name)}, {new.in_rows}: the training rows had no such day of the week, so the "
+        "model knows little of it."
+    )
 
 
 def _far_in_words(source: str, column: Column, coding: Scaling, far: Tally) -> str:

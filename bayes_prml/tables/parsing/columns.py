@@ -17,6 +17,7 @@ from bayes_prml.tables.parsing.dates import looks_like_dates, read_dates
 from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.notices import Change, Notice, Tally
 from bayes_prml.tables.parsing.numbers import CLOCK, looks_numeric, read_numbers
+from bayes_prml.tables.parsing.subjects import numbers_subjects
 from bayes_prml.tables.parsing.suspects import far_values, gap_words
 from bayes_prml.tables.parsing.table import Table
 
@@ -118,6 +119,12 @@ def infer_inputs(table: Table, *, keep: Collection[str] = (), categorical: Colle
             continue
         else:
             column, read = infer_column(cells, table.style, remarks)
+            if not wanted and column.kind == "number" and numbers_subjects(name, pd.Series(read)):
+                column, read = as_category(name, read_labels(cells))
+                remarks, wanted = (
+                    [Change(f"Read {quoted(name)} as labels, since it seems to number subjects.")],
+                    True,
+                )
         if reason := _useless_by_values(column, pd.Series(read), wanted):
             notices.append(Change(f"Left out {quoted(name)}: {reason}."))
             continue

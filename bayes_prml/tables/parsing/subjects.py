@@ -1,10 +1,11 @@
-"""Finds a column that seems to say which subject each row belongs to, so that `--group` can be suggested."""
+"""Finds a column that seems to say which subject each row belongs to."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
+from bayes_prml import limits
 from bayes_prml.core.arrays import Ints
 from bayes_prml.tables.parsing.cells import Cells
 from bayes_prml.tables.parsing.dates import looks_like_dates
@@ -23,6 +24,17 @@ _FEWEST_SUBJECTS = 10
 _LARGEST_SHARE = 0.25
 # So many repeats cannot all agree in another column by chance.
 _FEWEST_REPEATS, _MOST_REPEATS = 30, 500
+
+
+def numbers_subjects(name: str, values: pd.Series) -> bool:
+    """Say whether a column of numbers is named as an identifier, and repeats as the numbers of subjects do."""
+    known = values.dropna()
+    count = known.nunique()
+    return bool(
+        _SUBJECT.fullmatch(name)
+        and 3 <= count <= min(0.7 * len(known), limits.CATEGORIES.most)
+        and (known % 1 == 0).all()
+    )
 
 
 def repeated_identifier(table: Table, besides: str) -> tuple[str, int] | None:

@@ -1,0 +1,124 @@
+"""Scales the error bars, or the log odds, so that they suit rows that were held out."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import stats
+from scipy.optimize import minimize_scalar
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.data import Data
+from bayes_prml.core.families.bernoulli import moderated_logit
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.families.student import Student
+from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse.spec import Bands
+from bayes_prml.core.tied.climb import Climb
+from bayes_prml.core.tied.held_out import in_folds, left_out
+from bayes_prml.core.tied.noise import VaryingNoise
+from bayes_prml.core.tied.spec import TiedSpec
+from bayes_prml.core.tied.table import FOLDS, Table
+from bayes_prml.core.tied.widths import Widths
+from bayes_prml.core.workers import Workers
+
+Refit = Callable[[TiedSpec, Data], SparseModel]
+
+_LEVEL = 0.95
+# The 95% point of a few dozen errors is rough, so their root mean square counts for as much as this many rows.
+_ROWS_FOR_THE_MEAN = 50
+_DEVIATION_OF_SHARPNESS = 0.15  # of the logarithm of what the log odds are divided by
+# With fewer rows for each input, the choice among the terms has learned too much from each row for any closed form.
+_ROWS_FOR_AN_INPUT, _FEWEST_ROWS_TO_REFIT = 4, 15
+
+
+def error_scale(
+    spec: TiedSpec,
+    table: Table,
+    sample: Observations,
+    climb: Climb,
+    widths: Widths | None,
+    noise: VaryingNoise | None,
+    refit: Refit,
+) -> float:
+    """Return the factor on an amount's deviations, or what log odds are divided by. Counts have no noise to scale."""
+    problem = climb.problems[0]
+    if not (spec.calibrated and (sample.n_classes or isinstance(problem, Student))):
+        return 1.0
+    by_subject = sample.given.groups is not None or table.too_many_subjects
+    if isinstance(problem, Student) and _FEWEST_ROWS_TO_REFIT <= len(table.Z) < _ROWS_FOR_AN_INPUT * len(
+        table.columns
+    ):
+        folds = table.folds(replace(spec, folds=FOLDS) if spec.folds is None else spec, by_subject=by_subject)
+        if folds := [fold for fold in folds if len(fold[0]) > 1]:
+            return _of_errors(*_errors_of_refits(spec, table, sample, folds, refit), problem.own.freedom)
+    folds = table.folds(spec, by_subject=by_subject)
+    held_out = in_folds(climb, folds) if folds else left_out(climb, widths)
+    if not isinstance(problem, Student):
+        logits = moderated_logit(held_out.means, held_out.variances)
+        return _of_log_odds(logits, sample.class_counts()[:, held_out.rows])
+    place = np.full(len(table.Z), -1)
+    place[held_out.rows] = np.arange(len(held_out.rows))
+    seen = np.flatnonzero(place[sample.row] >= 0)
+    rows, own = sample.row[seen], problem.own
+    variances = held_out.variances[0, place[rows]] + own.variances[seen] * (
+        1.0 if noise is None else noise.ratios[rows]
+    )
+    errors = (own.observed.y[seen] - held_out.means[0, place[rows]]) / np.sqrt(variances)
+    return _of_errors(errors, sample.weights[seen], own.freedom)
+
+
+def _errors_of_refits(
+    spec: TiedSpec, table: Table, sample: Observations, folds: list[tuple[Ints, Ints]], refit: Refit
+) -> tuple[Floats, Floats]:
+    """Do the whole fit again on each fold. Return the errors over their stated scales, and their weights."""
+    plain = replace(
+        spec, folds=None, calibrated=False, bands=Bands(), max_functions=None, tol=max(spec.tol, 0.1)
+    )
+    data, errors, weights = replace(table.observed[table.sampled].as_data(), X=table.X[sample.row]), [], []
+    for train, test in folds:
+        model, new = refit(plain, data[np.isin(sample.row, train)]), np.isin(sample.row, test)
+        y_std = None if sample.known is None else np.sqrt(sample.known[new])
+        stated = replace(model, transform=None).predictive(data.X[new], Workers(), y_std=y_std)
+        errors.append((sample.y[new] - stated.loc) / stated.scale)
+        weights.append(sample.weights[new])
+    return np.concatenate(errors), np.concatenate(weights)
+
+
+def _of_errors(errors: Floats, weights: Floats, freedom: float) -> float:
+    """Return the factor under which 95% of new targets would lie in their intervals."""
+    count, point = float(weights.sum()), (1 + _LEVEL) / 2
+    share = min(_LEVEL * (count + 1) / count, 1.0)
+    reach = float(np.quantile(np.abs(errors), share, weights=weights, method="inverted_cdf"))
+    by_mean = stats.t.ppf(point, min(max(count - 1, 1), freedom))
+    by_mean *= np.sqrt(weights @ errors**2 / count) if np.isinf(freedom) else 1.0
+    reach = (count * reach + _ROWS_FOR_THE_MEAN * by_mean) / (count + _ROWS_FOR_THE_MEAN)
+    return float(reach / stats.t.ppf(point, freedom)) or 1.0
+
+
+def _of_log_odds(logits: Floats, counts: Floats) -> float:
+    """The mode of a logistic posterior lies nearer to 0 than its mean, so moderated outputs are often too timid."""
+    successes = counts[-len(logits) :]
+    failures = counts.sum(axis=0) - successes
+
+    def loss(log_scale: float) -> float:
+        scaled = logits / np.exp(log_scale)
+        misfit = np.vdot(successes, np.logaddexp(0, -scaled)) + np.vdot(failures, np.logaddexp(0, scaled))
+        return float(misfit + (log_scale / _DEVIATION_OF_SHARPNESS) ** 2 / 2)
+
+    return float(
+        np.exp(minimize_scalar(loss, bounds=(-0.5, 1.5), method="bounded", options={"xatol": 1e-9}).x)
+    )
+
+
+def scatter_of_subjects(spec: TiedSpec, table: Table, climb: Climb, error_scale: float) -> float:
+    """Return the variance that a new subject needs, to account for the errors of subjects that were held out."""
+    problem, kinds = climb.problems[0], [block.kind for block in climb.blocks]
+    if "subjects" not in kinds or not isinstance(problem, Student):
+        return 0.0
+    if not (folds := table.folds(replace(spec, folds=None), by_subject=True)):
+        return 0.0
+    held_out = in_folds(climb, folds)
+    errors = climb.outputs[0][0, held_out.rows] - held_out.means[0]
+    unexplained = np.mean((errors / error_scale) ** 2 - held_out.variances[0])
+    return float(np.exp(climb.variances.logs[kinds.index("subjects")]) + unexplained) * problem.scale**2

@@ -1,0 +1,107 @@
+"""Chooses an amount's scale and family, by how well an additive model predicts each row that it leaves out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.data import Data
+from bayes_prml.core.families.base import Outputs
+from bayes_prml.core.families.response import Response, look_like_counts
+from bayes_prml.core.families.student import Student
+from bayes_prml.core.outliers import wild
+from bayes_prml.core.progress import announce
+from bayes_prml.core.tied.additive import additive_fit
+from bayes_prml.core.tied.held_out import left_out
+from bayes_prml.core.tied.passes import scaled
+from bayes_prml.core.tied.spec import TiedSpec
+from bayes_prml.core.tied.table import Table
+from bayes_prml.core.transforms import TRANSFORMS
+from bayes_prml.core.workers import Workers
+
+_SHARES = (np.arange(20) + 0.5) / 20
+# Student's t predicts a median, so it is tried only past this kurtosis, and must then have the smaller errors too.
+_HEAVY_TAILS = 8.0
+_POW = 0
+_MARGIN_OF_STUDENT = 0.97
+_FEWEST_ROWS_FOR_VARYING_NOISE = 20
+
+
+class Trial(NamedTuple):
+    """The scores are of left-out rows, in y's own units."""
+
+    response: Response
+    log_evidence: float
+    crps: float  # the continuous ranked probability score, which judges the error bars too
+    rms_error: float
+    kurtosis: float
+    below_zero: bool  # whether some interval reached under 0
+
+
+def compare_responses(
+    spec: TiedSpec, data: Data, fixed: Mapping[str, Any], workers: Workers
+) -> tuple[list[Trial], Trial]:
+    """Return the trials of all that suits the targets and agrees with what is `fixed`, and the best of them."""
+    table = Table.of(spec, data)
+    y, known = table.observed.y, table.observed.known is not None
+    plain = Response(**fixed, count_copies_once=True)
+    plain.require_amounts(table.observed)
+
+    def tried(**choices: Any) -> Iterator[Trial]:
+        varies = len(table.Z) >= _FEWEST_ROWS_FOR_VARYING_NOISE and "noise" not in fixed
+        response = replace(plain, **choices)
+        if varies and "noise" not in response.family.refuses:
+            response = replace(response, noise="varying")
+        if not (choices.keys() & fixed.keys() or response.conflict(y_std=known)):
+            announce(f"Trying {response.transform or response.likelihood}")
+            yield _trial(replace(spec, response=response), table, workers)
+
+    trials = [*tried()]
+    if y.min() >= 0 and y.max() > 1.5 * y.min():
+        trials += [*tried(transform="sqrt"), *(tried(transform="log") if y.min() > 0 else ())]
+    if look_like_counts(y):
+        trials += tried(likelihood="negative_binomial")
+    best = min(trials, key=lambda trial: -trial.log_evidence if _POW and y.min() > 0 else trial.crps)
+    if best.kurtosis > _HEAVY_TAILS or wild(y).any():
+        for robust in tried(likelihood="student"):
+            trials.append(robust)
+            if robust.crps < _MARGIN_OF_STUDENT * best.crps and robust.rms_error < 1.01 * best.rms_error:
+                best = robust
+    return trials, best
+
+
+def _trial(spec: TiedSpec, table: Table, workers: Workers) -> Trial:
+    response, y = spec.response, table.observed.y[table.sampled]
+    sample = scaled(response, table.observed, table.copies)[table.sampled]
+    climb = additive_fit(spec, table, sample, workers)
+    (problem,), held_out, weights = climb.problems, left_out(climb), sample.weights
+    means = problem.offset + problem.scale * held_out.means[0, sample.row]
+    variances, noise = problem.scale**2 * held_out.variances[0, sample.row], np.zeros(len(y))
+    rough, kurtosis = response.family.rough_outputs(sample), 0.0
+    if response.magnified:
+        means = np.minimum(means, rough.max() + np.ptp(rough) / 4)
+        variances = np.minimum(variances, max(float(np.var(rough)), 1e-12))
+    if isinstance(problem, Student):
+        noise = problem.scale**2 * problem.own.variances
+        squares: Floats = (sample.y - means) ** 2 / (variances + noise)
+        kurtosis = float(
+            np.average(squares**2, weights=weights) / (np.average(squares, weights=weights) ** 2 or 1.0)
+        )
+    parameters = problem.parameters(climb.posteriors[0])
+    stated = response.family.predictive(
+        Outputs(
+            means[:, None], variances[:, None, None], noise, True, parameters, TRANSFORMS[response.transform]
+        )
+    )
+    misses = y - stated.ppf(_SHARES[:, None])
+    crps = 2 * np.maximum(_SHARES[:, None] * misses, (_SHARES[:, None] - 1) * misses).mean(axis=0)
+    return Trial(
+        response,
+        climb.log_evidence() + float(weights @ TRANSFORMS[response.transform].log_slopes(y)),
+        float(np.average(crps, weights=weights)),
+        float(np.sqrt(np.average((y - stated.mean()) ** 2, weights=weights))),
+        kurtosis,
+        bool(np.any(misses[0] > y)),
+    )

@@ -1,0 +1,79 @@
+"""The values that the terms are functions of: the inputs, warped copies of them, and the numbers of their levels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats, Ints
+
+NEW = -1.0  # the number of any level that the training rows did not have
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """A broken line through (`knots`, `heights`) in one input. It is level beyond the knots, and NaN in a gap."""
+
+    column: int
+    knots: Floats
+    heights: Floats
+
+    def values(self, X: Floats) -> Floats:
+        return np.asarray(np.interp(X[:, self.column], self.knots, self.heights))
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The position among the sorted `labels` of a row's key, `X[:, columns] @ factors`; or else `NEW`.
+
+    A category has one column, and is NaN in a gap. Subjects have several, and a row with a gap is a new subject. The
+    key of a `weekly` one is the day of the week. Groups have no column, so every new row belongs to a new group.
+    """
+
+    columns: Ints
+    factors: Floats
+    labels: Floats
+    tolerance: float = 0.0
+    weekly: bool = False
+
+    def keys(self, X: Floats) -> Floats:
+        keys = np.zeros(len(X))
+        for column, factor in zip(self.columns, self.factors, strict=True):
+            keys += factor * X[:, column]
+        return np.floor(keys) - 7 * np.floor(np.floor(keys) / 7) if self.weekly else keys
+
+    def values(self, X: Floats) -> Floats:
+        if not len(self.columns):
+            return np.full(len(X), NEW)
+        keys = self.keys(X)
+        nearest = np.minimum(np.searchsorted(self.labels, keys - self.tolerance), len(self.labels) - 1)
+        numbers = np.where(np.abs(keys - self.labels[nearest]) <= self.tolerance, nearest, NEW)
+        return np.where(np.isnan(keys), np.nan, numbers) if len(self.columns) == 1 else numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Derived:
+    """Z has the `n_inputs` columns of X, and then one for each of `parts`."""
+
+    n_inputs: int
+    parts: tuple[Warp | Levels, ...]
+
+    def values(self, X: Floats) -> Floats:
+        """Return Z. The training rows carry the numbers of any groups in one more column of X."""
+        Z = np.empty((len(X), self.n_inputs + len(self.parts)), order="F")
+        Z[:, : self.n_inputs] = X[:, : self.n_inputs]
+        for place, part in enumerate(self.parts, self.n_inputs):
+            of_groups = isinstance(part, Levels) and not len(part.columns) and X.shape[1] > self.n_inputs
+            Z[:, place] = X[:, -1] if of_groups else part.values(X)
+        return Z
+
+    def part(self, place: int) -> Warp | Levels | None:
+        """Return what makes this column of Z, unless it is an input itself."""
+        return None if place < self.n_inputs else self.parts[place - self.n_inputs]
+
+    def places(self) -> list[list[int]]:
+        """Return, for each input, the columns of Z that depend on it alone."""
+        found = [[column] for column in range(self.n_inputs)]
+        for place, part in enumerate(self.parts, self.n_inputs):
+            if isinstance(part, Warp) or len(part.columns) == 1:
+                found[part.column if isinstance(part, Warp) else part.columns[0]].append(place)
+        return found

@@ -1,0 +1,159 @@
+"""One whole fit with tied precisions: from a spec and the rows to the same record that the book's RVM has."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.data import Data
+from bayes_prml.core.families.base import Own
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.progress import announce
+from bayes_prml.core.sparse.bands import exponential_bounds
+from bayes_prml.core.sparse.diagnostics import Diagnostics
+from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse.staged.rows import LocalRows
+from bayes_prml.core.sparse.staged.sample import LargeTable
+from bayes_prml.core.tied.additive import ROUGH, additive_fit, weighed_by_subject
+from bayes_prml.core.tied.calibration import error_scale, scatter_of_subjects
+from bayes_prml.core.tied.climb import Climb
+from bayes_prml.core.tied.held_out import left_out
+from bayes_prml.core.tied.likelihood import problems_of, rough_outputs
+from bayes_prml.core.tied.noise import VaryingNoise, vary_noise
+from bayes_prml.core.tied.passes import Pass, Summit, over_all_rows, scaled
+from bayes_prml.core.tied.record import functions_of, recorded
+from bayes_prml.core.tied.screening import add_products
+from bayes_prml.core.tied.spec import TiedSpec
+from bayes_prml.core.tied.table import Table
+from bayes_prml.core.tied.unseen import with_unseen
+from bayes_prml.core.tied.widths import Widths
+from bayes_prml.core.workers import Workers
+
+_MOST_STEPS = 200
+# Without a date, a logarithm or a root is predicted at most this share of its range above the largest target.
+_ABOVE = 0.1
+_CENTRES, _MOST_CENTRES = 250, 700  # for a thousand rows, and for any number
+MOST_SOFTMAX_WEIGHTS = 6000
+
+
+def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = None) -> SparseModel:
+    """Maximise the evidence times the hyperprior of the precisions."""
+    workers, response = workers or Workers(), spec.response
+    table = Table.of(spec, data if isinstance(data, Data) else data.sample)
+    announce("Fitting each input's terms")
+    table = weighed_by_subject(spec, table, workers) if table.too_many_subjects else table
+    observed = scaled(response, table.observed, table.copies)
+    sample = observed[table.sampled]
+    climb = additive_fit(spec, table, sample, workers)
+    announce("Fitting the interactions")
+    n_rows = len(observed.first) if isinstance(data, Data) else data.n_rows
+    widths, noise = _interactions(spec, table, climb, n_rows)
+    converged = climb.ascend(spec.tol, spec.max_iter or _MOST_STEPS)
+    refit = partial(fit_tied, workers=workers)
+    scale = spec.bands.error_scale * error_scale(spec, table, sample, climb, widths, noise, refit)
+    of_subjects = scatter_of_subjects(spec, table, climb, scale)
+    if response.likelihood == "softmax":
+        converged = _as_softmax(spec, climb, sample)
+    converged &= climb.find_mode()
+    summit = Summit(
+        climb.posteriors, climb.variances, climb.log_evidence() + observed.log_jacobian, converged
+    )
+    if not table.is_whole or (isinstance(data, LargeTable) and data.n_rows > len(data.sample)):
+        summit = _on_all_rows(spec, table, data, climb, noise)
+
+    model = replace(
+        recorded(climb, summit.posteriors, summit.variances, table.offer, response.likelihood),
+        transform=response.transform,
+        error_scale=scale,
+        nonnegative=spec.bands.nonnegative and not response.magnified,
+        noise=None if noise is None else noise.model,
+        pilot=None if noise is None else noise.pilot,
+        bounds=_bounds(spec, observed),
+        diagnostics=Diagnostics(summit.log_evidence, 0.0, climb.n_iter, summit.converged, table.copies),
+    )
+    first, errors = climb.problems[0], None
+    if not sample.n_classes:
+        errors = first.scale * (rough_outputs(response, sample, first) - climb.outputs[0][0])
+    return with_unseen(
+        model, spec, table.X, float(np.exp(climb.variances.unit)) * first.scale**2, errors, of_subjects
+    )
+
+
+def _interactions(
+    spec: TiedSpec, table: Table, climb: Climb, n_rows: int
+) -> tuple[Widths | None, VaryingNoise | None]:
+    """Add the surface, the products that it leaves a need for, and a noise that varies."""
+    widths = (
+        None if spec.kernel is None else Widths.start(climb, table.offer.coordinates, spec.kernel, _CENTRES)
+    )
+
+    def ascend(most: int) -> None:
+        if widths is None:
+            climb.ascend(ROUGH, most)
+            return
+        climb.settle()
+        for _ in range(most):
+            if widths.step() < ROUGH:
+                break
+
+    ascend(3)
+    for _ in range(2 if "products" in spec.kinds else 0):
+        if not add_products(climb, table.offer.steps):
+            break
+        ascend(2)
+    climb.prune()
+    if widths is not None:
+        widths.recentre(min(int(_CENTRES * max(n_rows / 1000, 1) ** 0.4), _MOST_CENTRES))
+    ascend(6)
+    if spec.response.noise != "varying":
+        return widths, None
+    return widths, vary_noise(climb, left_out(climb, widths), table.X, table.columns, spec)
+
+
+def _as_softmax(spec: TiedSpec, climb: Climb, sample: Observations) -> bool:
+    if (count := sample.n_classes * len(climb.phi)) > MOST_SOFTMAX_WEIGHTS:
+        raise ValueError(
+            f"A softmax of {sample.n_classes} classes would have {count:,} weights here, and the limit is "
+            f"{MOST_SOFTMAX_WEIGHTS:,}. Use multi_class='ovr'."
+        )
+    outputs = np.vstack(climb.outputs)
+    climb.problems, climb.outputs = (
+        problems_of(spec.response, sample, climb.workers),
+        [outputs - outputs.mean(axis=0)],
+    )
+    return climb.ascend(spec.tol, spec.max_iter or _MOST_STEPS)
+
+
+def _on_all_rows(
+    spec: TiedSpec, table: Table, data: Data | LargeTable, climb: Climb, noise: VaryingNoise | None
+) -> Summit:
+    large = (
+        data
+        if isinstance(data, LargeTable)
+        else LargeTable(LocalRows(table.observed.as_data(), climb.workers), data, 0)
+    )
+    first, weights = climb.problems[0], np.array([each.mean for each in climb.posteriors])
+    task = Pass(
+        functions_of(climb, table.offer, climb.weights(), climb.variances.typical),
+        spec.response,
+        Own(first.offset, first.scale, first.parameters(climb.posteriors[0])),
+        noise,
+        table.copies,
+        large.least_positive_target() if spec.response.transform == "sqrt" else np.inf,
+        weights,
+    )
+    return over_all_rows(climb, large.rows, task, spec.tol, known_errors=table.observed.known is not None)
+
+
+def _bounds(spec: TiedSpec, observed: Observations) -> tuple[float, float, float] | None:
+    """An exponential or a square would turn one far row into a prediction that outweighs all other errors."""
+    if not spec.response.magnified:
+        return None
+    rough: Floats = spec.response.family.rough_outputs(observed)
+    variance, reach = float(np.var(rough)), 4 * float(np.ptp(rough)) or 1.0
+    if spec.response.exponential:
+        least, greatest, widest = exponential_bounds(rough, 2 * variance)
+    else:
+        least, greatest, widest = float(rough.min()) - reach, float(rough.max()) + reach, (reach / 4) ** 2
+    return least, greatest if spec.dates else min(greatest, float(rough.max()) + _ABOVE * reach / 4), widest

@@ -1,0 +1,63 @@
+"""What the model would say of rows that it had not seen, in closed form."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.tied.climb import Climb
+from bayes_prml.core.tied.likelihood import Rows
+from bayes_prml.core.tied.widths import Widths
+
+_STEPS_IN_A_FOLD = 3
+
+
+class HeldOut(NamedTuple):
+    """The mean and the variance of each output, shape (K, n), at these distinct `rows`."""
+
+    rows: Ints
+    means: Floats
+    variances: Floats
+
+
+def left_out(climb: Climb, widths: Widths | None = None) -> HeldOut:
+    """Leave out each row in turn, and let the precisions and the widths move with it to first order.
+
+    With those held fixed, the errors would be too small by whatever they had learned from the row.
+    """
+    information = cho_factor((climb if widths is None else widths).slope().information, check_finite=False)
+    means, variances = [], []
+    for posterior in climb.posteriors:
+        (outputs,), (slopes,), ((curvatures,),) = posterior.at_rows
+        whitened, moves = posterior.whitener @ climb.phi, climb.term_values(posterior.mean)
+        moves = moves if widths is None else np.vstack([moves, widths.moves(posterior)])
+        moves -= ((moves * curvatures) @ whitened.T) @ whitened
+        own = np.einsum("mn,mn->n", whitened, whitened)
+        more = (
+            np.einsum("tn,tn->n", moves, cho_solve(information, moves, check_finite=False))
+            if len(moves)
+            else 0.0
+        )
+        rest = np.maximum(1 - own * curvatures, 1e-9)
+        means.append(outputs - slopes * (own + more / rest) / rest)
+        variances.append(own / rest)
+    return HeldOut(np.arange(len(climb.Z)), np.array(means), np.array(variances))
+
+
+def in_folds(climb: Climb, folds: Sequence[tuple[Ints, Ints]]) -> HeldOut:
+    """Fit the weights and the precisions again to each fold's training rows, and predict its test rows."""
+    found = []
+    for train, test in folds:
+        phi, variances = climb.phi[:, train], climb.variances
+        parts = [Rows(*(array[..., train] for array in each.at_rows)) for each in climb.posteriors]
+        sums = [(rows.hessian(phi, climb.workers), rows.linear(phi)) for rows in parts]
+        posteriors = [variances.posterior(*each) for each in sums]
+        for _ in range(_STEPS_IN_A_FOLD):
+            variances = variances.moved(variances.slope(posteriors).step()[0], posteriors)
+            posteriors = [variances.posterior(*each) for each in sums]
+        new = climb.phi[:, test]
+        spreads = [np.square(each.whitener @ new).sum(axis=0) for each in posteriors]
+        found.append((test, np.array([each.mean @ new for each in posteriors]), np.array(spreads)))
+    return HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in zip(*found, strict=True)))

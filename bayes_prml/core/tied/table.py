@@ -1,0 +1,144 @@
+"""The rows as a fit with tied precisions takes them: in order, with their subjects, and sampled if they are many."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.data import Data
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.tied.derived import NEW, Levels
+from bayes_prml.core.tied.order import in_order
+from bayes_prml.core.tied.spec import TiedSpec
+from bayes_prml.core.tied.subjects import MOST_SUBJECTS, repeated_traits
+from bayes_prml.core.tied.terms import Offer, offered
+
+# The terms, the widths and the noise are learned from about this many distinct rows. The weights use them all.
+SAMPLE_ROWS = 4000
+_ROWS_OF_A_CLASS, FOLDS = 100, 5
+_FEWEST_ROWS_FOR_COPIES = (
+    50  # A small table of classes may well repeat its rows without a single disagreement.
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    observed: Observations  # with the targets as they were given; X ends in the groups' numbers, if they have a term
+    columns: Ints  # in order
+    copies: float
+    sampled: Ints  # the observations of the sample
+    offer: Offer
+    Z: Floats  # of the sample's distinct rows
+    subjects: Ints | None  # of each distinct row, whether given or found
+    too_many_subjects: bool  # for an intercept each
+
+    @classmethod
+    def of(cls, spec: TiedSpec, data: Data) -> Self:
+        observed, columns = in_order(data)
+        X, classes = observed.inputs, spec.response.classes is not None
+        counted_once = spec.response.count_copies_once and (len(X) >= _FEWEST_ROWS_FOR_COPIES or not classes)
+        traits = repeated_traits(observed.X, columns) if len(X) > 3 else None
+        found = None if traits is None else _numbered(traits.values(X), apart=NEW)
+        given = None if data.groups is None else _numbered(observed.given.groups[observed.first])  # type: ignore[index]
+        named = (
+            [_numbered(X[:, column]) for column in spec.categories]
+            if traits or data.groups is not None
+            else []
+        )
+        if found is not None and any(_alike(found, each) for each in named):
+            traits = found = None
+        subjects = found if given is None else given
+        too_many = (
+            subjects is not None
+            and subjects.max() >= MOST_SUBJECTS
+            and not any(_alike(subjects, each) for each in named)
+        )
+        sampled = _sample(observed, spec, subjects if too_many else None)
+        offer = offered(X[np.unique(observed.row[sampled])], columns, spec)
+        if traits is not None and found is not None and found.max() < MOST_SUBJECTS:
+            offer.add_levels("subjects", traits)
+            named.append(found)
+        if (
+            given is not None
+            and not too_many
+            and 0 < given.max() < len(observed.y) - 1
+            and not any(_alike(given, each) for each in named)
+        ):
+            offer.add_levels(
+                "groups", Levels(np.empty(0, np.intp), np.empty(0), np.arange(given.max() + 1.0))
+            )
+            observed = replace(observed, X=np.column_stack([observed.X, given[observed.row]]))
+        Z = offer.derived.values(observed.inputs[np.unique(observed.row[sampled])])
+        return cls(
+            observed,
+            columns,
+            observed.copies() if counted_once else 1.0,
+            sampled,
+            offer,
+            Z,
+            subjects,
+            bool(too_many),
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the sample has every row."""
+        return len(self.sampled) == len(self.observed.y)
+
+    @property
+    def X(self) -> Floats:
+        """The inputs of the sample's distinct rows."""
+        return self.Z[:, : self.offer.n_inputs]
+
+    @property
+    def sampled_subjects(self) -> Ints | None:
+        return None if self.subjects is None else self.subjects[np.unique(self.observed.row[self.sampled])]
+
+    def folds(self, spec: TiedSpec, *, by_subject: bool) -> list[tuple[Ints, Ints]]:
+        """Return the sample's distinct rows to fit on and to predict, fold by fold; or none, for one row at a time."""
+        count, subjects = len(self.Z), self.sampled_subjects if by_subject else None
+        if spec.folds is None and subjects is None:
+            return []
+        if spec.folds is None or isinstance(spec.folds, int):
+            dealt = (np.arange(count) if subjects is None else _numbered(subjects)) % (spec.folds or FOLDS)
+            sides = [(dealt != k, dealt == k) for k in range(dealt.max() + 1)]
+        else:
+            sample = self.observed[self.sampled]
+            sides = [
+                tuple(sample.sums(np.isin(sample.given.numbers, side)) > 0 for side in fold)
+                for fold in spec.folds
+            ]
+        folds = [(np.flatnonzero(train & ~test), np.flatnonzero(test)) for train, test in sides]
+        return [(train, test) for train, test in folds if len(train) and len(test)]
+
+
+def _numbered(labels: NDArray[Any], apart: float | None = None) -> Ints:
+    """Number the labels in the order in which they first occur. Each row with the label `apart` gets its own."""
+    labels = labels if apart is None else np.where(labels == apart, apart - np.arange(len(labels)), labels)
+    _, first, numbers = np.unique(labels, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(first))[numbers])
+
+
+def _alike(one: Ints, other: Ints) -> bool:
+    return bool(np.array_equal(one, other))
+
+
+def _sample(observed: Observations, spec: TiedSpec, subjects: Ints | None) -> Ints:
+    """Take the first rows or subjects, and with them every level, both ends of each range, and some of each class."""
+    X = observed.inputs
+    if len(X) <= SAMPLE_ROWS:
+        return np.arange(len(observed.y))
+    rows = [np.arange(SAMPLE_ROWS) if subjects is None else np.argsort(subjects, kind="stable")[:SAMPLE_ROWS]]
+    for column, values in enumerate(X.T):
+        gaps = np.isnan(values)
+        ends = (
+            gaps.argmax(),
+            np.where(gaps, np.inf, values).argmin(),
+            np.where(gaps, -np.inf, values).argmax(),
+        )
+        rows.append(np.unique(values, return_index=True)[1] if column in spec.categories else np.array(ends))
+    if spec.response.classes is not None:
+        rows += [observed.row[observed.y == label][:_ROWS_OF_A_CLASS] for label in spec.response.classes]
+    return np.flatnonzero(np.isin(observed.row, np.concatenate(rows)))

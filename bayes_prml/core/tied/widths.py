@@ -1,0 +1,125 @@
+"""Learns the joint surface's width in each input, by the slope of the same evidence that sets the precisions."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.solvers.posterior import Posterior
+from bayes_prml.core.tied.centres import cluster_means
+from bayes_prml.core.tied.climb import Climb
+from bayes_prml.core.tied.evidence import Slope, pooled_prior, pulls, steadied
+from bayes_prml.core.tied.surface import Surface
+from bayes_prml.core.tied.terms import Block, joined
+
+_MOST_INPUTS = 40
+# At first an input's gamma goes with its additive deviation, and they add up to this. One that has no effect of its
+# own starts from this share of the strongest one's variance, so that the slope can still find it.
+_TOTAL_GAMMA, _LEAST_SHARE = 0.5, 1e-3
+# The deviations of the hyperprior of each ln gamma: its own, and one that all inputs share.
+_OWN, _SHARED = 1.0, 1.0
+_LONGEST_STEP = 1.2
+
+
+class Widths:
+    """The surface of a climb, with ln gamma for each of its `inputs`."""
+
+    def __init__(
+        self, climb: Climb, blocks: list[Block], shares: Floats, kernel: str, n_centres: int
+    ) -> None:
+        self.inputs = tuple(block.inputs[0] for block in blocks)
+        self._climb, deviations = climb, np.sqrt(shares / (shares.max() or 1.0) + _LEAST_SHARE)
+        self._logs = self._first = np.log(_TOTAL_GAMMA * deviations / deviations.sum())
+        self._owners = np.repeat(np.arange(len(blocks)), [len(block.gains) for block in blocks])
+        self._squared_gains = np.concatenate([block.gains for block in blocks]) ** 2
+        self._surface = Surface(
+            kernel, joined([block.functions for block in blocks]), self._gamma, np.empty(0)
+        )
+        self._points = self._surface.points(climb.Z)
+        self.recentre(n_centres)
+
+    @classmethod
+    def start(cls, climb: Climb, coordinates: list[Block], kernel: str, n_centres: int) -> Self | None:
+        """Give the climb a surface in the inputs that matter most, unless there are too few inputs or rows."""
+        found = climb.shares()
+        shares = np.array([found.get(block.inputs[0], 0.0) for block in coordinates])
+        chosen = np.sort(np.argsort(-shares, kind="stable")[:_MOST_INPUTS])
+        if len(chosen) < 2 or len(climb.Z) < 4:
+            return None
+        return cls(climb, [coordinates[k] for k in chosen], shares[chosen], kernel, n_centres)
+
+    def recentre(self, n_centres: int) -> None:
+        self._set(centres=cluster_means(self._points, self._gamma, n_centres))
+
+    def step(self) -> float:
+        """Move the widths and the precisions together, settle the climb, and return the nats that were promised."""
+        step, gain = self.slope().step()
+        count = len(self._climb.variances.logs)
+        gain += self._climb.move(step[:count])
+        self._logs = self._logs + np.clip(step[count:], -_LONGEST_STEP, _LONGEST_STEP)
+        self._set(gamma=self._gamma)
+        self._climb.settle()
+        return gain
+
+    def slope(self) -> Slope:
+        """Return the derivatives in the terms' ln(1/α), and then in each ln gamma."""
+        climb, own = self._climb, Slope(np.zeros(len(self._logs)), np.zeros((len(self._logs),) * 2))
+        terms, between = climb.slope(), np.zeros((len(climb.variances.logs), len(self._logs)))
+        for posterior in climb.posteriors:
+            moves, (_, (slopes,), ((curvatures,),)) = self.moves(posterior), posterior.at_rows
+            absorbed = posterior.whitener @ (climb.phi @ (moves * curvatures).T)
+            information = (moves * curvatures) @ moves.T - absorbed.T @ absorbed
+            own += Slope((moves @ slopes - self._traces(posterior)) / 2, information / 2)
+            between += pulls(posterior, climb.variances.owners).T @ absorbed / 2
+        own = steadied(own) + pooled_prior(self._logs - self._first, [0] * len(self._logs), _OWN, _SHARED)
+        information = np.block([[terms.information, between], [between.T, own.information]])
+        return Slope(np.r_[terms.gradient, own.gradient], information)
+
+    def moves(self, posterior: Posterior) -> Floats:
+        """Return the slope in each ln gamma of the rows' prior covariance, times their slopes: shape (inputs, n)."""
+        centres, whitener, count = self._surface.centres, self._surface.whitener, len(self._surface.centres)
+        coefficients, variance = posterior.mean[-count:] @ whitener, 1 / posterior.ridges[-1]
+        direct = self._applied(self._to_rows.T, self._points, centres, coefficients)
+        through_rows = self._applied(self._to_rows, centres, self._points, posterior.at_rows.slopes[0])
+        through_centres = self._applied(self._among, centres, centres, coefficients)
+        return np.asarray(
+            direct + (variance * through_rows - through_centres) @ whitener.T @ self._climb.phi[-count:]
+        )
+
+    def _traces(self, posterior: Posterior) -> Floats:
+        """Return the slope in each ln gamma of ln |C|, the other half of (7.85)."""
+        centres, whitener, count = self._surface.centres, self._surface.whitener, len(self._surface.centres)
+        covariance = posterior.whitener[-count:, -count:].T @ posterior.whitener[-count:]
+        with_rows = (
+            (whitener.T @ covariance) @ self._climb.phi * posterior.at_rows.curvatures[0] * self._to_rows
+        )
+        among = (
+            whitener.T
+            @ (np.eye(count) - posterior.ridges[-1] * covariance[:, -count:])
+            @ whitener
+            * self._among
+        )
+        with_points = self._applied(with_rows, centres, self._points, np.ones(len(self._points)))
+        return np.asarray(
+            (2 * with_points - self._applied(among, centres, centres, np.ones(count))).sum(axis=1)
+        )
+
+    def _applied(self, slopes: Floats, left: Floats, right: Floats, vector: Floats) -> Floats:
+        """Return Σⱼ slopes[i, j] vector[j] × each input's part of the squared distance from left[i] to right[j]."""
+        width = right.shape[1]
+        sums = slopes @ (np.column_stack([right**2, right, np.ones(len(right))]) * vector[:, None])
+        parts = (sums[:, :width] - 2 * left * sums[:, width:-1] + left**2 * sums[:, -1:]) * self._gamma
+        return np.add.reduceat(parts, np.flatnonzero(np.diff(self._owners, prepend=-1)), axis=1).T
+
+    @property
+    def _gamma(self) -> Floats:
+        return np.asarray(np.exp(self._logs)[self._owners] * self._squared_gains)
+
+    def _set(self, **changes: Floats) -> None:
+        self._surface = surface = replace(self._surface, **changes)  # type: ignore[arg-type]
+        (kernels, self._to_rows), self._among = (
+            surface.profile(self._points),
+            surface.profile(surface.centres)[1],
+        )
+        self._climb.set_surface(surface, surface.whitener @ kernels)
