@@ -1,9 +1,16 @@
-"""Default CatBoost and a linear model on a raw table, and cross-conformal intervals around them."""
+"""The peers on a raw table, each with its defaults.
+
+CatBoost and a linear model get cross-conformal intervals. The explainable boosting machine is the other model that
+can be read, and NGBoost the other one that states its own intervals.
+"""
 
 import warnings
 
 import numpy as np
 from catboost import CatBoostClassifier, CatBoostRegressor
+from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+from ngboost import NGBClassifier, NGBRegressor
+from ngboost.distns import k_categorical
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegressionCV, RidgeCV
@@ -29,11 +36,15 @@ def catboost(X, *, classes, threads=1):
     return kind(cat_features=text_columns(X), verbose=False, allow_writing_files=False, thread_count=threads)
 
 
-def linear(X, *, classes):
+def encoder(X):
     numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     labels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    return make_column_transformer((labels, text_columns(X)), remainder=numbers)
+
+
+def linear(X, *, classes):
     return make_pipeline(
-        make_column_transformer((labels, text_columns(X)), remainder=numbers),
+        encoder(X),
         LogisticRegressionCV(scoring="neg_log_loss", max_iter=1000)
         if classes
         else RidgeCV(np.logspace(-6, 4, 41)),
@@ -82,3 +93,25 @@ def on_classes(X, X_test, y, y_test):
             model = peer(X, classes=True).fit(X, y)
         found[peer.__name__] = log_loss(y_test, model.predict_proba(X_test))
     return found
+
+
+def others(X, X_test, y, y_test):
+    """Return the RMS error or the log loss of the explainable boosting machine and of NGBoost, and NGBoost's intervals."""
+    X, X_test, classes = with_named_gaps(X), with_named_gaps(X_test), y.dtype.kind != "f"
+    encoding = encoder(X).fit(X)
+    Z, Z_test = encoding.transform(X), encoding.transform(X_test)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # It says that it cannot draw gaps, or the pairs of many classes.
+        ebm = (ExplainableBoostingClassifier if classes else ExplainableBoostingRegressor)(n_jobs=1).fit(X, y)
+    if classes:
+        labels, numbers = np.unique(y, return_inverse=True)
+        boosted = NGBClassifier(k_categorical(len(labels)), verbose=False, random_state=0).fit(Z, numbers)
+        return {"ebm": log_loss(y_test, ebm.predict_proba(X_test)), "ngboost": log_loss(y_test, boosted.predict_proba(Z_test))}
+    stated = NGBRegressor(verbose=False, random_state=0).fit(Z, y).pred_dist(Z_test).dist
+    low, high = stated.interval(0.95)
+    return {
+        "ebm": rms(ebm.predict(X_test) - y_test),
+        "ngboost": rms(stated.mean() - y_test),
+        "ngboost's interval": interval_score(low, high, y_test),
+        "ngboost's coverage": np.mean((low <= y_test) & (y_test <= high)),
+    }

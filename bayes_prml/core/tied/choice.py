@@ -1,4 +1,4 @@
-"""Chooses an amount's scale and family, by how well an additive model predicts each row that it leaves out."""
+"""Chooses an amount's scale and family, by the evidence of an additive model and by the rows that it leaves out."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -24,8 +24,9 @@ from bayes_prml.core.workers import Workers
 _SHARES = (np.arange(20) + 0.5) / 20
 # Student's t predicts a median, so it is tried only past this kurtosis, and must then have the smaller errors too.
 _HEAVY_TAILS = 8.0
-_POW = 0
 _MARGIN_OF_STUDENT = 0.97
+_MARGIN_OF_COUNTS = 1.02  # Whole numbers get whole intervals, unless that costs more than this.
+_FAR_WORSE = 1.3  # A scale whose errors are so many times the least is out, however likely it makes the small targets.
 _FEWEST_ROWS_FOR_VARYING_NOISE = 20
 
 
@@ -61,9 +62,13 @@ def compare_responses(
     trials = [*tried()]
     if y.min() >= 0 and y.max() > 1.5 * y.min():
         trials += [*tried(transform="sqrt"), *(tried(transform="log") if y.min() > 0 else ())]
-    if look_like_counts(y):
-        trials += tried(likelihood="negative_binomial")
-    best = min(trials, key=lambda trial: -trial.log_evidence if _POW and y.min() > 0 else trial.crps)
+    # The evidence is the steadier judge, but a root has no density at 0, and counts have probabilities in its place.
+    least = min(trial.rms_error for trial in trials)
+    sound = [trial for trial in trials if not trial.rms_error > _FAR_WORSE * least]
+    best = min(sound, key=lambda trial: -trial.log_evidence if y.min() > 0 else trial.crps)
+    for counts in tried(likelihood="negative_binomial") if look_like_counts(y) else ():
+        trials.append(counts)
+        best = counts if counts.crps < _MARGIN_OF_COUNTS * best.crps else best
     if best.kurtosis > _HEAVY_TAILS or wild(y).any():
         for robust in tried(likelihood="student"):
             trials.append(robust)

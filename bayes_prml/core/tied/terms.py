@@ -23,7 +23,7 @@ _MARGIN = 0.12
 _RANK_IN_CURVES, _RANK_ON_SURFACE = 0.7, 0.3
 # A line is straight for three deviations, and then grows with the logarithm, so that no stray value carries it away.
 _BEYOND = np.array([0, 1, 3, 7, 15, 63])
-_STRAIGHT, _STRAIGHT_IF_MAGNIFIED = 3.0, 2.0
+_STRAIGHT = 3.0
 _SKEWED = 0.7
 _MOST_LEVELS_ON_SURFACE = 60
 
@@ -150,8 +150,7 @@ def _add_number(
     if dated:  # A trend goes on for ever.
         line = Factor(column, LINE, centre, deviation)
     else:
-        straight = _STRAIGHT_IF_MAGNIFIED if spec.response.magnified else _STRAIGHT
-        reach, heights = straight + _BEYOND, straight + np.log1p(_BEYOND)
+        reach, heights = _STRAIGHT + _BEYOND, _STRAIGHT + np.log1p(_BEYOND)
         compressed = Warp(
             column, centre + deviation * np.r_[-reach[::-1], reach], np.r_[-heights[::-1], heights]
         )

@@ -113,9 +113,7 @@ class Unscaled(Scaling):
 
     def new_weekdays(self, values: pd.Series) -> Mask:
         """Mark the dates on a day of the week that the training rows left out."""
-        return ~np.isin(np.floor(as_numbers(values)) % 7, self.weekdays) & np.asarray(
-            values.notna(), dtype=bool
-        )
+        return np.isin(np.floor(as_numbers(values)) % 7, np.setdiff1d(range(7), self.weekdays))
 
 
 @dataclass(frozen=True)
