@@ -96,17 +96,22 @@ def on_classes(X, X_test, y, y_test):
 
 
 def others(X, X_test, y, y_test):
-    """Return the RMS error or the log loss of the explainable boosting machine and of NGBoost, and NGBoost's intervals."""
+    """Return the RMS error or the log loss of the last two peers, and how NGBoost's intervals fare."""
     X, X_test, classes = with_named_gaps(X), with_named_gaps(X_test), y.dtype.kind != "f"
     encoding = encoder(X).fit(X)
     Z, Z_test = encoding.transform(X), encoding.transform(X_test)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # It says that it cannot draw gaps, or the pairs of many classes.
+        warnings.simplefilter(
+            "ignore", UserWarning
+        )  # It says that it cannot draw gaps, or the pairs of many classes.
         ebm = (ExplainableBoostingClassifier if classes else ExplainableBoostingRegressor)(n_jobs=1).fit(X, y)
     if classes:
         labels, numbers = np.unique(y, return_inverse=True)
         boosted = NGBClassifier(k_categorical(len(labels)), verbose=False, random_state=0).fit(Z, numbers)
-        return {"ebm": log_loss(y_test, ebm.predict_proba(X_test)), "ngboost": log_loss(y_test, boosted.predict_proba(Z_test))}
+        return {
+            "ebm": log_loss(y_test, ebm.predict_proba(X_test)),
+            "ngboost": log_loss(y_test, boosted.predict_proba(Z_test)),
+        }
     stated = NGBRegressor(verbose=False, random_state=0).fit(Z, y).pred_dist(Z_test).dist
     low, high = stated.interval(0.95)
     return {

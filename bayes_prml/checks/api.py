@@ -1,5 +1,7 @@
 """The public entry points. Each loads PyMC or CVXPY only when it needs to."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from bayes_prml.estimators.polynomial.bayesian import BayesianPolynomialRegresso
 from bayes_prml.estimators.polynomial.least_squares import PolynomialRegressor
 from bayes_prml.estimators.rvm.linear import SparseLinearModel
 from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator
+from bayes_prml.estimators.rvm.term_table import InputName
 from bayes_prml.estimators.svm.base import SupportVectorMachine
 from bayes_prml.estimators.svm.platt import PlattScaling
 from bayes_prml.tables.model import EncodedModel
@@ -51,7 +54,7 @@ def cross_check(
     hierarchical : bool
         For a Bayesian model, also sample the precisions and report how much the error bars grow.
     groups
-        What a `PlattScaling` was fitted with, since its folds are made again.
+        What a `PlattScaling` or a model with tied precisions was fitted with.
 
     Returns
     -------
@@ -71,6 +74,7 @@ def cross_check(
             {"y_std": y_std, "groups": groups},
             rng,
             hierarchical,
+            _described(fitted_estimator),
         )
     except OtherData as error:
         comparisons.compare("mismatches between the model and the data", 1, 0, 0)
@@ -87,6 +91,7 @@ def draw_posterior(
     draws: int = 1000,
     random_state: Seed = None,
     y_std: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
 ) -> Any:
     """Draw from a fitted posterior, without MCMC, into the same form as `cross_check(...).idata`.
 
@@ -95,7 +100,7 @@ def draw_posterior(
     fitted_estimator
         A Bayesian estimator of this package, or a pipeline ending in one. Unless the noise is Gaussian, its
         posterior is Laplace's approximation.
-    X, y, sample_weight, y_std
+    X, y, sample_weight, y_std, groups
         What `fit` was given.
     draws : int
         Independent draws in each of four chains.
@@ -104,13 +109,21 @@ def draw_posterior(
     Returns
     -------
     InferenceData (ArviZ 0) or DataTree (ArviZ 1)
+        Its posterior has the weights `w` or, for tied precisions, the intercept and one variable for each term.
     """
     require_number("draws", draws, at_least=1, whole=True)
     model, X = _unwrap(fitted_estimator, X, _BAYESIAN)
-    data, rng = read_training(model, X, y, sample_weight, y_std=y_std), generator(random_state)
+    data, rng = read_training(model, X, y, sample_weight, y_std=y_std, groups=groups), generator(random_state)
     from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data
     from bayes_prml.checks.bayesian.reading import polynomial_posterior, sparse_posterior
 
+    if data.tied:
+        from bayes_prml.checks.bayesian.term_draws import by_term
+        from bayes_prml.checks.bayesian.tied import tied_posterior
+
+        data = replace(data, described=_described(fitted_estimator))
+        posterior = tied_posterior(data)
+        return by_term(data, posterior, closed_form_draws(posterior, (4, draws), rng), rng)
     posterior = (
         polynomial_posterior(data)
         if isinstance(model, BayesianPolynomialRegressor)
@@ -145,6 +158,7 @@ def _check(
     per_row: dict[str, Any],
     rng: np.random.Generator,
     hierarchical: bool,
+    described: Sequence[InputName] = (),
 ) -> None:
     if isinstance(model, PlattScaling):
         from bayes_prml.checks.convex.sigmoid import check_sigmoid
@@ -160,7 +174,7 @@ def _check(
         )
         check_sigmoid(comparisons, model, X, y, weights, per_row["groups"])
         return
-    data = read_training(model, X, y, weights, **per_row)
+    data = replace(read_training(model, X, y, weights, **per_row), described=described)
     record = data.record
     fitted = [record.weights, getattr(record, "intercept", 0.0), *getattr(record, "parameters", {}).values()]
     if broken := sum(np.count_nonzero(~np.isfinite(values)) for values in fitted):
@@ -170,8 +184,15 @@ def _check(
         comparisons.note("The estimator itself reports that it did not converge.")
     if isinstance(model, _BAYESIAN):
         from bayes_prml.checks.bayesian.procedure import check_polynomial, check_sparse
+        from bayes_prml.checks.bayesian.tied import check_tied
 
-        check = check_sparse if isinstance(model, SparseEstimator) else check_polynomial
+        check = (
+            check_tied
+            if data.tied
+            else check_sparse
+            if isinstance(model, SparseEstimator)
+            else check_polynomial
+        )
         check(comparisons, data, rng, hierarchical)
         return
     if hierarchical:
@@ -182,6 +203,11 @@ def _check(
     (check_machine if isinstance(model, SupportVectorMachine) else check_least_squares)(
         comparisons, data, rng
     )
+
+
+def _described(model: Any) -> Sequence[InputName]:
+    """Return the inputs as the outermost model that knows them names them."""
+    return _described(model[-1]) if isinstance(model, Pipeline) else getattr(model, "input_names", ())
 
 
 def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:

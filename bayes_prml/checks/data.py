@@ -1,6 +1,6 @@
 """The rows that a model was fitted on, as its innermost estimator saw them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +20,9 @@ from bayes_prml.core.sparse.diagnostics import Tried
 from bayes_prml.core.sparse.staged.rows import LocalRows
 from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.sparse_rows import SparseRows
+from bayes_prml.core.tied.table import SAMPLE_ROWS
 from bayes_prml.core.workers import Workers
+from bayes_prml.estimators.rvm.term_table import InputName
 from bayes_prml.estimators.validation import PER_ROW, frequencies
 
 _BLOCK_CELLS = 4_000_000
@@ -44,6 +46,9 @@ class Training:
     model: Any  # a shallow copy that takes plain arrays
     table: Data  # y holds numbers, or positions in classes_; the weights include any class weights
     input_names: list[str]
+    described: Sequence[
+        InputName
+    ] = ()  # the inputs of a model with tied precisions, as its `terms_` names them
 
     @cached_property
     def given(self) -> Data:
@@ -83,6 +88,15 @@ class Training:
     def precomputed(self) -> bool:
         """Whether X is the kernel matrix."""
         return bool(getattr(self.model, "kernel", None) == "precomputed")
+
+    @property
+    def tied(self) -> bool:
+        return bool(getattr(self.model, "precisions", None) == "tied")
+
+    @property
+    def from_a_sample(self) -> bool:
+        """Whether a family's own parameters were fitted to only some of the rows."""
+        return self.tried is not None or (self.tied and len(self.distinct()[0]) > SAMPLE_ROWS)
 
     @property
     def tried(self) -> Tried | None:
@@ -134,7 +148,12 @@ def read_training(
     columns = [str(name) for name in getattr(X, "columns", [])]
     unnamed = columns and not hasattr(model, "feature_names_in_")
     inputs = validate_data(
-        model, np.asarray(X) if unnamed else X, dtype=np.float64, reset=False, accept_sparse="csr"
+        model,
+        np.asarray(X) if unnamed else X,
+        dtype=np.float64,
+        reset=False,
+        accept_sparse="csr",
+        ensure_all_finite="allow-nan" if get_tags(model).input_tags.allow_nan else True,
     )
     if issparse(inputs):
         inputs = SparseRows.of(inputs) if get_tags(model).input_tags.sparse else inputs.toarray()
@@ -153,7 +172,7 @@ def read_training(
         weights *= np.asarray(model.class_weight_)[targets]
     else:
         targets = check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
-        weights /= getattr(model, "copies_", 1.0)
+    weights /= getattr(getattr(model.record_, "diagnostics", None), "copies", 1.0)
     more = {
         name: PER_ROW[name](values, len(inputs)) for name, values in per_row.items() if values is not None
     }

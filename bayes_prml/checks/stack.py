@@ -47,8 +47,13 @@ def leave_one_out(idata: Any) -> float:
 
 def diagnostic_figures(idata: Any, *, at_most: int = 6) -> dict[str, Figure]:
     """Return ArviZ's trace and forest plots of the first weights, by title, detached from pyplot."""
-    shown = container({"posterior": group(idata, "posterior")[["w"]].isel(basis=slice(at_most))})
-    count = group(shown, "posterior").sizes["basis"]
+    drawn = group(idata, "posterior")
+    if "basis" in drawn.dims:
+        drawn = drawn[["w"]].isel(basis=slice(at_most))
+    else:  # Tied precisions have a variable for each term, and those of one weight are shown.
+        drawn = drawn.isel({"class": 0}, drop=True, missing_dims="ignore")
+        drawn = drawn[[name for name, values in drawn.items() if values.ndim == 2][:at_most]]
+    shown, count = container({"posterior": drawn}), drawn.sizes.get("basis", len(drawn))
     # Column names reach the labels, and must not be read as formulas.
     with plt.ioff(), plt.rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*alias_mapping", DeprecationWarning)  # ArviZ 0 on Matplotlib 3.11

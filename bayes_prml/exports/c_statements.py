@@ -24,6 +24,23 @@ _OPERATORS = {
 # These need statements of their own. Any other operation that is no operator is a function of libm.
 _STATEMENTS = ("join", "total", "largest", "times", "sum_for_rows", "repeat")
 
+_FUNCTIONS = {
+    "interpolate": """static double NAME(double x, int n, const double *knots, const double *heights)
+{
+    int i = 1;
+    if (isnan(x)) return x;
+    x = fmin(fmax(x, knots[0]), knots[n - 1]);
+    while (i < n - 1 && x > knots[i]) i++;
+    return heights[i - 1] + (x - knots[i - 1]) / (knots[i] - knots[i - 1]) * (heights[i] - heights[i - 1]);
+}""",
+    "position": """static double NAME(double key, int n, const double *labels, double tolerance)
+{
+    if (isnan(key)) return key;
+    for (int i = 0; i < n; i++) if (fabs(key - labels[i]) <= tolerance) return i;
+    return -1.0;
+}""",
+}
+
 
 class Statements:
     """`lines` grows as values are asked for, so that every step stands before its first use."""
@@ -67,11 +84,21 @@ class Statements:
             same = (value.data == value.data[0]).all()
             place = str(value.data[0]) if same else f"{self._table('places', value.data)}[{index}]"
             return self.entry(self.stored(value.operands[0]), place, binding)
+        if value.operation == "call":
+            return self._call(value.data[0], *value.operands)
         count = len(value.operands)
         call = f"{value.operation}({', '.join(['{}'] * count)})", _ATOM, (_CHOICE,) * count
         form, own, wanted = _OPERATORS.get(value.operation, call)
         text = form.format(*map(self.entry, value.operands, [index] * count, wanted))
         return text if own >= binding else f"({text})"
+
+    def _call(self, name: str, x: Value, first: Value, second: Value) -> str:
+        """Hundreds of inputs may need such a function, so it is written once."""
+        if (definition := _FUNCTIONS[name].replace("NAME", f"{self._prefix}_{name}")) not in self.tables:
+            self.tables.append(definition)
+        last = self._table(second.name, second.data) if second.name else self.entry(second, "0")
+        arguments = self.entry(x, "0"), str(first.size), self._table(first.name, first.data), last
+        return f"{self._prefix}_{name}({', '.join(arguments)})"
 
     def _compute(self, value: Value) -> None:
         name = self._fresh(value.name or f"{value.operation}_result")

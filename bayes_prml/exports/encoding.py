@@ -34,6 +34,8 @@ def fields_of(encoder: ColumnEncoder) -> tuple[Field, ...]:
 def encoded(encoder: ColumnEncoder, x: Value) -> Value:
     """Return what `ColumnEncoder.transform` gives. A gap is NaN, and any other position is an unseen category."""
     x, ends = _with_gaps(encoder, x), np.cumsum(encoder.widths)
+    if encoder.as_codes:
+        return _as_codes(encoder, x)
     scalings = {k: coding for k, coding in enumerate(encoder.codings_) if isinstance(coding, Scaling)}
     indicators = {k: coding for k, coding in enumerate(encoder.codings_) if isinstance(coding, Indicators)}
     marked = [k for k, coding in scalings.items() if coding.marks_gaps]
@@ -48,6 +50,17 @@ def encoded(encoder: ColumnEncoder, x: Value) -> Value:
         *(place for k in indicators for place in range(ends[k] - encoder.widths[k], ends[k])),
     ]
     return f.join(*parts)[np.argsort(places)].step("inputs", "The inputs, in the model's order.")
+
+
+def _as_codes(encoder: ColumnEncoder, x: Value) -> Value:
+    """A category's number is its code already. Gaps in training have the code after the last, which no caller gives."""
+    levels = [getattr(coding, "levels", ()) for coding in encoder.codings_]
+    if not any(None in own for own in levels):
+        return x
+    of_gaps = f.per_entry("gap_categories", [len(own) - 1 if None in own else np.nan for own in levels])
+    return f.if_missing(x, of_gaps, f.if_equal(x, of_gaps, -1, x)).step(
+        "inputs", "A gap may be a category of its own."
+    )
 
 
 def _with_gaps(encoder: ColumnEncoder, x: Value) -> Value:

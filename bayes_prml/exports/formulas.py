@@ -25,7 +25,9 @@ class Value:
     operation: str
     operands: tuple["Value", ...]
     size: int
-    data: Any = None  # a constant's numbers, the positions to take, or a matrix's rows
+    data: Any = (
+        None  # a constant's numbers, the positions to take, a matrix's rows, or a call's name and formula
+    )
     name: str = ""
     note: str = ""
 
@@ -152,6 +154,22 @@ def sum_for_rows(name: str, matrix: ArrayLike, summand: Callable[[Value], Value]
     rows = np.asarray(matrix, dtype=np.float64)
     row = variable("row", rows.shape[1])
     return Value("sum_for_rows", (Value("matrix", (), 0, rows, name), row, summand(row)), len(rows))
+
+
+def interpolated(x: Value, knots: ArrayLike, heights: ArrayLike) -> Value:
+    """Return the broken line through the points at a single x. It is level beyond them, and NaN at NaN."""
+    places, values = constant("knots", knots), constant("heights", heights)
+    left, right = np.arange(places.size - 1), np.arange(1, places.size)
+    shares = (clip(x, places[left], places[right]) - places[left]) / (places[right] - places[left])
+    line = float(values.data[0]) + total(shares * (values[right] - values[left]))
+    return Value("call", (x, places, values), 1, ("interpolate", if_missing(x, np.nan, line)))
+
+
+def position(key: Value, labels: ArrayLike, tolerance: float) -> Value:
+    """Return the position of the label that a single key is within the tolerance of, or else −1. It is NaN at NaN."""
+    known, near = constant("labels", labels), constant("", tolerance)
+    hits = if_above(absolute(key - known), near, 0, constant("numbers", 1 + np.arange(known.size)))
+    return Value("call", (key, known, near), 1, ("position", if_missing(key, np.nan, total(hits) - 1)))
 
 
 def repeat(start: dict[Value, Operand], going: Value, updates: Sequence[tuple[Value, Value]]) -> Value:

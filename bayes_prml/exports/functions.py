@@ -9,12 +9,13 @@ from scipy.sparse import issparse
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.polynomial.model import PolynomialModel
 from bayes_prml.core.sparse_rows import dense
-from bayes_prml.core.terms.factors import LOG, ONE, STEP, WAVE, Factors, TermFunctions
+from bayes_prml.core.terms.factors import GAP, LEVEL, LOG, ONE, ROOT, STEP, WAVE, Factors, TermFunctions
 from bayes_prml.core.terms.functions import ColumnFunctions, Functions, KernelFunctions, StepFunctions
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.formulas import CannotExport, Value
 
 _MOST_NUMBERS = 10_000_000
+_LESS_THE_MEANS = "Each term, less its mean over the training rows."
 
 
 def centred(functions: Functions, x: Value) -> Value:
@@ -25,9 +26,7 @@ def centred(functions: Functions, x: Value) -> Value:
         case KernelFunctions():
             return _kernels(functions, x).step("kernels", "The kernel between the row and each vector.")
         case TermFunctions():
-            values = _factors(functions.first, x, "first")
-            if (functions.second.shapes != ONE).any():
-                values = values * _factors(functions.second, x, "second")
+            return term_values(functions, x).step("terms", _LESS_THE_MEANS)
         case ColumnFunctions():
             values = x[functions.columns]
         case StepFunctions():
@@ -37,7 +36,15 @@ def centred(functions: Functions, x: Value) -> Value:
         case _:
             raise CannotExport(f"basis functions of the kind {type(functions).__name__}")
     means = f.per_entry("term_means", functions.means)
-    return (values - means).step("terms", "Each term, less its mean over the training rows.")
+    return (values - means).step("terms", _LESS_THE_MEANS)
+
+
+def term_values(functions: TermFunctions, x: Value, *, gaps: bool = False) -> Value:
+    """With `gaps`, a function of a missing input is NaN, which neither C's nor ONNX's maximum is sure to pass on."""
+    values = _factors(functions.first, x, "first", gaps)
+    if (functions.second.shapes != ONE).any():
+        values = values * _factors(functions.second, x, "second", gaps)
+    return values - f.per_entry("term_means", functions.means)
 
 
 def radial(name: str, centres: Floats, gamma: float | Floats, x: Value, *, squared: bool = True) -> Value:
@@ -80,7 +87,7 @@ def _spline(x: Value, knots: Value) -> Value:
     return (1 + x * knots * (1 + m) + m * m * (m / 3 - (x + knots) / 2)).step("spline")
 
 
-def _factors(factors: Factors, x: Value, side: str) -> Value:
+def _factors(factors: Factors, x: Value, side: str, gaps: bool) -> Value:
     def table(name: str) -> Value:
         return f.per_entry(f"{side}_{name}", getattr(factors, name))
 
@@ -88,11 +95,15 @@ def _factors(factors: Factors, x: Value, side: str) -> Value:
     values = u = ((held - table("locations")) / table("scales")).step(f"{side}_u")
     shapes = f.constant(f"{side}_shapes", factors.shapes)
     formulas = {ONE: f.constant("", 1), STEP: (1 + f.tanh(u)) / 2, WAVE: f.sin(u), LOG: f.log(u)}
+    formulas |= {LEVEL: f.if_equal(u, 0, 1, 0), GAP: f.constant("", 0), ROOT: f.sqrt(u)}
     for shape, formula in formulas.items():
         if shape in factors.shapes:
             values = f.if_equal(shapes, shape, formula, values)
+    if gaps:
+        in_a_gap = f.per_entry(f"{side}_in_a_gap", np.where(np.isin(factors.shapes, (ONE, GAP)), 1.0, np.nan))
+        values = f.if_missing(x[factors.columns], in_a_gap, values)
     return values.step(
-        f"{side}_factors", f"The {side} factor of each term: 1, a line, a step, a wave or a logarithm."
+        f"{side}_factors", f"The {side} factor of each term, such as a line, a step or a wave."
     )
 
 

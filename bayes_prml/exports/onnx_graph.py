@@ -110,6 +110,8 @@ class _Graph:
                 return self.node(
                     "Where", self.node("IsNaN", self.of(operands[0])), *map(self.of, operands[1:])
                 )
+            case "call":
+                return self.of(value.data[1])
             case "square":
                 return self.of(operands[0] * operands[0])
             case "expm1":

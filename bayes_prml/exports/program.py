@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import consecutive_slices
@@ -91,7 +92,9 @@ def _answer(model: Any, x: Value, level: float) -> tuple[Amount | Classes | Valu
         return classes.from_logits(slopes * answer.scores + offsets), inputs
     match record := getattr(model, "record_", None):
         case SparseModel():
-            return sparse.answer(record, x, level), x
+            return sparse.answer(record, x, level), f.if_missing(x, 0, x) if get_tags(
+                model
+            ).input_tags.allow_nan else x
         case PolynomialModel():
             return _polynomial(record, x, level), x
         case SupportVectorModel():

@@ -30,6 +30,7 @@ from bayes_prml.models.stack import pm, pt
 
 __all__ = [
     "Hyperprior",
+    "TiedHyperprior",
     "bernoulli_classifier",
     "gaussian_regression",
     "marginal_likelihood",
@@ -61,6 +62,37 @@ class Hyperprior:
     _: KW_ONLY
     shape: float = 1.0
     centred: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TiedHyperprior(Hyperprior):
+    """Makes a statement hierarchical with one precision for each term, whose logarithms are jointly Gaussian.
+
+    The free variable is `log_variance`, which is −ln α (dimension "term").
+
+    Attributes
+    ----------
+    mean : array
+        A precision for each weight. It stays fixed for a weight that belongs to no term, and is not used otherwise.
+    terms : array of int
+        The term of each weight, or −1 for none.
+    typical : array
+        The prior mean of each term's `log_variance`.
+    kinds : sequence of str
+        Terms of one kind share a part of their departure from that mean.
+    own, shared : float
+        The deviations of each term's own part, and of the shared one.
+    centring : float or array
+        For each term, 1 states its weights directly, and 0 writes them as a deviation times standard normals `z`.
+        Values between suit a term that the data partly determine. The model is the same.
+    """
+
+    terms: ArrayLike
+    typical: ArrayLike
+    kinds: Sequence[str]
+    own: float = 2.0
+    shared: float = 2.5
+    centring: ArrayLike = 1.0
 
 
 def gaussian_regression(
@@ -282,10 +314,27 @@ def _weights(
     """Add the prior on the unpruned weights to the open model; return them and their mask."""
     kept = np.isfinite(np.broadcast_to(_mean(precision), shape))
     pm.modelcontext(None).add_coord("basis", _labels(names, int(kept.sum())))
+    if isinstance(precision, TiedHyperprior):
+        return _tied_weights(precision, kept), kept
     deviation = _precision("alpha", precision, kept) ** -0.5
     if isinstance(precision, Hyperprior) and not precision.centred:
         return pm.Deterministic("w", deviation * pm.Normal("z", dims="basis"), dims="basis"), kept
     return pm.Normal("w", mu=0.0, sigma=deviation, dims="basis"), kept
+
+
+def _tied_weights(prior: TiedHyperprior, kept: NDArray[np.bool_]) -> Any:
+    kinds, terms = np.asarray(prior.kinds), np.broadcast_to(prior.terms, kept.shape)[kept]
+    pm.modelcontext(None).add_coord("term", np.arange(len(kinds)))
+    covariance = prior.own**2 * np.eye(len(kinds)) + prior.shared**2 * (kinds[:, None] == kinds)
+    logs = pm.MvNormal("log_variance", mu=prior.typical, chol=np.linalg.cholesky(covariance), dims="term")
+    members = (terms[:, None] == np.arange(len(kinds))).astype(float)
+    fixed = np.where(terms < 0, -np.log(np.broadcast_to(_mean(prior), kept.shape)[kept]), 0.0)
+    log_deviation = (pt.dot(members, logs) + fixed) / 2
+    centring = np.where(terms < 0, 1.0, np.broadcast_to(prior.centring, kinds.shape)[terms])
+    if np.all(centring == 1):
+        return pm.Normal("w", mu=0.0, sigma=pt.exp(log_deviation), dims="basis")
+    z = pm.Normal("z", mu=0.0, sigma=pt.exp(centring * log_deviation), dims="basis")
+    return pm.Deterministic("w", z * pt.exp((1 - centring) * log_deviation), dims="basis")
 
 
 def _observe_amounts(

@@ -17,7 +17,7 @@ from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.distributions import Distribution, Normal, Seed
 from bayes_prml.errors import InputError, counted, quoted
 from bayes_prml.estimators.rvm.base import read_kinds
-from bayes_prml.estimators.rvm.term_table import term_table
+from bayes_prml.estimators.rvm.term_table import InputName, term_table
 from bayes_prml.estimators.validation import frequencies, refuse_masked
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import as_table, is_frame
@@ -139,13 +139,16 @@ class EncodedModel(BaseEstimator):
     def terms_(self) -> pd.DataFrame:
         """An RVM's kept terms, in the columns' own names and units."""
         check_is_fitted(self)
+        return term_table(self.estimator_.record_, self.input_names, getattr(self, "classes_", None))
+
+    @property
+    def input_names(self) -> list[InputName]:
+        """How the terms name each of the estimator's inputs."""
+        check_is_fitted(self)
         if self.encoder_ is None:
-            return self.estimator_.terms_
+            return list(self.estimator_.input_names)
         dates = getattr(self.estimator_, "dates", None) or {}
-        names = [
-            replace(each, days_per_unit=dates.get(k)) for k, each in enumerate(self.encoder_.input_names)
-        ]
-        return term_table(self.estimator_.record_, names, getattr(self, "classes_", None))
+        return [replace(each, days_per_unit=dates.get(k)) for k, each in enumerate(self.encoder_.input_names)]
 
 
 def _has_target(table: Table, y: Any) -> Mask:

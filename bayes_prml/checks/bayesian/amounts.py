@@ -33,7 +33,7 @@ class AmountLikelihood(RegressionLikelihood):
         self.z, self.log_slopes, self.known = _transformed(data.y, data.given.y_std, self.transform)
         self.t, self.exponential = self.z - self.offset, self.transform == "log"
         self.log_jacobian = float(self.weights @ self.log_slopes)
-        self.factors = noise_factors(self.noise_model, data.inputs(), averaged=False)
+        self.factors = noise_factors(data.record, data.inputs(), averaged=data.tied)
         self.variances = self.factors / self.level + self.known
 
     @property
@@ -41,7 +41,7 @@ class AmountLikelihood(RegressionLikelihood):
         return np.asarray(self.weights / self.variances)
 
     def noise(self, X: Floats) -> Floats:
-        return np.asarray(noise_factors(self.noise_model, X, averaged=True) / self.level)
+        return np.asarray(noise_factors(self.data.record, X, averaged=True) / self.level)
 
     def joint_statement(self, posterior: FittedPosterior) -> Any:
         if self.noise_model is None or not self.noise_model.weights.size:
@@ -69,7 +69,10 @@ class AmountLikelihood(RegressionLikelihood):
         """Each is fitted to the expected squared residuals. For Gaussian noise that makes the evidence stationary."""
         model, (means, variances) = self.data.model, curve_moments(posterior.design, reference)
         least = LEAST_VARIANCE * self._typical_square()
-        squares = (self.t - means) ** 2 + variances + (0.0 if posterior.shared_precision else least)
+        plain = posterior.shared_precision or (
+            self.data.tied and self.freedom is None and not self.known.any()
+        )
+        squares = (self.t - means) ** 2 + variances + (0.0 if plain else least)
         beta, given = self.level, model.noise_precision
         limits = (given, given) if given else (np.min(self.factors / squares) / 10, 1 / least)
         fitted = {"noise precision": (beta, min(limits), limits[1])}
@@ -78,9 +81,10 @@ class AmountLikelihood(RegressionLikelihood):
         statement = own_parameters.noise_given_curve(
             squares, self.factors, self.known, self.weights, student=self.freedom is not None
         )
-        staged = self.data.tried is not None
-        check_scalars(comparisons, statement, fitted, tol, sampled=staged)
-        if staged and self.noise_model is not None:
+        check_scalars(comparisons, statement, fitted, tol, sampled=self.data.from_a_sample)
+        if self.data.tied:
+            return
+        if self.data.tried is not None and self.noise_model is not None:
             comparisons.not_judged(
                 "the noise model", "The model of the noise was fitted to a sample, and was taken as given."
             )

@@ -49,7 +49,9 @@ class ClassLikelihood(Likelihood):
             probes.posterior.outputs,
             reference.peak,
         )
-        expected = np.exp(self.moderated(outputs(peak.mode), outputs(peak.root.T)))
+        expected = np.exp(
+            self.moderated(outputs(peak.mode) / self.data.record.error_scale, outputs(peak.root.T))
+        )
         tolerance = reference.mean_tolerance + reference.variance_tolerance
         comparisons.compare("probabilities", proba, expected, tolerance, ceiling=CEILING)
         return np.asarray(proba)

@@ -20,8 +20,9 @@ def inference_data(
     w: Floats,
     rng: np.random.Generator,
     statistics: xr.Dataset | None = None,
+    named: xr.Dataset | None = None,
 ) -> Any:
-    """Build the container from weights of shape (chain, draw, M)."""
+    """Build the container from weights of shape (chain, draw, M). Its posterior is `w`, or else `named`."""
     at = some(len(posterior.design), MAX_ROWS, rng)
     flat = w.reshape(w.shape[0] * w.shape[1], -1)
     predicted, log_likelihood = [], []
@@ -35,8 +36,10 @@ def inference_data(
         values = np.concatenate(parts).reshape(*w.shape[:2], -1)
         return xr.Dataset({"y": (("chain", "draw", "row"), values)}, {**draws, "row": data.rows[at]})
 
+    if named is None:
+        named = xr.Dataset({"w": (("chain", "draw", "basis"), w)}, {"basis": posterior.names})
     groups = {
-        "posterior": xr.Dataset({"w": (("chain", "draw", "basis"), w)}, {**draws, "basis": posterior.names}),
+        "posterior": named.assign_coords(draws),
         "posterior_predictive": per_row(predicted),
         "log_likelihood": per_row(log_likelihood),
         "observed_data": xr.Dataset(

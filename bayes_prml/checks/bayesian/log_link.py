@@ -101,4 +101,4 @@ class LogLinkLikelihood(RegressionLikelihood):
         around = grid[np.clip([place - 1, place + 1], 0, len(grid) - 1)]
         best = minimize_scalar(loss, bounds=around, method="bounded", options={"xatol": 1e-6})
         values, gain = {name: (self.value, float(np.exp(best.x)))}, loss(np.log(self.value)) - best.fun
-        judge_scalars(comparisons, values, gain, tol, sampled=self.data.tried is not None)
+        judge_scalars(comparisons, values, gain, tol, sampled=self.data.from_a_sample)

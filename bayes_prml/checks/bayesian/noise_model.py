@@ -20,12 +20,14 @@ from bayes_prml.core.terms.steps import offered_steps
 from bayes_prml.models import bayesian
 
 
-def noise_factors(model: Any, X: Floats, *, averaged: bool) -> Floats:
-    """Return the factor on the noise variance: at the mode, as in the fit, or `averaged`, as in a prediction."""
-    if model is None:
+def noise_factors(record: Any, X: Floats, *, averaged: bool) -> Floats:
+    """Return the factor on the noise variance: at the mode, or `averaged` over its posterior, as in a prediction."""
+    if (model := getattr(record, "noise", None)) is None:
         return np.ones(len(X))
-    design = model.functions[0].centred(X).T
-    output = design @ model.weights[0]
+    if record.pilot is not None:
+        X = np.column_stack([X, record.pilot[0] + record.pilot[1:] @ record.functions[-1].centred(X)])
+    design = np.vstack([np.ones((int(model.has_bias), len(X))), model.functions[-1].centred(X)]).T
+    output = design @ np.r_[model.intercept[: int(model.has_bias)], model.weights[0]]
     if averaged:
         variance = np.sum(design @ model.covariance * design, axis=1)
         output = np.clip(output, *model.bounds[:2]) + np.minimum(variance, model.bounds[2]) / 2

@@ -56,7 +56,7 @@ class RegressionLikelihood(Likelihood):
     def compare_predictions(self, comparisons: Comparisons, probes: Probes, reference: Reference) -> Floats:
         """The output's mean may be off by a small share of a deviation; the tolerance is that move's effect."""
         (X, posterior), model, record = probes, self.data.model, self.data.record
-        if getattr(model, "variance", "") == "augmented" and record.coverage is None:
+        if getattr(model, "variance", "") == "augmented" and record.coverage is None and not self.data.tied:
             raise OtherData("The model was fitted without the augmented variance.", "Fit it again.")
         target, band = (model.predict_distribution(X, include_noise=noisy) for noisy in (True, False))
         plain, moments = [model.predict(X), *model.predict(X, return_std=True)], [target.mean(), target.std()]

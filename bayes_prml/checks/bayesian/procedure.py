@@ -37,10 +37,10 @@ def check_polynomial(
 ) -> None:
     """Check a BayesianPolynomialRegressor."""
     model = data.model
-    if not _affordable(comparisons, len(model.powers_)):
+    if not affordable(comparisons, len(model.powers_)):
         return
     posterior = polynomial_posterior(data)
-    if (reference := _check_posterior(comparisons, data, posterior)) is None:
+    if (reference := check_posterior(comparisons, data, posterior)) is None:
         return
     compare_raw_posterior(
         comparisons, data, reference.peak, reference.mean_tolerance, reference.variance_tolerance, rng
@@ -68,12 +68,12 @@ def check_sparse(
 ) -> None:
     """Check an RVM or a sparse linear model."""
     model = data.model
-    if not _affordable(comparisons, int(np.isfinite(model.alpha_).sum())):
+    if not affordable(comparisons, int(np.isfinite(model.alpha_).sum())):
         return
     posterior = sparse_posterior(bases := bases_of(data))
     pruned = bases.all_weights()[np.isinf(np.atleast_2d(model.alpha_))]
     comparisons.compare("pruned weights", pruned, 0.0, ROUNDING * posterior.cancelled)
-    if (reference := _check_posterior(comparisons, data, posterior)) is None:
+    if (reference := check_posterior(comparisons, data, posterior)) is None:
         return
     if isinstance(model, SparseLinearModel):
         _compare_coefficients(comparisons, model, posterior, reference)
@@ -113,7 +113,7 @@ def _compare_coefficients(
     )
 
 
-def _affordable(comparisons: Comparisons, size: int) -> bool:
+def affordable(comparisons: Comparisons, size: int) -> bool:
     if size > MAX_WEIGHTS:
         comparisons.require("number of weights", size, MAX_WEIGHTS, False)
         comparisons.note(
@@ -122,9 +122,7 @@ def _affordable(comparisons: Comparisons, size: int) -> bool:
     return size <= MAX_WEIGHTS
 
 
-def _check_posterior(
-    comparisons: Comparisons, data: Training, posterior: FittedPosterior
-) -> Reference | None:
+def check_posterior(comparisons: Comparisons, data: Training, posterior: FittedPosterior) -> Reference | None:
     announce("Check: finding the mode and Hessian in PyMC")
     reference = solve_statement(posterior)
     if not reference.peak.converged:
@@ -154,7 +152,7 @@ def _check_predictions(
     predicted = likelihood.compare_predictions(
         comparisons, probe(comparisons, data, posterior, at, rng), reference
     )
-    if not _can_sample(comparisons, len(posterior.mean), likelihood.exact):
+    if not can_sample(comparisons, len(posterior.mean), likelihood.exact):
         return
     if likelihood.exact:
         run = monte_carlo.check_exact(comparisons, posterior, reference, at, rng)
@@ -170,7 +168,7 @@ def _check_predictions(
         monte_carlo.measure_hierarchical(comparisons, posterior, reference, at, rng)
 
 
-def _can_sample(comparisons: Comparisons, size: int, judged: bool) -> bool:
+def can_sample(comparisons: Comparisons, size: int, judged: bool) -> bool:
     if not size:
         comparisons.note("Every basis is pruned, so there is no weight to sample.")
     elif size > MAX_SAMPLED_WEIGHTS:

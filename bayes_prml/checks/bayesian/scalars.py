@@ -65,4 +65,6 @@ def judge_scalars(
     names, otherwise = " and ".join(values), "inconclusive" if sampled else "failed"
     best = comparisons.compare(f"nats gained by PyMC's best {names}", 0.0, gain, 2 * tol, otherwise=otherwise)
     if sampled and not best:
-        comparisons.note(f"A staged fit takes its {names} from a sample, so all rows cannot confirm that.")
+        comparisons.note(
+            f"A fit of a large table takes its {names} from a sample, so all rows cannot confirm that."
+        )

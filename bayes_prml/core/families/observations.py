@@ -83,7 +83,8 @@ class Observations:
         if len(self.row) == len(self.first):
             return len(self.row)
         order = np.lexsort((self.y, self.row))
-        return 1 + int(np.count_nonzero((np.diff(self.row[order]) != 0) | (np.diff(self.y[order]) != 0)))
+        row, y = self.row[order], self.y[order]
+        return 1 + int(np.count_nonzero((row[1:] != row[:-1]) | (y[1:] != y[:-1])))
 
 
 def _distinct_rows(data: Data, precomputed: bool) -> tuple[Ints, Ints]:

@@ -11,7 +11,7 @@ NEW = -1.0  # the number of any level that the training rows did not have
 
 @dataclass(frozen=True, eq=False)
 class Warp:
-    """A broken line through (`knots`, `heights`) in one input. It is level beyond the knots, and NaN in a gap."""
+    """A broken line through (`knots`, `heights`) in one column of Z. It is level beyond them, and NaN in a gap."""
 
     column: int
     knots: Floats
@@ -63,7 +63,7 @@ class Derived:
         Z[:, : self.n_inputs] = X[:, : self.n_inputs]
         for place, part in enumerate(self.parts, self.n_inputs):
             of_groups = isinstance(part, Levels) and not len(part.columns) and X.shape[1] > self.n_inputs
-            Z[:, place] = X[:, -1] if of_groups else part.values(X)
+            Z[:, place] = X[:, -1] if of_groups else part.values(Z)
         return Z
 
     def part(self, place: int) -> Warp | Levels | None:

@@ -23,6 +23,7 @@ from bayes_prml.core.tied.likelihood import problems_of, rough_outputs
 from bayes_prml.core.tied.noise import VaryingNoise, vary_noise
 from bayes_prml.core.tied.passes import Pass, Summit, over_all_rows, scaled
 from bayes_prml.core.tied.record import functions_of, recorded
+from bayes_prml.core.tied.reduction import reduced
 from bayes_prml.core.tied.screening import add_products
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import Table
@@ -70,14 +71,22 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
         noise=None if noise is None else noise.model,
         pilot=None if noise is None else noise.pilot,
         bounds=_bounds(spec, observed),
-        diagnostics=Diagnostics(summit.log_evidence, 0.0, climb.n_iter, summit.converged, table.copies),
+        diagnostics=Diagnostics(
+            summit.log_evidence,
+            0.0,
+            climb.n_iter,
+            summit.converged,
+            table.copies,
+            weighed_by_subject=table.too_many_subjects,
+        ),
     )
     first, errors = climb.problems[0], None
     if not sample.n_classes:
         errors = first.scale * (rough_outputs(response, sample, first) - climb.outputs[0][0])
-    return with_unseen(
+    model = with_unseen(
         model, spec, table.X, float(np.exp(climb.variances.unit)) * first.scale**2, errors, of_subjects
     )
+    return model if spec.max_functions is None else reduced(model, table.X, spec.max_functions)
 
 
 def _interactions(

@@ -40,10 +40,10 @@ class Table:
         X, classes = observed.inputs, spec.response.classes is not None
         counted_once = spec.response.count_copies_once and (len(X) >= _FEWEST_ROWS_FOR_COPIES or not classes)
         traits = repeated_traits(observed.X, columns) if len(X) > 3 else None
-        found = None if traits is None else _numbered(traits.values(X), apart=NEW)
-        given = None if data.groups is None else _numbered(observed.given.groups[observed.first])  # type: ignore[index]
+        found = None if traits is None else numbered(traits.values(X), apart=NEW)
+        given = None if data.groups is None else numbered(observed.given.groups[observed.first])  # type: ignore[index]
         named = (
-            [_numbered(X[:, column]) for column in spec.categories]
+            [numbered(X[:, column]) for column in spec.categories]
             if traits or data.groups is not None
             else []
         )
@@ -102,7 +102,7 @@ class Table:
         if spec.folds is None and subjects is None:
             return []
         if spec.folds is None or isinstance(spec.folds, int):
-            dealt = (np.arange(count) if subjects is None else _numbered(subjects)) % (spec.folds or FOLDS)
+            dealt = (np.arange(count) if subjects is None else numbered(subjects)) % (spec.folds or FOLDS)
             sides = [(dealt != k, dealt == k) for k in range(dealt.max() + 1)]
         else:
             sample = self.observed[self.sampled]
@@ -114,7 +114,7 @@ class Table:
         return [(train, test) for train, test in folds if len(train) and len(test)]
 
 
-def _numbered(labels: NDArray[Any], apart: float | None = None) -> Ints:
+def numbered(labels: NDArray[Any], apart: float | None = None) -> Ints:
     """Number the labels in the order in which they first occur. Each row with the label `apart` gets its own."""
     labels = labels if apart is None else np.where(labels == apart, apart - np.arange(len(labels)), labels)
     _, first, numbers = np.unique(labels, return_index=True, return_inverse=True)

@@ -116,12 +116,12 @@ def with_unseen(
         functions=(model.functions[0], functions),
         weights=np.hstack([model.weights, means]),
         alpha=np.hstack([model.alpha, [1 / prior.diagonal() for prior in priors]]),
-        covariance=_extended(model.covariance, priors),
+        covariance=extended(model.covariance, priors),
         pilot=None if model.pilot is None else np.r_[model.pilot, means[0]],
     )
 
 
-def _extended(covariance: Floats, priors: list[Floats]) -> Floats:
+def extended(covariance: Floats, priors: list[Floats]) -> Floats:
     """Put each output's new weights behind its old ones."""
     if covariance.ndim == 3:
         return np.array([block_diag(old, new) for old, new in zip(covariance, priors, strict=True)])

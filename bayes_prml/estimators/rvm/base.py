@@ -57,10 +57,15 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     def terms_(self) -> pd.DataFrame:
         """The kept terms by name, with each one's kind and what was learned of it."""
         check_is_fitted(self)
+        return term_table(self.record_, self.input_names, getattr(self, "classes_", None))
+
+    @property
+    def input_names(self) -> list[InputName]:
+        """How the terms name each input."""
+        check_is_fitted(self)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
         dates = read_dates(self.dates, self.n_features_in_)
-        inputs = [InputName(name, days_per_unit=dates.get(k)) for k, name in enumerate(names)]
-        return term_table(self.record_, inputs, getattr(self, "classes_", None))
+        return [InputName(name, days_per_unit=dates.get(k)) for k, name in enumerate(names)]
 
     @property
     def tried_(self) -> Tried:

@@ -1,5 +1,6 @@
 """Names the terms that a model kept, in the names and units of its inputs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from bayes_prml.core.tied.functions import TiedFunctions, TiedTerm
 
 _PHRASES = {
     "smooth": "smooth curve in {}",
+    "curve": "effect of {}",
     "rough": "steps in {}",
     "levels": "levels of {}",
     "subjects": "subjects, told apart by {}",
@@ -35,6 +37,10 @@ class InputName:
     on_calendar: bool = False  # whether its column counts the days from 1970
     opposite: str | None = None  # for the level of a category, the name of the rows that lack it
     labels: tuple[str, ...] = ()  # of an input that holds the numbers of categories
+
+    def label(self, value: float) -> str:
+        """Name a category by its number."""
+        return self.labels[int(value)] if self.labels else f"{value:.10g}"
 
     def at(self, value: float, scale: float) -> str:
         """Write a value of the input as its column would, to about a thousandth of `scale`."""
@@ -88,8 +94,9 @@ def _of_tied_terms(
         else (model.weights / scale, deviations / scale)
     )
     determined = (1 - model.alpha[:, 1:] * deviations**2).sum(axis=0)
-    for term, span in zip(functions.terms, functions.slices, strict=True):
-        name, unit = tied_name(functions, term, span, inputs)
+    for (name, unit), term, span in zip(
+        tied_names(functions, inputs), functions.terms, functions.slices, strict=True
+    ):
         single = unit is not None and len(weights) == 1
         coefficient = [
             each[0, span.start] * functions.gains[span.start] * unit if single else np.nan
@@ -103,7 +110,24 @@ def _of_tied_terms(
     return table if classes is None else table.assign(**{"class": classes[-1] if len(weights) == 1 else None})
 
 
-def tied_name(
+def tied_names(functions: TiedFunctions, inputs: Sequence[InputName]) -> list[tuple[str, float | None]]:
+    """Return `_tied_name` of each term. Names that would be the same are numbered."""
+    found, seen = [], Counter[str]()
+    for term, span in zip(functions.terms, functions.slices, strict=True):
+        name, unit = _tied_name(functions, term, span, inputs)
+        seen[name] += 1
+        found.append((name if seen[name] == 1 else f"{name} ({seen[name]})", unit))
+    return found
+
+
+def level_names(functions: TiedFunctions, span: slice, input: InputName) -> list[str]:
+    """Name the levels of the term whose functions these are."""
+    levels = functions.derived.part(functions.effects.first.columns[span.start])
+    assert isinstance(levels, Levels)
+    return [input.label(value) for value in levels.labels.tolist()]
+
+
+def _tied_name(
     functions: TiedFunctions, term: TiedTerm, span: slice, inputs: Sequence[InputName]
 ) -> tuple[str, float | None]:
     """Return a term's name and, if it has one function, what that rises by for one unit of what is so named."""
@@ -138,7 +162,7 @@ def _condition(functions: TiedFunctions, factor: Factor, input: InputName) -> st
     """Name a level, or a ramp by its middle."""
     if isinstance(levels := functions.derived.part(factor.column), Levels):
         label = float(levels.labels[int(factor.location if factor.shape == LEVEL else factor.scale > 0)])
-        return f"({input.name}={input.labels[int(label)] if input.labels else f'{label:g}'})"
+        return f"({input.name}={input.label(label)})"
     middle = input.at(factor.location + factor.scale / 2, 10 * factor.scale)
     return f"({input.name} {'>' if factor.scale > 0 else '<'} {middle})"
 

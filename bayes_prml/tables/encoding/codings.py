@@ -120,6 +120,13 @@ class Unscaled(Scaling):
 class Codes(Indicators):
     """One input: the position among the `levels`, −1 for a new category, and NaN for a gap if training had none."""
 
+    @classmethod
+    def of(cls, values: pd.Series) -> Self:
+        """Gaps come last."""
+        found = super().of(values)
+        pairs = sorted(zip(found.levels, found.shares, strict=True), key=lambda pair: pair[0] is None)
+        return cls(tuple(level for level, _ in pairs), tuple(share for _, share in pairs))
+
     def names(self, column: str) -> list[str]:
         return [column]
 

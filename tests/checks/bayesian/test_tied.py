@@ -1,0 +1,113 @@
+"""Models with tied precisions against their hierarchical twin in PyMC."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from bayes_prml import RVC, RVR, AutoRVR, cross_check
+from bayes_prml.checks import draw_posterior, stack
+from bayes_prml.core.tied import climb, evidence
+
+rng = np.random.default_rng(0)
+X = np.c_[rng.uniform(-2, 2, (60, 2)), rng.integers(0, 3, 60)]
+CURVE = np.sin(2 * X[:, 0]) + X[:, 0] * X[:, 1] / 2 + X[:, 2] / 2
+Y = CURVE + rng.normal(0, 0.3, 60)
+X[:4, 1] = np.nan
+COUNTS = rng.poisson(np.exp(CURVE) * rng.gamma(3, 1 / 3, 60))
+THREE = np.digitize(Y, np.quantile(Y, [1 / 3, 2 / 3]))
+GROUPS = np.array([*"abcdefghij"] * 6)
+TIED = {"precisions": "tied", "categories": [2]}
+
+
+@pytest.fixture
+def unsampled(monkeypatch):
+    monkeypatch.setattr("bayes_prml.checks.bayesian.procedure.MAX_SAMPLED_WEIGHTS", 0)
+
+
+def failures(result):
+    return result.table["quantity"][result.table["verdict"] == "failed"].tolist()
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return RVR(**TIED).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "more"),
+    [
+        (RVR(**TIED, kernel="matern", noise="varying", transform="log"), np.exp(Y), {}),
+        (RVR(**TIED, likelihood="student"), Y, {"sample_weight": 1 + np.arange(60) % 3}),
+        (RVR(**TIED, kernel=None), Y, {"y_std": np.linspace(0, 0.3, 60), "groups": GROUPS}),
+        (RVR(**TIED, likelihood="negative_binomial"), COUNTS, {}),
+        (RVC(**TIED), Y > 0.5, {"groups": GROUPS}),
+        (RVC(**TIED), THREE, {}),
+        (RVC(**TIED, multi_class="ovr"), THREE, {}),
+    ],
+    ids=["varying", "student", "groups", "counts", "two classes", "softmax", "ovr"],
+)
+def test_every_family_agrees_with_its_twin(unsampled, model, y, more):
+    result = cross_check(model.fit(X, y, **more), X, y, random_state=0, **more)
+    assert result.passed, result.table.to_string()
+    assert "nats gained by better precisions" in result.table["quantity"].tolist()
+
+
+def test_a_wrong_weight_covariance_or_noise_fails(unsampled, fitted):
+    record = fitted.record_
+    faults = {
+        "posterior mode": {"weights": record.weights * 1.01},
+        "covariance against the inverse Hessian": {"covariance": record.covariance * 1.1},
+        "log evidence": {"parameters": {"noise_precision": 1.5 * record.noise_precision}},
+    }
+    for quantity, change in faults.items():
+        faulty = deepcopy(fitted)
+        faulty.record_ = replace(record, **change)
+        assert quantity in failures(cross_check(faulty, X, Y, random_state=0))
+
+
+def test_a_solver_that_climbs_the_wrong_hill_fails_on_its_precisions_alone(unsampled, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(evidence, "determined", lambda posterior: 0.6 * climb.determined(posterior))
+        faulty = RVR(**TIED).fit(X, Y)
+    assert failures(cross_check(faulty, X, Y, random_state=0)) == ["nats gained by better precisions"]
+
+
+def test_other_rows_or_missing_groups_fail(unsampled, fitted):
+    assert cross_check(fitted, X, Y[::-1], random_state=0).status == "failed"
+    result = cross_check(RVR(**TIED, kernel=None).fit(X, Y, groups=GROUPS), X, Y)
+    assert result.status == "failed"
+    assert "Pass the groups" in result.notes[-1]
+
+
+def test_a_reduced_model_is_not_passed_unseen():
+    assert cross_check(RVR(**TIED, max_functions=5).fit(X, Y), X, Y).status == "inconclusive"
+
+
+def test_each_term_is_a_named_variable_in_the_units_of_the_table_of_terms(tmp_path):
+    frame = pd.DataFrame(
+        {"km/h": 10 * X[:, 0], "b": X[:, 1], "shop": np.array([*"xyz"])[X[:, 2].astype(int)]}
+    )
+    model = AutoRVR().fit(frame, Y)
+    posterior = stack.group(draw_posterior(model, frame, Y, random_state=0), "posterior")
+    terms = model.terms_.set_index(model.terms_["term"].str.replace("/", "∕"))
+    assert {*posterior} == {"intercept", *terms.index}
+    assert posterior["levels of shop: level"].values.tolist() == [*"xyz"]
+    line, scale = posterior["km∕h"].values, model.estimator_.error_scale_
+    assert_allclose(
+        [line.mean(), scale * line.std()], terms.loc["km∕h", ["coef", "std"]].tolist(), atol=0.06 * line.std()
+    )
+    posterior.to_netcdf(tmp_path / "draws.nc", engine="h5netcdf")
+
+
+@pytest.mark.slow
+def test_nuts_confirms_the_closed_form_and_measures_full_bayes(fitted):
+    result = cross_check(fitted, X, Y, random_state=0, hierarchical=True)
+    assert result.passed, result.table.to_string()
+    table = result.table.set_index("quantity")
+    assert table.loc["NUTS: covariance", "verdict"] == "passed"
+    assert 0.9 < table.loc["Hierarchical: median ratio of the curve's deviations", "reference"] < 1.3
+    assert [*stack.diagnostic_figures(result.idata)] == ["Trace", "Forest"]
