@@ -53,6 +53,12 @@ def kinds():
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "kinds.py")))
 
 
+@pytest.fixture(scope="session")
+def unknowns():
+    """The benchmarks' generated tables of what a model cannot know."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "unknowns.py")))
+
+
 @pytest.fixture
 def wave():
     """150 noisy rows of a smooth function of two inputs."""

@@ -15,8 +15,8 @@ from sklearn.metrics import root_mean_squared_error as rms
 from sklearn.model_selection import TimeSeriesSplit, cross_val_predict
 
 from bayes_prml import RVC, RVR, AutoRVC, AutoRVR, cross_check, load, save
+from bayes_prml.core.tied import calibration
 from bayes_prml.report import plot_effects, plot_fit
-from bayes_prml.selection.trials import Trials
 
 
 def flats(n, seed=0):
@@ -40,7 +40,10 @@ def test_prices_get_a_log_scale_and_terms_in_the_columns_names(prices):
     assert isinstance(prices.estimator_, RVR)
     assert prices.estimator_.transform == "log"
     found = prices.terms_.set_index("term")["coef"]
-    assert_allclose(found[["district=hill", "rating=(missing)"]], np.log([1.8, 0.6]), atol=0.08)
+    assert found["rating=(missing)"] == pytest.approx(np.log(0.6), abs=0.08)
+    hill, docks = prices.predict(pd.DataFrame({"area": 90, "district": ["hill", "docks"], "rating": 0}))
+    assert np.log(hill / docks) == pytest.approx(np.log(1.8), abs=0.08)
+    assert "levels of district" in found.index[:3]
 
 
 def test_prices_are_near_the_truth_and_covered_in_each_third(prices):
@@ -55,13 +58,9 @@ def test_prices_are_near_the_truth_and_covered_in_each_third(prices):
 def test_the_record_of_choices_describes_the_final_model(prices):
     choices = prices.choices_
     (chosen,) = choices[choices["chosen"]].itertuples()
-    assert (chosen.sparsity, chosen.error_scale) == (
-        prices.estimator_.sparsity,
-        prices.estimator_.error_scale,
-    )
-    assert chosen.held_out_rows == 500
+    assert (chosen.transform, chosen.noise) == (prices.estimator_.transform_, prices.estimator_.noise)
     assert {"none", "sqrt", "log"} == set(choices["transform"])
-    assert chosen.crps < 1.02 * choices.query("held_out_rows == 500")["crps"].min()
+    assert chosen.log_evidence == choices["log_evidence"].max()
 
 
 def test_a_saved_model_is_whole(prices, tmp_path):
@@ -90,16 +89,17 @@ def test_a_straight_line_gets_the_simplest_model_in_any_units():
     X = rng.normal(size=(300, 4))
     y = 2 * X[:, 0] - X[:, 2] + rng.normal(size=300)
     plain, scaled = AutoRVR().fit(X, y), AutoRVR().fit(other := X * [1e6, 1, 1e-5, 3] + 50, 1e3 * y)
-    assert (set(plain.terms_["term"]), len(plain.estimator_.relevance_)) == ({"x0", "x2"}, 0)
+    lines = plain.terms_.query("size > 0.15").set_index("term")["coef"]
+    assert lines.to_dict() == pytest.approx({"x0": 2, "x2": -1}, abs=0.15)
     assert_allclose(scaled.predict(other) / 1e3, plain.predict(X), atol=0.02)
 
 
-def test_a_bump_in_three_inputs_gets_kernels():
+def test_a_bump_in_three_inputs_gets_a_surface():
     rng = np.random.default_rng(0)
     X = rng.uniform(-2, 2, (1300, 3))
     truth = np.exp(-np.sum(X**2, axis=1) / 2)
     model = AutoRVR().fit(X[:300], truth[:300] + rng.normal(0, 0.03, 300))
-    assert len(model.estimator_.relevance_) > 0
+    assert model.terms_["kind"][0] == "joint"
     assert rms(truth[300:], model.predict(X[300:])) < 0.015
 
 
@@ -175,19 +175,25 @@ def test_a_real_table_of_classes_with_gaps_is_predicted_as_well_as_by_logistic_r
     ],
     ids=["groups", "time"],
 )
-def test_every_trial_keeps_to_the_callers_folds(monkeypatch, cv, groups, apart):
-    rng, folds, fit = np.random.default_rng(0), [], Trials._fit
-    monkeypatch.setattr(Trials, "_fit", lambda self, *a: folds.append(self.folds[a[1]]) or fit(self, *a))
-    key = np.arange(60) // 5
-    X, y = np.c_[key, rng.normal(size=60)], rng.normal(size=60)
+def test_the_error_bars_keep_to_the_callers_folds(monkeypatch, cv, groups, apart):
+    rng, found, in_folds = np.random.default_rng(0), [], calibration.in_folds
+    monkeypatch.setattr(calibration, "in_folds", lambda *given: found.append(given) or in_folds(*given))
+    X, y = np.c_[np.arange(60) // 5, rng.normal(size=60)], rng.normal(size=60)
     AutoRVR(cv=cv).fit(X, y, groups=groups)
-    assert folds
+    ((climb, folds),) = found
+    assert len(folds) > 2
     for train, test in folds:
-        assert apart(train.X[:, 0], test.X[:, 0])
+        assert apart(climb.Z[train, 0], climb.Z[test, 0])
 
 
-@pytest.mark.filterwarnings("ignore:There are only")
-@pytest.mark.parametrize("n", [2, 3, 5])
+@pytest.mark.parametrize("n", [1, 2, 3])
+def test_too_few_rows_are_refused(n):
+    for X in (np.arange(float(n))[:, None], pd.DataFrame({"x": range(n)})):
+        with pytest.raises(ValueError, match="at least 4 rows"):
+            AutoRVR().fit(X, np.arange(n))
+
+
+@pytest.mark.parametrize("n", [4, 5])
 def test_a_handful_of_rows_get_finite_answers(n):
     X = np.arange(float(n))[:, None]
     assert np.isfinite(AutoRVR().fit(X, X[:, 0] ** 2).predict(X + 0.5, return_std=True)).all()
@@ -206,6 +212,8 @@ def test_a_constant_target_is_predicted():
         (AutoRVR(fixed={"transform": "log"}), "positive"),
         (AutoRVR(fixed={"transform": "log", "likelihood": "student"}), "cannot be combined"),
         (AutoRVR(cv="thrice"), "cv"),
+        (AutoRVR(interactions="no"), "interactions"),
+        (AutoRVR(max_functions=0), "max_functions"),
         (AutoRVC(), "continuous"),
     ],
     ids=repr,
@@ -278,8 +286,7 @@ def test_a_frame_of_numbers_loses_its_identifier_and_may_have_gaps_later():
     with pytest.warns(UserWarning, match="Left out 'id'.* rename it") as caught:
         model = AutoRVR(cv=2).fit(X, y)
     assert [(str(one.message), one.filename) for one in caught] == [(*model.notices_, __file__)]
-    blank, typical = pd.DataFrame({"area": [np.nan]}), pd.DataFrame({"area": [X["area"].median()]})
-    assert model.predict(blank) == model.predict(typical)
+    assert model.predict(pd.DataFrame({"area": [np.nan]})) == pytest.approx(y.mean(), rel=0.1)
 
 
 def test_a_frame_made_from_an_array_and_the_array_are_interchangeable():
@@ -289,7 +296,7 @@ def test_a_frame_made_from_an_array_and_the_array_are_interchangeable():
     for model in (framed, plain):
         assert_array_equal(model.predict([*X]), plain.predict(X))
         assert_array_equal(model.predict(pd.DataFrame(X)), plain.predict(X))
-    assert framed.predict([[np.nan, 1]]) == framed.predict([[np.median(X[:, 0]), 1]])
+    assert framed.predict([[np.nan, 1]]) == plain.predict([[np.nan, 1]])
     assert (plain.encoder_, plain.notices_, framed.n_features_in_) == (None, (), 2)
 
 
@@ -305,12 +312,17 @@ def test_dates_name_a_column_of_numbers_wherever_the_encoding_puts_it():
 @pytest.mark.parametrize(
     ("model", "X", "y", "words"),
     [
-        (AutoRVR(), pd.DataFrame(np.eye(2), columns=[1, "1"]), [1, 2], "more than one column named '1'"),
-        (AutoRVR(), pa.table([[1, 2], [3, 4]], names=["a", "a"]), [1, 2], "more than one column named 'a'"),
+        (AutoRVR(), pd.DataFrame(np.eye(4, 2), columns=[1, "1"]), range(4), "more than one column named '1'"),
+        (AutoRVR(), pa.table([range(4)] * 2, names=["a", "a"]), range(4), "more than one column named 'a'"),
         (AutoRVR(), pd.DataFrame({"a": []}), [], "is empty"),
-        (AutoRVR(), pd.DataFrame({"a": [1, 2]}), [1, 2, 3], "inconsistent numbers"),
+        (AutoRVR(), pd.DataFrame({"a": [1, 2]}), [1, 2, 3, 4], "inconsistent numbers"),
         (AutoRVR(), pd.DataFrame({"a": [1, 2]}), [np.nan] * 2, "empty in every row"),
-        (AutoRVR(cv=[([0, 1], [2])]), pd.DataFrame({"a": [1, 2, 3]}), [np.nan, 1, 2], "cv numbers the rows"),
+        (
+            AutoRVR(cv=[([0, 1], [2])]),
+            pd.DataFrame({"a": range(5)}),
+            [np.nan, 1, 2, 3, 4],
+            "cv numbers the rows",
+        ),
         (AutoRVR(dates={0: 1}), pd.DataFrame({"a": [*"xyxy"]}), [1, 2, 3, 4], "holds categories"),
     ],
 )

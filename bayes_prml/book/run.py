@@ -23,6 +23,7 @@ _SECTIONS = (
     "svm",
     "rvm",
     "rvm_limits",
+    "evidence",
     "tipping",
 )
 

@@ -85,6 +85,19 @@ def fit(
             help="For --model rvm: learn_per_input (default), learn, scale or a number.",
         ),
     ] = None,
+    precisions: Annotated[
+        o.Precisions | None,
+        Option(help="For --model rvm: one precision for each weight (default), or for each term."),
+    ] = None,
+    additive: Annotated[
+        bool,
+        Option(
+            "--additive", help="For --model auto: no interactions, so that the curves are the whole model."
+        ),
+    ] = False,
+    max_functions: Annotated[
+        int | None, Option(min=1, metavar="N", help="For --model auto: end with at most so many functions.")
+    ] = None,
     degree: Annotated[
         int | None, Option(min=0, metavar="N", help="For the polynomial; by default the evidence chooses it.")
     ] = None,
@@ -128,7 +141,13 @@ def fit(
             from bayes_prml.workflows.parallel import workers
 
             recipe = _recipe(
-                context.params, model=o.model_of(context.params).value, gamma=width, degree=degree
+                context.params,
+                model=o.model_of(context.params).value,
+                gamma=width,
+                degree=degree,
+                tied=precisions == o.Precisions.tied,
+                additive=additive,
+                max_functions=max_functions,
             )
             with workers(jobs, scheduler):
                 outcome = workflow.fit(_request(context), recipe, out, check=check)

@@ -44,6 +44,13 @@ class Noise(StrEnum):
     varying = "varying"
 
 
+class Precisions(StrEnum):
+    """The values of --precisions."""
+
+    each = "each"
+    tied = "tied"
+
+
 class Transform(StrEnum):
     """The values of --transform."""
 
@@ -52,18 +59,30 @@ class Transform(StrEnum):
     sqrt = "sqrt"
 
 
+_OF_ONE_MODEL = {
+    **dict.fromkeys(("gamma", "precisions"), (Model.rvm,)),
+    **dict.fromkeys(("additive", "max_functions"), (Model.auto,)),
+    "degree": (Model.polynomial,),
+}
+
+
 def model_of(given: dict[str, Any]) -> Model:
     """Return the model that was named or, failing that, the one that the other options imply."""
-    return Model(given.get("model") or (Model.auto if given.get("gamma") is None else Model.rvm))
+    plain = given.get("gamma") is not None or given.get("precisions") is not None
+    return Model(given.get("model") or (Model.rvm if plain else Model.auto))
 
 
 def require_apt(given: dict[str, Any]) -> None:
     """Refuse an option that the model or the task has no use for."""
     owners = dict.fromkeys(("likelihood", "noise", "transform"), (Model.auto, Model.rvm))
-    for name, models in (owners | {"gamma": (Model.rvm,), "degree": (Model.polynomial,)}).items():
-        if given.get(name) is not None and model_of(given) not in models:
+    if given.get("gamma") is not None and given.get("precisions") == Precisions.tied:
+        raise typer.BadParameter(
+            "with --precisions tied the evidence learns the widths.", param_hint="'--gamma'"
+        )
+    for name, models in (owners | _OF_ONE_MODEL).items():
+        if given.get(name) is not None and given[name] is not False and model_of(given) not in models:
             raise typer.BadParameter(
-                f"it is for --model {' or '.join(models)} only.", param_hint=f"'--{name}'"
+                f"it is for --model {' or '.join(models)} only.", param_hint=f"'--{name.replace('_', '-')}'"
             )
     if (flag := for_amounts(given)) and given["task"] == Task.classification:
         raise typer.BadParameter(

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +22,8 @@ Kind = Literal["number", "category", "date"]
 MOST_LEVELS = 15
 # A curve leaves out this share of the rows at each end, so that one far value does not squeeze all the others.
 _TAIL = 0.005
-_POINTS, _MOST_DATES = 100, 1500
+_POINTS, _GRID, _MOST_DATES = 100, 40, 1500
+_LEAST_INTERACTION = 0.02  # of the size of the largest term
 _RANKED_ROWS, _RANKED_AT_ONCE = 20, 50
 
 
@@ -41,6 +43,17 @@ class Effect:
     mean: Floats
     lower: Floats | None
     upper: Floats | None
+
+
+@dataclass(frozen=True)
+class Interaction:
+    """The prediction on a grid of two inputs, shape (rows, columns): the target's mean, or one class's probability."""
+
+    names: tuple[Hashable, Hashable]
+    kinds: tuple[Kind, Kind]
+    values: tuple[pd.Series, pd.Series]
+    label: Any  # None for an amount
+    mean: Floats
 
 
 class Effects:
@@ -84,6 +97,42 @@ class Effects:
         assert mean is not None
         return Effect(name, kind, values, seen, labels[first:], mean, lower, upper)
 
+    def strongest_interaction(self, names: Sequence[Hashable]) -> Interaction | None:
+        """Return the pair of these inputs whose effects add up least well, if a model with tied precisions has one."""
+        machine = getattr(self._model, "estimator_", self._model)
+        if getattr(machine, "precisions", None) != "tied":
+            return None
+        scores, record = {}, machine.record_
+        for pair in combinations(
+            [name for name in names if not is_datetime64_any_dtype(self.table[name])], 2
+        ):
+            rows = self._grid(pair, [_spread_over(self.table[name].dropna()) for name in pair])
+            encoder = getattr(self._model, "encoder_", None)
+            inputs = np.asarray(rows, float) if encoder is None else encoder.transform(rows)
+            outputs = (record.weights @ record.functions[1].centred(inputs)).reshape(
+                -1, _RANKED_ROWS, _RANKED_ROWS
+            )
+            left = outputs - outputs.mean(axis=1, keepdims=True)
+            left = (left - left.mean(axis=2, keepdims=True)).std(axis=(1, 2))
+            scores[pair] = float(left.max()), int(left.argmax())
+        largest = max((term.size for term in record.functions[1].terms), default=0.0)
+        if not scores or not max(scores.values())[0] > _LEAST_INTERACTION * largest:
+            return None
+        pair = max(scores, key=scores.__getitem__)
+        (kind, values), (other_kind, others) = (_kind_and_values(self.table[name], _GRID) for name in pair)
+        means = np.asarray(_predict(self._model, self._grid(pair, [values, others]), None)[0])
+        curve = scores[pair][1] - len(record.weights)
+        label = self._model.classes_[curve] if is_classifier(self._model) else None
+        return Interaction(
+            pair, (kind, other_kind), (values, others), label, means[:, curve].reshape(len(others), -1)
+        )
+
+    def _grid(self, names: tuple[Hashable, Hashable], values: Sequence[pd.Series]) -> Any:
+        down, across = np.divmod(np.arange(len(values[0]) * len(values[1])), len(values[0]))
+        rows = self._rows(names[0], values[0].iloc[across])
+        rows[names[1]] = values[1].iloc[down].reset_index(drop=True)
+        return self._as_given(rows)
+
     def _rows(self, name: Hashable, values: pd.Series) -> pd.DataFrame:
         rows = self._typical.iloc[np.zeros(len(values), dtype=np.intp)].reset_index(drop=True)
         rows[name] = values.reset_index(drop=True)
@@ -116,7 +165,7 @@ def _spread_over(column: pd.Series) -> pd.Series:
     ]
 
 
-def _kind_and_values(column: pd.Series) -> tuple[Kind, pd.Series]:
+def _kind_and_values(column: pd.Series, count: int = _POINTS) -> tuple[Kind, pd.Series]:
     if not _is_ordered(column):
         return "category", _commonest(column, MOST_LEVELS).sort_values()
     distinct = column.dropna().drop_duplicates().sort_values()
@@ -127,7 +176,7 @@ def _kind_and_values(column: pd.Series) -> tuple[Kind, pd.Series]:
     low, high = np.quantile(column.dropna().to_numpy(float), [_TAIL, 1 - _TAIL], method="nearest")
     if low == high:
         low, high = distinct.iloc[[0, -1]]
-    return "number", pd.Series(np.linspace(low, high, _POINTS))
+    return "number", pd.Series(np.linspace(low, high, count))
 
 
 def _with_the_future(past: pd.DatetimeIndex) -> pd.Series:

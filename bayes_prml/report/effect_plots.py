@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
-from bayes_prml.evaluation.effects import Effect, Effects
+from bayes_prml.evaluation.effects import Effect, Effects, Interaction
 from bayes_prml.report.canvas import GREY, INK, ORANGE, PALETTE, dots, few_ticks, legend, name_of
 from bayes_prml.report.scene import coordinates, date_ticks
 from bayes_prml.report.text import level_text, plot_label, plot_labels
@@ -34,6 +34,7 @@ def plot_effects(
     """Draw how the prediction moves with each input, while the others stay at their medians or commonest categories.
 
     A number gets a curve with its posterior band, a category a point and a bar for each level, and a date a forecast.
+    If neither `inputs` nor `ax` is given, a model with tied precisions also gets its strongest interaction.
 
     Parameters
     ----------
@@ -64,10 +65,13 @@ def plot_effects(
     names = [str(name) if str(name) in columns else name for name in names]  # An encoder's names are text.
     names = [columns[name] if name not in columns and name in range(len(columns)) else name for name in names]
     found = [effects.of(name, level) for name in names]
-    axes = _new_axes(len(found)) if given is None else given[: len(found)]
+    pair = effects.strongest_interaction(names) if inputs is None and given is None else None
+    axes = _new_axes(len(found) + (pair is not None)) if given is None else given[: len(found)]
     target = name_of(y, getattr(model, "target", None) or "Prediction")
-    for effect, own in zip(found, axes, strict=True):
+    for effect, own in zip(found, axes, strict=False):
         draw_effect(effect, own, target, level, y if len(columns) == 1 else None)
+    if pair is not None:
+        draw_interaction(pair, axes[-1], target)
     return axes
 
 
@@ -82,7 +86,7 @@ def _new_axes(count: int) -> NDArray[Any]:
 
 def draw_effect(effect: Effect, ax: Axes, target: str, level: float, y: ArrayLike | None = None) -> None:
     """Draw one effect. `y` holds the targets to be drawn under a forecast."""
-    name = plot_label(f"x{effect.name}" if isinstance(effect.name, int) else effect.name, 28)
+    name = _input_label(effect.name)
     # Past the palette's colours, only the classes that this input moves most are drawn.
     curves = np.sort(np.argsort(-np.ptp(effect.mean, axis=0), kind="stable")[: len(PALETTE)])
     colours = [ORANGE] if len(curves) == 1 else list(PALETTE)
@@ -103,6 +107,41 @@ def draw_effect(effect: Effect, ax: Axes, target: str, level: float, y: ArrayLik
         entries += _forecast(effect, ax, level, None if effect.labels else y)
     if entries:
         legend(ax, entries)
+
+
+def draw_interaction(pair: Interaction, ax: Axes, target: str) -> None:
+    """Draw the prediction over two inputs as a surface of colour."""
+    places = []
+    for axis, name, kind, values in zip(
+        (ax.xaxis, ax.yaxis), pair.names, pair.kinds, pair.values, strict=True
+    ):
+        axis.set_label_text(_input_label(name))
+        places.append(np.arange(len(values)) if kind == "category" else coordinates(values))
+        if kind == "category":
+            turned: dict[str, Any] = (
+                {"rotation": 40, "ha": "right"} if axis is ax.xaxis and len(values) > 3 else {}
+            )
+            axis.set_ticks(places[-1], _level_labels(values), size="small", **turned)
+        else:
+            few_ticks(axis)
+    ax.grid(False)
+    mesh = ax.pcolormesh(*places, pair.mean, shading="nearest", cmap="viridis", rasterized=True)
+    label = plot_label(target if pair.label is None else f"Probability of {pair.label}", 28)
+    ax.figure.colorbar(
+        mesh, ax=ax, label=label, format=None if pair.label is None else PercentFormatter(1, 0)
+    )
+
+
+def _input_label(name: Hashable) -> str:
+    return plot_label(f"x{name}" if isinstance(name, int) else name, 28)
+
+
+def _level_labels(values: pd.Series) -> list[str]:
+    names = [
+        "(missing)" if pd.isna(each) else f"{each:.6g}" if isinstance(each, float) else str(each)
+        for each in values
+    ]
+    return plot_labels(names, 20)
 
 
 def _curves(effect: Effect, ax: Axes, colours: dict[int, str]) -> list[Artist]:
@@ -127,11 +166,7 @@ def _levels(effect: Effect, ax: Axes, colours: dict[int, str]) -> list[Artist]:
         points += ax.plot(effect.mean[:, k], heights, "o", color=colour, markersize=5, zorder=4)
         if effect.lower is not None and effect.upper is not None:
             ax.hlines(heights, effect.lower[:, k], effect.upper[:, k], color=colour, linewidth=1.5, alpha=0.6)
-    names = [
-        "(missing)" if pd.isna(value) else f"{value:.6g}" if isinstance(value, float) else str(value)
-        for value in effect.values
-    ]
-    ax.set_yticks(places, plot_labels(names, 20), size="small")
+    ax.set_yticks(places, _level_labels(effect.values), size="small")
     ax.set_ylim(len(places) - 0.4, -0.6)
     return points
 

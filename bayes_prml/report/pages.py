@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.evaluation.held_out import HeldOutClasses
 from bayes_prml.report import sections, tables
 from bayes_prml.report.content import ComparisonContent, FitContent
@@ -44,9 +45,10 @@ def _sum_of_terms(content: FitContent) -> str:
     """Name what the functions of a sparse model add up to."""
     if isinstance(content.held_out, HeldOutClasses):
         classes = content.held_out.classes
-        return f"the log odds of {quoted(classes[1])}" if len(classes) == 2 else "the score of its class"
+        return f"the log odds of {quoted(classes[1])}" if len(classes) == 2 else "the log odds of each class"
     machine, target = getattr(content.model, "estimator_", None), quoted(content.run.target)
-    if getattr(machine, "_exponential", False):
+    record = getattr(machine, "record_", None)
+    if isinstance(record, SparseModel) and (record.transform == "log" or record.family.link == "log"):
         return f"the natural logarithm of {target}"
     return f"the square root of {target}" if getattr(machine, "transform_", None) else target
 

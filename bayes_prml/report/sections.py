@@ -13,7 +13,7 @@ from bayes_prml.evaluation.held_out import HeldOutClasses, HeldOutValues
 from bayes_prml.evaluation.importance import Importance
 from bayes_prml.report.class_plots import plot_confusion, plot_rejection, plot_reliability
 from bayes_prml.report.content import ComparisonContent, FitContent
-from bayes_prml.report.effect_plots import LEADING, draw_effect
+from bayes_prml.report.effect_plots import LEADING, draw_effect, draw_interaction
 from bayes_prml.report.images import Picture, picture
 from bayes_prml.report.model_plots import plot_boundary, plot_fit
 from bayes_prml.report.regression_plots import draw_coverage, plot_predictions, plot_residuals
@@ -69,6 +69,17 @@ def effect_pictures(content: FitContent) -> list[Picture]:
             pictures.append(
                 picture(shorten(str(effect.name)), _effect_caption(effect, level), draw, height=height)
             )
+    if (pair := effects.strongest_interaction(names)) is not None:
+        caption = (
+            "Of these inputs, these two depend most on each other: the effect of one changes with the other."
+        )
+        pictures.append(
+            picture(
+                "The strongest interaction",
+                caption,
+                partial(draw_interaction, pair, target=content.run.target),
+            )
+        )
     return pictures
 
 

@@ -20,12 +20,8 @@ from bayes_prml.report.text import duration, level_text, number, percent, senten
 
 _FITTING = ("numpy", "scipy", "numba", "scikit-learn", "pandas")
 _CHECKING = ("pymc", "nutpie", "arviz", "cvxpy", "clarabel")
-_SEARCH_SCORES = {
-    "crps": "CRPS",
-    "log_loss": "Log loss",
-    "functions": "Functions",
-    "held_out_rows": "Rows scored",
-}
+_SCORES = {"log_evidence": "Log evidence", "crps": "CRPS", "rms_error": "RMS error"}
+_SCALES = {"none": "", "sqrt": ", on a square-root scale", "log": ", on a log scale"}
 
 
 @dataclass(frozen=True)
@@ -69,48 +65,29 @@ def coefficient_table(found: Coefficients) -> TextTable:
 
 
 def term_table(content: FitContent) -> TextTable | None:
-    """The kept terms, the clearest first. Past two classes, each row names its class."""
+    """The terms, the largest first. Only those of one weight have a coefficient."""
     if content.terms is None or content.terms.empty:
         return None
-    several = len(getattr(content.model, "classes_", ())) > 2
+    figures = ("size", "freedom", "coef", "std")
     rows = [
-        [
-            one["term"],
-            *[str(one.get("class"))] * several,
-            one["kind"],
-            number(one["coef"]),
-            number(one["std"]),
-        ]
+        [one["term"], one["kind"], *("" if np.isnan(one[name]) else number(one[name]) for name in figures)]
         for one in content.terms.to_dict("records")
     ]
-    return TextTable(["Term", *["Class"] * several, "Kind", "Coefficient", "Deviation"], rows)
+    return TextTable(["Term", "Kind", "Size", "Freedom", "Coefficient", "Deviation"], rows)
 
 
 def choice_table(content: FitContent) -> TextTable | None:
-    """What an automatic model tried, in order."""
-    if content.choices is None or content.choices.empty:
+    """The scales and families that an automatic model compared, if there were several."""
+    if content.choices is None or len(content.choices) < 2:
         return None
-    scores = {name: heading for name, heading in _SEARCH_SCORES.items() if name in content.choices}
-    rows = []
-    for one in content.choices.to_dict("records"):
-        kernel = f"{one['widths']} widths, γ × {number(one['multiple'])}" * (one["widths"] != "no kernel")
-        noise = [
-            one.get("transform"),
-            one.get("likelihood"),
-            one.get("noise") == "varying" and "varying noise",
+    rows = [
+        [
+            "Chosen: " * one["chosen"] + f"{one['likelihood'].replace('_', ' ')}{_SCALES[one['transform']]}",
+            *(number(one[name]) for name in _SCORES),
         ]
-        parts = [
-            kernel,
-            one["terms"],
-            f"penalty {one['sparsity']:g}",
-            one.get("min_alpha") and f"α ≥ {one['min_alpha']:g}",
-            *noise,
-        ]
-        name = "; ".join(
-            part.replace("_", " ") for part in parts if part and part not in ("none", "gaussian")
-        )
-        rows.append(["Chosen: " * one["chosen"] + name, *(number(one[name]) for name in scores)])
-    return TextTable(["Setting", *scores.values()], rows)
+        for one in content.choices.to_dict("records")
+    ]
+    return TextTable(["Family and scale", *_SCORES.values()], rows)
 
 
 def interval_table(held_out: HeldOutValues) -> TextTable | None:

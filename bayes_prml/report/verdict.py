@@ -140,21 +140,19 @@ def _sparsity(content: FitContent) -> Finding:
         )
     kept, rows = len(content.vectors), content.run.n_rows
     if terms := 0 if content.terms is None else len(content.terms):
-        kernels = f", and on kernels at {kept:,} of the {counted(rows, 'row')}" * (kept > 0)
-        detail = f"Its predictions rest on {counted(terms, 'term')} of one or two inputs{kernels}."
-        return _size(kept + terms, "function", rows, detail)
+        detail = "Each is a function of one input or a few. The evidence set how large each may be."
+        return Finding("plain", f"{counted(terms, 'term')}, and none of the rows", detail)
     if kept == 0:
         return Finding(
             "plain", "Keeps no vectors", "No row was worth keeping, so it predicts the same for every input."
         )
     detail = f"Its predictions rest on {kept:,} of the {counted(rows, 'row')} ({percent(kept / rows)})."
-    return _size(kept, "vector", rows, detail)
-
-
-def _size(kept: int, noun: str, rows: int, detail: str) -> Finding:
-    if kept <= _SPARSE_SHARE * rows:
-        return Finding("good", f"Sparse: {counted(kept, noun)}", detail)
-    return Finding("plain", f"Not sparse: {counted(kept, noun)}", detail)
+    sparse = kept <= _SPARSE_SHARE * rows
+    return Finding(
+        "good" if sparse else "plain",
+        f"{'Sparse' if sparse else 'Not sparse'}: {counted(kept, 'vector')}",
+        detail,
+    )
 
 
 def _check(content: FitContent) -> Finding:

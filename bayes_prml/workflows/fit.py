@@ -24,7 +24,7 @@ from bayes_prml.workflows.parallel import is_shared, run_all, stage
 from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fitted, score_fold
-from bayes_prml.workflows.settings import choice_in_words, machine_of, noise_in_words, settings
+from bayes_prml.workflows.settings import choice_in_words, is_tied, machine_of, noise_in_words, settings
 from bayes_prml.workflows.wide import open_wide
 
 _FILE_NAMES = {"model": "model.npz", "report": "report.html", "draws": "check.nc"}
@@ -36,7 +36,7 @@ _SETTING_LABELS = {
     "epsilon": "Tube ε",
     "sparsity": "Penalty per function, in nats",
     "noise_std": "Noise deviation",
-    "error_scale": "Factor on the error bars",
+    "error_scale": "Scale from held-out rows",
     "degrees_of_freedom": "Degrees of freedom",
     "dispersion": "Dispersion",
     "log_evidence": "Log evidence",
@@ -114,7 +114,7 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     shuffling = None if data.is_sparse else seed
     tasks = [partial(score_fold, recipe, data, split, shuffle_seed=shuffling) for split in study.plan.splits]
     last = partial(fit_rows, recipe, data)
-    # The automatic search cannot be shared among the workers, so its last fit runs beside the folds.
+    # One automatic fit cannot be shared among the workers, so the last runs beside the folds.
     if recipe.kind.is_automatic and is_shared(tasks):
         fitted, *folds = run_all(list[Callable[[], Any]]([last, *tasks]), "Fit")
     else:
@@ -145,7 +145,7 @@ def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) ->
         seconds=fitted.seconds,
         vectors=fitted.vectors,
         settings=_for_the_page(model),
-        terms=model.terms_ if recipe.kind.is_automatic else None,
+        terms=model.terms_ if is_tied(model) else None,
         choices=getattr(model, "choices_", None),
         importance=pool_importance(shuffles, data) if shuffles else None,
         coefficients=coefficients(model, data.columns, study.level),
@@ -158,8 +158,6 @@ def _for_the_page(model: EncodedModel) -> dict[str, str | float]:
     found, choice = settings(model), choice_in_words(model)
     if isinstance(widths := found.get("gamma"), dict):
         found["gamma"] = f"one per input, {min(widths.values()):.3g} to {max(widths.values()):.3g}"
-    elif found.get("kernel") == "none":
-        del found["gamma"]
     words = noise_in_words(found)
     labels = _SETTING_LABELS | ({"noise_std": "Typical scale of the noise"} if words else {})
     named = {labels[name]: value for name, value in found.items() if name in labels and value is not None}

@@ -41,13 +41,15 @@ class Kind:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A kind of model and its options: the polynomial's `degree`, the plain RVM's `gamma`, and what is `fixed` of
-    any RVM's likelihood, noise and transform."""
+    """A kind of model and its options."""
 
     model: str  # a key of `KINDS`
-    gamma: float | str | None = None
-    degree: int | None = None
-    fixed: Mapping[str, Any] = field(default_factory=dict)
+    gamma: float | str | None = None  # of the plain RVM
+    tied: bool = False  # whether the plain RVM has tied precisions
+    degree: int | None = None  # of the polynomial
+    additive: bool = False  # of the automatic model, like the next
+    max_functions: int | None = None
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # of any RVM's likelihood, noise and transform
 
     @property
     def kind(self) -> Kind:
@@ -81,14 +83,22 @@ class Recipe:
 
 
 def _automatic(recipe: Recipe, data: Dataset) -> Any:
-    if data.task == "classification":
-        return AutoRVC(cv=_forecasts(data))
-    return AutoRVR(cv=_forecasts(data), fixed=dict(recipe.fixed) or None)
+    options: dict[str, Any] = {
+        "cv": _forecasts(data),
+        "interactions": not recipe.additive,
+        "max_functions": recipe.max_functions,
+    }
+    return (
+        AutoRVC(**options)
+        if data.task == "classification"
+        else AutoRVR(**options, fixed=dict(recipe.fixed) or None)
+    )
 
 
 def _rvm(recipe: Recipe, data: Dataset) -> Any:
     gamma, variance = ("learn", "book") if data.is_sparse else ("learn_per_input", "augmented")
     search: dict[str, Any] = {"gamma": recipe.gamma or gamma, "cv": _forecasts(data)}
+    search |= {"precisions": "tied"} if recipe.tied else {}
     search |= {"solver": "staged"} if len(data.y) > limits.TRAINING_ROWS.most else {}
     return (
         RVC(**search) if data.task == "classification" else RVR(**search, **recipe.fixed, variance=variance)

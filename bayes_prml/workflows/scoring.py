@@ -15,6 +15,7 @@ from bayes_prml.tables.dataset import Dataset
 from bayes_prml.workflows.fitting import Fitted, fit_rows
 from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Study
+from bayes_prml.workflows.settings import is_tied
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def score_fitted(fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int 
     )
     shuffles = None if shuffle_seed is None else shuffle_columns(model, data, split.test, shuffle_seed)
     vectors = None if fitted.vectors is None else len(fitted.vectors)
-    terms = len(model.terms_) if hasattr(model, "choices_") else 0
+    terms = len(model.terms_) if is_tied(model) else 0
     return Fold(
         split.test,
         predicted,

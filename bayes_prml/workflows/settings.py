@@ -27,6 +27,10 @@ def machine_of(model: EncodedModel) -> Any:
     return estimator.estimator_ if isinstance(estimator, PlattScaling) else estimator
 
 
+def is_tied(model: EncodedModel) -> bool:
+    return bool(getattr(machine_of(model), "precisions", None) == "tied")
+
+
 def settings(model: EncodedModel) -> dict[str, Any]:
     """What the fit chose or learned. Kernel widths refer to the standardised inputs."""
     machine = machine_of(model)
@@ -35,8 +39,13 @@ def settings(model: EncodedModel) -> dict[str, Any]:
         found["degree"] = int(machine.degree_)
     elif isinstance(machine, SparseLinearModel):
         found["sparsity"] = machine.sparsity_
-    elif machine.kernel is None:
-        found |= {"kernel": "none", "gamma": 0.0}
+    elif is_tied(model):
+        found |= {
+            "precisions": "tied",
+            "kernel": machine.kernel or "none",
+            "max_functions": machine.max_functions,
+        }
+        found |= {"error_scale": machine.record_.error_scale, "nonnegative": machine.record_.nonnegative}
     else:
         found["kernel"] = machine.kernel
         widths = np.ravel(machine.gamma_).tolist()
@@ -53,9 +62,6 @@ def settings(model: EncodedModel) -> dict[str, Any]:
     for name in ("degrees_of_freedom", "dispersion"):
         if (value := getattr(machine, f"{name}_", None)) is not None:
             found[name] = float(value)
-    if hasattr(model, "choices_"):
-        searched = ("terms", "sparsity", "min_alpha", "error_scale", "nonnegative")
-        found |= {name: getattr(machine, name) for name in searched if hasattr(machine, name)}
     if hasattr(machine, "log_evidence_"):
         found["log_evidence"] = float(machine.log_evidence_)
     return found
@@ -69,12 +75,16 @@ def noise_in_words(
 
 
 def choice_in_words(model: EncodedModel) -> str | None:
-    """Say in a line what an automatic model chose. Other models have nothing to say."""
-    if not hasattr(model, "choices_"):
+    """Say in a line what a model with tied precisions came to. Other models have nothing to say."""
+    if not is_tied(model):
         return None
     found, parts = settings(model), []
     if found.get("likelihood") == "gaussian":
         parts.append(_SCALES[found["transform"]].format(shorten(str(model.target))))
-    kept = {"kernel": len(model.estimator_.relevance_), "term": len(model.terms_)}
-    size = " and ".join(counted(count, noun) for noun, count in kept.items() if count) or "a constant"
+    terms = model.terms_
+    size = (
+        f"{counted(len(terms), 'term')} with {terms['freedom'].sum():.0f} degrees of freedom"
+        if len(terms)
+        else "a constant"
+    )
     return "; ".join(filter(None, [*parts, noise_in_words(found, ("likelihood", "noise")), size]))

@@ -32,12 +32,23 @@ def test_the_summary_and_the_json_say_what_was_chosen(run):
     arguments = ("fit", "t.csv", "--target", "price", "--out", "out", "--folds", 2)
     result, model = run(*arguments, "--json").json, load("out/model.npz")
     assert (result["model"], result["vectors"]) == ("auto", len(model.estimator_.relevance_))
-    assert result["terms"] == model.terms_.to_dict("records")
+    pd.testing.assert_frame_equal(pd.DataFrame(result["terms"]), model.terms_, check_dtype=False)
     assert result["chosen"].startswith("ln price; ")
-    assert sum(map(int, re.findall(r"\d+", result["chosen"]))) == result["vectors"] + len(result["terms"])
+    assert f"{len(model.terms_)} terms with {model.terms_['freedom'].sum():.0f} degrees" in result["chosen"]
     ran = run(*arguments, "--transform", "sqrt")
     assert re.search(r"^ *Chosen +square root of price; ", ran.out, re.MULTILINE)
     assert set(load("out/model.npz").choices_["transform"]) == {"sqrt"}
+
+
+def test_the_flags_of_tied_precisions(run, tables):
+    arguments = ("fit", tables / "values.csv", "--target", "y", "--folds", 2, "--json", "--out", "out")
+    assert not {"joint", "product"} & {term["kind"] for term in run(*arguments, "--additive").json["terms"]}
+    assert len(run(*arguments, "--max-functions", 2).json["terms"]) == 2
+    assert "levels of colour" in [
+        term["term"] for term in run(*arguments, "--precisions", "tied").json["terms"]
+    ]
+    run(*arguments, "--additive", "--model", "svm").refused("--additive", "--model auto")
+    run(*arguments, "--precisions", "tied", "--gamma", 1).refused("--gamma", "learns the widths")
 
 
 def test_two_years_of_air_passengers_are_forecast_with_no_flag_but_the_target(run):

@@ -57,6 +57,8 @@ HOSTILE = ['*/ #error "', "a\\", "??/", "naïve\n名前", "%s {{ x }}"]
         RVR(likelihood="student", variance="augmented"),
         RVR(gamma=0.02, noise_precision=1e4),  # Its weights are huge, and all but cancel.
         RVR(sparsity=1e6),
+        RVR(precisions="tied", noise="varying", transform="log"),
+        RVR(precisions="tied", kernel="matern", noise="varying", max_functions=12),
         RVR(sparsity=1e6, fit_intercept=False),
         SparseBayesRegressor(),
         BayesianPolynomialRegressor(3),
@@ -87,6 +89,8 @@ def test_counts(agree, likelihood, scale):
         RVC(terms=TERMS, sparsity=1),
         RVC(multi_class="ovr", fit_intercept=False),
         SparseBayesClassifier(),
+        RVC(precisions="tied"),
+        RVC(precisions="tied", multi_class="ovr", max_functions=10),
         SVC(),
         NuSVC(decision_function_shape="ovo", break_ties=True),
         PlattScaling(make_pipeline(StandardScaler(), SVC(kernel="poly"))),
@@ -150,7 +154,11 @@ def dirty(n, seed):
 @pytest.mark.filterwarnings("ignore:.*has not seen")
 @pytest.mark.parametrize(
     "model",
-    [AutoRVR(), TableModel(RVR(terms=(*TERMS, "seasons"), variance="augmented", sparsity=1))],
+    [
+        AutoRVR(),
+        AutoRVR(max_functions=9),
+        TableModel(RVR(terms=(*TERMS, "seasons"), variance="augmented", sparsity=1)),
+    ],
     ids=repr,
 )
 def test_a_table_model_carries_its_gaps_scales_and_categories(agree, in_onnx, model):
@@ -165,6 +173,15 @@ def test_the_automatic_classifier_carries_them_too(agree, in_onnx):
     (frame, y), new = dirty(130, 0), dirty(60, 1)[0]
     model = AutoRVC(cv=2).fit(frame, np.where(y > np.median(y), "high", "low"))
     agree(model, new, numbers=as_numbers(new, in_onnx(model).facts["columns"]))
+
+
+def test_subjects_groups_and_weekdays_are_exported(agree, unknowns):
+    (frame, y, subject), new = unknowns.visits(0, 12, 5), unknowns.visits(1, 3, 2)[0]
+    days = np.flatnonzero(np.arange(84) % 7 < 5)
+    rows = np.c_[frame, days]
+    model = RVR(precisions="tied", dates={5: 1.0}).fit(rows, y, groups=subject % 5 + subject // 6)
+    assert {"subjects", "groups"} <= {*model.terms_["kind"]}
+    agree(model, np.vstack([rows[:9], np.c_[new, 80:86], np.full(6, np.nan)]), y.std())
 
 
 def test_users_text_stays_text(in_c, in_onnx):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
@@ -78,3 +79,16 @@ def test_refusals(table, ax):
             plot_effects(model, X, ax=ax, **options)
     with pytest.raises(ValueError, match="PlattScaling"):
         plot_effects(SVC().fit(X, y > 200), X, ax=ax)
+
+
+def test_the_strongest_interaction_is_found_and_an_additive_model_has_none():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-1, 1, (200, 3)), columns=[*"abc"])
+    y = 3 * X["b"] + X["a"] * X["c"] + X["a"] + X["c"] + rng.normal(0, 0.1, 200)
+    pair = Effects(model := AutoRVR().fit(X, y), X).strongest_interaction([*"abc"])
+    a, c = np.meshgrid(*pair.values)
+    assert pair.names == ("a", "c")
+    assert np.std(pair.mean - a * c - a - c) < 0.05
+    assert len(plot_effects(model, X)) == 4
+    assert len(plot_effects(AutoRVR(interactions=False).fit(X, y), X)) == 3
+    pyplot.close("all")

@@ -133,7 +133,7 @@ def full_bayes(
     start[z], start[variances] = posterior.mean * units, logs
     root[z, z] = units[:, None] * covariance_root(posterior.covariance)
     run = nuts.sample(
-        density, Peak(start, root, density.value(start), True), rng, draws=draws, target_accept=0.95
+        density, Peak(start, root, density.value(start), True), rng, draws=draws, target_accept=0.85
     )
     return run, run.points[..., z] * np.exp(run.points[..., variances] @ powers.T), run.points[..., variances]
 

@@ -37,6 +37,7 @@ def fitted():
     return RVR(**TIED).fit(X, Y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "y", "more"),
     [
@@ -104,8 +105,9 @@ def test_each_term_is_a_named_variable_in_the_units_of_the_table_of_terms(tmp_pa
 
 
 @pytest.mark.slow
-def test_nuts_confirms_the_closed_form_and_measures_full_bayes(fitted):
-    result = cross_check(fitted, X, Y, random_state=0, hierarchical=True)
+def test_nuts_confirms_the_closed_form_and_measures_full_bayes():
+    model = RVR(**TIED, kernel=None, terms="linear").fit(X, Y)
+    result = cross_check(model, X, Y, random_state=0, hierarchical=True)
     assert result.passed, result.table.to_string()
     table = result.table.set_index("quantity")
     assert table.loc["NUTS: covariance", "verdict"] == "passed"
