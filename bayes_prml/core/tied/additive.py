@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import binom
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.families.response import Response
 from bayes_prml.core.tied.climb import Climb, no_terms
@@ -12,7 +13,7 @@ from bayes_prml.core.tied.held_out import left_out
 from bayes_prml.core.tied.likelihood import log_unit, problems_of, rough_outputs
 from bayes_prml.core.tied.noise import vary_noise
 from bayes_prml.core.tied.passes import scaled
-from bayes_prml.core.tied.screening import most_promising
+from bayes_prml.core.tied.screening import forward_selection, most_promising
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import Table
 from bayes_prml.core.workers import Workers
@@ -34,13 +35,13 @@ def additive_fit(spec: TiedSpec, table: Table, sample: Observations, workers: Wo
         climb.ascend(ROUGH, 4)
     climb.add(most_promising(climb, lines, _MOST_LINES))
     if climb.blocks and not sample.n_classes:
-        shared = _shared_log_variance(climb.phi[1:], rough_outputs(response, sample, problems[0]))
-        climb.variances = replace(climb.variances, logs=np.maximum(climb.variances.logs, shared))
+        _start_the_lines(climb, rough_outputs(response, sample, problems[0]), wide=table.is_wide)
     climb.add([block for block in table.offer.blocks if block.kind not in _LINES + _CURVES])
     room = _FUNCTIONS_FOR_CURVES + len(table.Z) // _ROWS_FOR_ONE_MORE
     if sum(len(block.gains) for block in curves) > room:
         climb.ascend(ROUGH, 5)
-    climb.add(most_promising(climb, curves, room))
+    # Of a wide table's many curves some would gain by chance, and then take up the noise.
+    climb.add(most_promising(climb, curves, room, np.log(1 + len(curves)) if table.is_wide else -np.inf))
     climb.ascend(ROUGH, 4)
     if response.noise == "varying":
         vary_noise(climb, left_out(climb), table.X, table.columns[:0], spec)
@@ -71,16 +72,39 @@ def one_against_the_rest(response: Response) -> Response:
     return replace(response, likelihood="ovr") if response.likelihood == "softmax" else response
 
 
-def _shared_log_variance(lines: Floats, targets: Floats) -> float:
-    """Return the best ln(1/α) for all the lines together, over every ratio of it to the noise.
+def _start_the_lines(climb: Climb, targets: Floats, *, wide: bool) -> None:
+    """The evidence of many lines has several peaks, so start near the best of two kinds.
 
-    Where the inputs are nearly collinear, as a spectrum's are, the evidence has a far better peak than the nearest.
+    All may matter alike, as in a spectrum, whose peak lies at a far greater variance than the nearest. Or a few of a
+    wide table's may be all that matter, and then the others would only take up the noise.
     """
-    targets, ratios = targets - targets.mean(), np.exp(np.arange(-8.0, 14.0))[:, None]
+    lines, targets = climb.phi[1:], targets - targets.mean()
+    shared, misfit = _all_alike(lines, targets)
+    few, misfit_of_few = _a_few(lines, targets) if wide else (np.empty(0, np.intp), np.inf)
+    if misfit_of_few < misfit:
+        climb.keep(np.isin(np.arange(len(lines)), few))
+    else:
+        climb.variances = replace(climb.variances, logs=np.maximum(climb.variances.logs, shared))
+
+
+def _a_few(lines: Floats, targets: Floats) -> tuple[Ints, float]:
+    """Return the lines that forward selection keeps, and their extended BIC (Chen and Chen 2008)."""
+    n, floor = len(targets), 1e-12 * len(targets)
+    picked = forward_selection(lines, targets[None], np.ones(n), n // 3, floor)
+    explained = np.cumsum(np.r_[0.0, targets @ np.linalg.qr(lines[picked].T)[0]] ** 2)
+    counts = np.arange(len(explained))
+    misfits = n * np.log(np.maximum(targets @ targets - explained, floor) / n) + counts * np.log(n)
+    misfits += 2 * np.log(binom(len(lines), counts))
+    return picked[: misfits.argmin()], float(misfits.min())
+
+
+def _all_alike(lines: Floats, targets: Floats) -> tuple[float, float]:
+    """Return the best ln(1/α) for all the lines together, and minus twice its log evidence but for a constant."""
+    ratios = np.exp(np.arange(-8.0, 14.0))[:, None]
     _, singular, axes = np.linalg.svd(lines, full_matrices=False)
     shrunk = ratios * singular**2
     noise = np.maximum(targets @ targets - shrunk / (1 + shrunk) @ (axes @ targets) ** 2, 1e-12) / len(
         targets
     )
-    best = np.argmin(len(targets) * np.log(noise) + np.log1p(shrunk).sum(axis=1))
-    return float(np.log(ratios[best, 0] * noise[best]))
+    best = np.argmin(misfits := len(targets) * np.log(noise) + np.log1p(shrunk).sum(axis=1))
+    return float(np.log(ratios[best, 0] * noise[best])), float(misfits[best])

@@ -28,8 +28,7 @@ _LEVEL = 0.95
 # The 95% point of a few dozen errors is rough, so their root mean square counts for as much as this many rows.
 _ROWS_FOR_THE_MEAN = 50
 _DEVIATION_OF_SHARPNESS = 0.15  # of the logarithm of what the log odds are divided by
-# With fewer rows for each input, the choice among the terms has learned too much from each row for any closed form.
-_ROWS_FOR_AN_INPUT, _FEWEST_ROWS_TO_REFIT = 4, 15
+_FEWEST_ROWS_TO_REFIT = 15
 
 
 def error_scale(
@@ -46,9 +45,7 @@ def error_scale(
     if not (spec.calibrated and (sample.n_classes or isinstance(problem, Student))):
         return 1.0
     by_subject = sample.given.groups is not None or table.too_many_subjects
-    if isinstance(problem, Student) and _FEWEST_ROWS_TO_REFIT <= len(table.Z) < _ROWS_FOR_AN_INPUT * len(
-        table.columns
-    ):
+    if isinstance(problem, Student) and table.is_wide and len(table.Z) >= _FEWEST_ROWS_TO_REFIT:
         folds = table.folds(replace(spec, folds=FOLDS) if spec.folds is None else spec, by_subject=by_subject)
         if folds := [fold for fold in folds if len(fold[0]) > 1]:
             return _of_errors(*_errors_of_refits(spec, table, sample, folds, refit), problem.own.freedom)

@@ -89,13 +89,15 @@ class Climb:
         )
 
     def prune(self) -> None:
-        """Drop the curves that are negligible, to save time. An input always keeps its line or its levels."""
-        old, freedoms = self.variances, self.freedoms()
+        """Drop the curves that are negligible, to save time. Lines and levels stay."""
+        freedoms = self.freedoms()
         kept = np.ones(len(freedoms), dtype=bool)
         kept[: len(self.blocks)] = [block.kind not in ("smooth", "rough") for block in self.blocks]
-        self._keep(kept | (freedoms > _NEGLIGIBLE), old)
+        self.keep(kept | (freedoms > _NEGLIGIBLE))
 
-    def _keep(self, kept: Mask, old: Variances) -> None:
+    def keep(self, kept: Mask) -> None:
+        """Drop the terms that are not marked."""
+        old = self.variances
         functions, pools = np.append(kept, True)[old.owners], tuple(compress(old.pools, kept))
         self.variances = replace(
             old, logs=old.logs[kept], counts=old.counts[kept], typical=old.typical[kept], pools=pools

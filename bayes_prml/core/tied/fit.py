@@ -93,9 +93,10 @@ def _interactions(
     spec: TiedSpec, table: Table, climb: Climb, n_rows: int
 ) -> tuple[Widths | None, VaryingNoise | None]:
     """Add the surface, the products that it leaves a need for, and a noise that varies."""
-    widths = (
-        None if spec.kernel is None else Widths.start(climb, table.offer.coordinates, spec.kernel, _CENTRES)
-    )
+    used = climb.shares()
+    # In a wide table, an input without any term of its own would let the surface fit the noise.
+    coordinates = [each for each in table.offer.coordinates if not table.is_wide or each.inputs[0] in used]
+    widths = None if spec.kernel is None else Widths.start(climb, coordinates, spec.kernel, _CENTRES)
 
     def ascend(most: int) -> None:
         if widths is None:
@@ -115,6 +116,8 @@ def _interactions(
     if widths is not None:
         widths.recentre(min(int(_CENTRES * max(n_rows / 1000, 1) ** 0.4), _MOST_CENTRES))
     ascend(6)
+    if widths is not None:
+        widths.try_the_smoothest()
     if spec.response.noise != "varying":
         return widths, None
     return widths, vary_noise(climb, left_out(climb, widths), table.X, table.columns, spec)

@@ -16,6 +16,7 @@ from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.terms.factors import LINE, NO_FACTOR, ONE, Factor, TermFunctions
 from bayes_prml.core.tied.derived import NEW, Warp
 from bayes_prml.core.tied.functions import TiedFunctions, TiedTerm
+from bayes_prml.core.tied.screening import forward_selection
 from bayes_prml.core.tied.surface import Surface, without_gaps
 from bayes_prml.core.tied.terms import joined
 from bayes_prml.core.tied.unseen import extended
@@ -140,7 +141,7 @@ def _chosen(
     values = np.vstack(
         [*(shapes[k, curve.functions] @ effects[curve.functions] for curve, k in pairs), others]
     )
-    picked = np.sort(_forward_selection(values, outputs, roots, limit, enough))
+    picked = np.sort(forward_selection(values, outputs, roots, limit, enough))
     pairs, rest = [pairs[k] for k in picked[picked < len(pairs)]], picked[picked >= len(pairs)] - len(pairs)
     shapes = refitted(list({curve.column: curve for curve, _ in pairs}.values()), others[rest])
 
@@ -192,23 +193,6 @@ def _coarse(surface: Surface | None, Z: Floats) -> Surface | None:
     return Surface(
         surface.kernel, surface.coordinates[kept], surface.gamma[kept], surface.centres[:, kept].round(3)
     )
-
-
-def _forward_selection(values: Floats, outputs: Floats, roots: Floats, limit: int, enough: float) -> Ints:
-    """Add the function of the greatest Q²/S, until there are `limit` or none gains `enough`."""
-    values, left, picked = values * roots, outputs * roots, list[int]()
-    direction, sizes = roots / np.linalg.norm(roots), np.square(values).sum(axis=1)
-    while len(picked) < min(limit, len(values)):
-        values, left = (each - np.outer(each @ direction, direction) for each in (values, left))
-        gains = np.square(values @ left.T).sum(axis=1) / (
-            np.square(values).sum(axis=1) + 1e-7 * sizes + 1e-300
-        )
-        gains[picked] = 0.0
-        if not gains.max() > enough:
-            break
-        picked.append(best := int(gains.argmax()))
-        direction = values[best] / np.linalg.norm(values[best])
-    return np.array(picked, dtype=np.intp)
 
 
 def _regression(design: Floats, targets: Floats, ridges: Floats) -> Floats:

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from bayes_prml.core.arrays import Floats, consecutive_slices
+from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
 from bayes_prml.core.solvers.posterior import Posterior
 from bayes_prml.core.terms.factors import LINE, Factor, Factors, Term, TermFunctions
 from bayes_prml.core.terms.products import weighted_gram
@@ -25,14 +25,19 @@ _MOST_INPUTS, _MOST_PAIRS, _OF_TWO_INPUTS, _MOST_PRODUCTS = 24, 48, 4, 8
 _PENALTY = 7.0
 
 
-def most_promising(climb: Climb, blocks: Sequence[Block], n_functions: int) -> list[Block]:
-    """Return, in their own order, those that gain most and have at most so many functions in all."""
+def most_promising(
+    climb: Climb, blocks: Sequence[Block], n_functions: int, penalty: float = -np.inf
+) -> list[Block]:
+    """Return them all, if they have at most so many functions. Otherwise return the best that pay the `penalty`."""
     counts = np.array([len(block.gains) for block in blocks], dtype=np.intp)
     if counts.sum() <= n_functions:
         return list(blocks)
     gains = np.concatenate([_gains(climb, blocks[k : k + _AT_ONCE]) for k in range(0, len(blocks), _AT_ONCE)])
     order = np.argsort(-gains, kind="stable")
-    return [blocks[k] for k in np.sort(order[np.cumsum(counts[order]) <= n_functions])]
+    return [
+        blocks[k]
+        for k in np.sort(order[(np.cumsum(counts[order]) <= n_functions) & (gains[order] > penalty)])
+    ]
 
 
 def _gains(climb: Climb, blocks: Sequence[Block]) -> Floats:
@@ -50,6 +55,23 @@ def _gains(climb: Climb, blocks: Sequence[Block]) -> Floats:
             quality = values[span] @ posterior.at_rows.slopes[0] @ axes
             gain += _gain(np.maximum(sparsity, 0.0), quality**2, variances).sum(axis=1)
     return np.asarray(gains.max(axis=1))
+
+
+def forward_selection(values: Floats, outputs: Floats, roots: Floats, limit: int, enough: float) -> Ints:
+    """Add the function of the greatest Q²/S, until there are `limit` or none gains `enough`."""
+    values, left, picked = values * roots, outputs * roots, list[int]()
+    direction, sizes = roots / np.linalg.norm(roots), np.square(values).sum(axis=1)
+    while len(picked) < min(limit, len(values)):
+        values, left = (each - np.outer(each @ direction, direction) for each in (values, left))
+        gains = np.square(values @ left.T).sum(axis=1) / (
+            np.square(values).sum(axis=1) + 1e-7 * sizes + 1e-300
+        )
+        gains[picked] = 0.0
+        if not gains.max() > enough:
+            break
+        picked.append(best := int(gains.argmax()))
+        direction = values[best] / np.linalg.norm(values[best])
+    return np.array(picked, dtype=np.intp)
 
 
 def add_products(climb: Climb, steps: dict[int, list[Factor]]) -> bool:
@@ -89,7 +111,11 @@ def _factors(climb: Climb, posterior: Posterior, values: Floats) -> tuple[Floats
     (weighted, absorbed), (slopes,) = _projected(climb, posterior, values), posterior.at_rows.slopes
     sparsity = weighted @ values.T - absorbed @ absorbed.T
     scatter = np.square(values - absorbed @ posterior.whitener @ climb.phi) @ slopes**2
-    return sparsity, values @ slopes, np.minimum(sparsity.diagonal() / (scatter + 1e-300), 1.0)
+    return (
+        sparsity,
+        values @ slopes,
+        sparsity.diagonal() / np.maximum(scatter, np.abs(sparsity.diagonal()) + 1e-300),
+    )
 
 
 def _likely_products(climb: Climb, steps: dict[int, list[Factor]]) -> list[tuple[tuple[int, ...], Term]]:

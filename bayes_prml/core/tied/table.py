@@ -17,6 +17,7 @@ from bayes_prml.core.tied.terms import Offer, offered
 
 # The terms, the widths and the noise are learned from about this many distinct rows. The weights use them all.
 SAMPLE_ROWS = 4000
+_ROWS_FOR_AN_INPUT = 4
 _ROWS_OF_A_CLASS, FOLDS = 100, 5
 _FEWEST_ROWS_FOR_COPIES = (
     50  # A small table of classes may well repeat its rows without a single disagreement.
@@ -86,6 +87,11 @@ class Table:
     def is_whole(self) -> bool:
         """Whether the sample has every row."""
         return len(self.sampled) == len(self.observed.y)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the rows are so few for the inputs that a choice among the terms learns much from each."""
+        return len(self.Z) < _ROWS_FOR_AN_INPUT * len(self.columns)
 
     @property
     def X(self) -> Floats:

@@ -20,6 +20,9 @@ _TOTAL_GAMMA, _LEAST_SHARE = 0.5, 1e-3
 # The deviations of the hyperprior of each ln gamma: its own, and one that all inputs share.
 _OWN, _SHARED = 1.0, 1.0
 _LONGEST_STEP = 1.2
+# The RBF is tried on a surface with this many degrees of freedom, from a ln gamma this much higher, and must win by
+# this many nats.
+_FREEDOM_TO_JUDGE, _NARROWER, _MARGIN = 15.0, 1.0, 2.0
 
 
 class Widths:
@@ -61,6 +64,25 @@ class Widths:
         self._set(gamma=self._gamma)
         self._climb.settle()
         return gain
+
+    def try_the_smoothest(self) -> None:
+        """Take the Matérn kernel of infinite order, which is the RBF, if it has clearly the higher evidence."""
+        climb = self._climb
+        if self._surface.kernel == "rbf" or climb.freedoms()[-1] < _FREEDOM_TO_JUDGE:
+            return
+        to_beat, own, its = (
+            climb.log_evidence() + _MARGIN,
+            vars(self).copy(),
+            vars(climb) | {"outputs": [*climb.outputs]},
+        )
+        self._logs, self._surface = self._logs + _NARROWER, replace(self._surface, kernel="rbf")
+        self._set(gamma=self._gamma)
+        climb.settle()
+        self.step()
+        self.step()
+        if climb.log_evidence() < to_beat:
+            vars(self).update(own)
+            vars(climb).update(its)
 
     def slope(self) -> Slope:
         """Return the derivatives in the terms' ln(1/α), and then in each ln gamma."""

@@ -24,7 +24,7 @@ def test_a_blank_input_is_averaged_over(unknowns):
 def test_a_blank_input_makes_a_classifier_unsure():
     X = np.random.default_rng(0).normal(size=(300, 2))
     chances = AutoRVC().fit(X, X[:, 0] > 0).predict_proba([[2, 0], [np.nan, 0]])[:, 1]
-    assert chances == pytest.approx([1, 0.5], abs=0.1)
+    assert chances == pytest.approx([1, np.mean(X[:, 0] > 0)], abs=0.1)
 
 
 @pytest.mark.parametrize("named", [False, True], ids=["found", "given"])
