@@ -59,9 +59,8 @@ def split(X, y, seed, *, classes):
 
 
 def size(model):
-    """Count the kernels and the terms that a model keeps."""
-    machine = getattr(model, "estimator_", model)
-    return len(machine.relevance_) + machine.term_coef_.shape[-1]
+    """Count a plain model's vectors, or an automatic one's degrees of freedom."""
+    return model.terms_["freedom"].sum() if hasattr(model, "estimator_") else len(model.relevance_)
 
 
 def our_regressors(X, y, X_test, y_test):

@@ -69,7 +69,7 @@ def exports(folder):
 
     X, X_test, y, y_test = split("mosaicData/SaratogaHouses", 10)
     X, X_test = map(ColumnEncoder().fit(X).transform, (X, X_test))
-    ours = bp.AutoRVR().fit(X, y)
+    ours = bp.AutoRVR(max_functions=50).fit(X, y)
     process = GaussianProcessRegressor(1.0 * kernels.RBF(5.0) + kernels.WhiteKernel(), normalize_y=True).fit(
         X, y
     )
