@@ -49,7 +49,7 @@ class AutomaticModel(EncodedModel):
     @property
     def notices_(self) -> tuple[str, ...]:
         """What was assumed about the training table, and what was done to it."""
-        return (*super().notices_, *self._describe_subjects())
+        return (*super().notices_, *self.describe_subjects())
 
     def new_encoder(self) -> ColumnEncoder:
         return ColumnEncoder(as_codes=True)
@@ -119,19 +119,20 @@ class AutomaticModel(EncodedModel):
                 found[place] = given[column.name]
         return found
 
-    def _describe_subjects(self) -> list[str]:
+    def describe_subjects(self) -> tuple[str, ...]:
+        """Return a notice of any subjects that were found, if they matter."""
         terms = getattr(self.estimator_.record_.functions[-1], "terms", ())
         names = (
             self.encoder_.get_feature_names_out()
             if self.encoder_
             else [f"x{k}" for k in range(self.n_features_in_)]
         )
-        return [
+        return tuple(
             f"Rows that agree in {listed([names[k] for k in sorted(term.inputs)])} seem to belong together, so "
             f"they were taken as {counted(term.count, 'subject')}. Any other row is a new one, with a wider band."
             for term in terms
             if term.kind == "subjects" and term.size > _NOTABLE * max(each.size for each in terms)
-        ]
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "encoder_")

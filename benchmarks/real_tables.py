@@ -58,7 +58,7 @@ def measure(names, *methods, seeds=SEEDS):
 
 def _on(method, name, seed):
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(has not seen|number subjects)")  # These are only notices.
+        warnings.simplefilter("ignore", UserWarning)  # of new categories, constant columns and the like
         return method(*split(name, seed))
 
 

@@ -95,6 +95,7 @@ def prepare(
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
     roles: Roles | None = None,
+    as_codes: bool = False,
 ) -> Dataset:
     """Read the `target` of `table` and its inputs.
 
@@ -102,6 +103,8 @@ def prepare(
     ----------
     task : {"regression", "classification"}, optional
         By default text, two values, or a few whole numbers mean classification.
+    as_codes : bool
+        Whether the notices and the limits are those of a model with tied precisions.
     columns, drop, categorical : sequence of str
         The only inputs to use, inputs to leave out, and inputs to take as categories whatever they hold.
     """
@@ -129,7 +132,7 @@ def prepare(
     used = [name for name in table.cells if name not in (target, *dropped) and (not chosen or name in chosen)]
     inputs = infer_inputs(replace(table, cells=table.cells[used]), keep=chosen, categorical=forced)
     inputs = replace(inputs, notices=sentences([*lost, *inputs.notices]))
-    encoder = ColumnEncoder().fit(inputs)
+    encoder = ColumnEncoder(as_codes=as_codes).fit(inputs)
     notices += [*encoder.findings_, *encoder.notices_]
     return Dataset(Rows.of(inputs, y, **per_row), target, task, inputs.columns, tuple(notices), roles)
 

@@ -59,6 +59,7 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     """
     paths = {role: out / name for role, name in _FILE_NAMES.items()}
     check_outputs(paths.values(), inputs=request.files)
+    request = replace(request, as_codes=recipe.kind.is_automatic or recipe.tied)
     if (folder := large_folder(request)) is None:
         try:
             study = open_study(request)
@@ -127,6 +128,7 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
 def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) -> FitContent:
     data, run, held_out = study.data, study.run, pool(folds, study)
     model, notices = fitted.model, run.notices + recipe.offer_of_counts(data)
+    notices += model.describe_subjects() if recipe.kind.is_automatic else ()
     if data.task == "regression" and not (data.is_sparse or hasattr(model, "predict_distribution")):
         model.deviation_ = held_out.error.value
         notices += (

@@ -37,6 +37,7 @@ class Request:
     roles: Roles = field(default_factory=Roles)
     level: float = 0.95
     loss: Path | None = None
+    as_codes: bool = False  # whether the model takes the columns as tied precisions do
 
     @property
     def files(self) -> list[str]:
@@ -96,6 +97,7 @@ def prepared(request: Request, table: Table) -> tuple[Dataset, Floats | None]:
         drop=request.drop,
         categorical=request.categorical,
         roles=request.roles,
+        as_codes=request.as_codes,
     )
     return data, checked_costs(request, data, table.name)
 

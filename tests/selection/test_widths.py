@@ -6,18 +6,18 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 from bayes_prml import RVC, RVR
-from bayes_prml.selection.input_scales import _block_loss
+from bayes_prml.selection.input_scales import _loss
 
 
 def test_the_process_evidence_and_its_slopes(wave):
     X, y = wave
     point = np.array([-0.5, -2.0, -3.0])
-    value, slopes = _block_loss(X, y[:, None], point[:2], point[2])
+    value, slopes = _loss(X, y[:, None], point[:2], point[2])
     shape = RBF(np.exp(-point[:2] / 2) / np.sqrt(2), "fixed") + WhiteKernel(np.exp(point[2]), "fixed")
     peer = GaussianProcessRegressor(ConstantKernel() * shape).fit(X, y).log_marginal_likelihood_value_
     assert -len(y) * (value + (1 + np.log(2 * np.pi)) / 2) == pytest.approx(peer, abs=1e-5)
     np.testing.assert_allclose(
-        slopes, approx_fprime(point, lambda p: _block_loss(X, y[:, None], p[:2], p[2])[0]), atol=1e-5
+        slopes, approx_fprime(point, lambda p: _loss(X, y[:, None], p[:2], p[2])[0]), atol=1e-5
     )
 
 

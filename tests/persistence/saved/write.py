@@ -101,6 +101,10 @@ def automatic_models(rng):
     return {
         "auto_rvr": bp.AutoRVR().fit(frame, np.maximum(y + 2, 0)),
         "auto_rvc": bp.AutoRVC().fit(frame, np.where(y > np.median(y), "yes", "no")),
+        "small_auto_rvr": bp.AutoRVR(max_functions=6).fit(frame, y),
+        "rvr_with_terms": TableModel(
+            bp.RVR(terms=("linear", "additive", "products", "seasons"), variance="augmented", sparsity=1)
+        ).fit(frame, y),
         "table_auto": bp.AutoRVR().fit(data.rows.X, pd.Series(data.y, name=data.target)),
     }
 
