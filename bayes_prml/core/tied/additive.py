@@ -29,6 +29,8 @@ def additive_fit(spec: TiedSpec, table: Table, sample: Observations, workers: Wo
     response = one_against_the_rest(spec.response)
     problems = problems_of(response, sample, workers)
     climb = Climb(problems, table.Z, no_terms(log_unit(response, sample, problems[0])), workers)
+    if table.copies == 1:  # Otherwise a row's repeats are copies, and are left out together.
+        climb.one_of_each = np.minimum(1 / sample.totals, 1.0)
     lines = [block for block in table.offer.blocks if block.kind in _LINES]
     curves = [block for block in table.offer.blocks if block.kind in _CURVES]
     if len(lines) > _MOST_LINES:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 from scipy.optimize import minimize_scalar
+from scipy.special import expit
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.data import Data
@@ -15,7 +16,7 @@ from bayes_prml.core.families.student import Student
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.spec import Bands
 from bayes_prml.core.tied.climb import Climb
-from bayes_prml.core.tied.held_out import in_folds, left_out
+from bayes_prml.core.tied.held_out import HeldOut, in_folds, left_out
 from bayes_prml.core.tied.noise import VaryingNoise
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import FOLDS, Table
@@ -52,8 +53,7 @@ def error_scale(
     folds = table.folds(spec, by_subject=by_subject)
     held_out = in_folds(climb, folds) if folds else left_out(climb, widths)
     if not isinstance(problem, Student):
-        logits = moderated_logit(held_out.means, held_out.variances)
-        return _of_log_odds(logits, sample.class_counts()[:, held_out.rows])
+        return _of_log_odds(held_out, sample.class_counts()[:, held_out.rows])
     place = np.full(len(table.Z), -1)
     place[held_out.rows] = np.arange(len(held_out.rows))
     seen = np.flatnonzero(place[sample.row] >= 0)
@@ -61,7 +61,8 @@ def error_scale(
     variances = held_out.variances[0, place[rows]] + own.variances[seen] * (
         1.0 if noise is None else noise.ratios[rows]
     )
-    errors = (own.observed.y[seen] - held_out.means[0, place[rows]]) / np.sqrt(variances)
+    y = own.observed.y
+    errors = (y[seen] - held_out.without(place[rows], y[seen] - sample.means(y)[rows])) / np.sqrt(variances)
     return _of_errors(errors, sample.weights[seen], own.freedom)
 
 
@@ -93,14 +94,21 @@ def _of_errors(errors: Floats, weights: Floats, freedom: float) -> float:
     return float(reach / stats.t.ppf(point, freedom)) or 1.0
 
 
-def _of_log_odds(logits: Floats, counts: Floats) -> float:
+def _of_log_odds(held_out: HeldOut, counts: Floats) -> float:
     """The mode of a logistic posterior lies nearer to 0 than its mean, so moderated outputs are often too timid."""
-    successes = counts[-len(logits) :]
+    successes = counts[-len(held_out.means) :]
     failures = counts.sum(axis=0) - successes
+    shares, chances = successes / counts.sum(axis=0), expit(held_out.means)
+    reach = held_out.pulls / np.maximum(chances * (1 - chances), 1e-12)
+    of_successes, of_failures = (
+        moderated_logit(held_out.means - reach * (target - shares), held_out.variances) for target in (1, 0)
+    )
 
     def loss(log_scale: float) -> float:
-        scaled = logits / np.exp(log_scale)
-        misfit = np.vdot(successes, np.logaddexp(0, -scaled)) + np.vdot(failures, np.logaddexp(0, scaled))
+        scale = np.exp(log_scale)
+        misfit = np.vdot(successes, np.logaddexp(0, -of_successes / scale)) + np.vdot(
+            failures, np.logaddexp(0, of_failures / scale)
+        )
         return float(misfit + (log_scale / _DEVIATION_OF_SHARPNESS) ** 2 / 2)
 
     return float(

@@ -29,7 +29,7 @@ _MARGIN_OF_COUNTS = 1.02  # Whole numbers get whole intervals, unless that costs
 _FAR_WORSE = (
     1.3  # A scale whose errors are so many times the least is out, however likely it makes the small targets.
 )
-_FEWEST_ROWS_FOR_VARYING_NOISE = 20
+_FEWEST_ROWS_FOR_VARYING_NOISE, _PILE = 20, 0.15
 
 
 class Trial(NamedTuple):
@@ -49,11 +49,13 @@ def compare_responses(
     """Return the trials of all that suits the targets and agrees with what is `fixed`, and the best of them."""
     table = Table.of(spec, data)
     y, known = table.observed.y, table.observed.known is not None
+    # Targets that pile up at their least value are met exactly, and would draw a noise that varies down to nothing.
+    piled = np.average(y == y.min(), weights=table.observed.weights) > _PILE
+    varies = table.n_rows >= _FEWEST_ROWS_FOR_VARYING_NOISE and not piled and "noise" not in fixed
     plain = Response(**fixed, count_copies_once=True)
     plain.require_amounts(table.observed)
 
     def tried(**choices: Any) -> Iterator[Trial]:
-        varies = len(table.Z) >= _FEWEST_ROWS_FOR_VARYING_NOISE and "noise" not in fixed
         response = replace(plain, **choices)
         if varies and "noise" not in response.family.refuses:
             response = replace(response, noise="varying")
@@ -84,7 +86,10 @@ def _trial(spec: TiedSpec, table: Table, workers: Workers) -> Trial:
     sample = scaled(response, table.observed, table.copies)[table.sampled]
     climb = additive_fit(spec, table, sample, workers)
     (problem,), held_out, weights = climb.problems, left_out(climb), sample.weights
-    means = problem.offset + problem.scale * held_out.means[0, sample.row]
+    departures = (sample.y - sample.means(sample.y)[sample.row]) / problem.scale
+    if response.family.link == "log":
+        departures /= np.exp(problem.offset + climb.outputs[0][0, sample.row])
+    means = problem.offset + problem.scale * held_out.without(sample.row, departures)
     variances, noise = problem.scale**2 * held_out.variances[0, sample.row], np.zeros(len(y))
     rough, kurtosis = response.family.rough_outputs(sample), 0.0
     if response.magnified:

@@ -38,6 +38,7 @@ class Climb:
         self.phi, self.n_iter = np.ones((1, len(Z))), 0
         self.outputs = [np.zeros((each.n_outputs, len(Z))) for each in problems]
         self.posteriors: list[Posterior] = []
+        self.one_of_each = np.ones(len(Z))  # the share of each distinct row's weight that one observation has
         # Gaussian noise changes H only by a factor. This is H among the first functions, and the curvatures it is for.
         self._gram, self._curvatures = np.empty((0, 0)), np.ones(len(Z))
         self._unsettled = 0.0

@@ -20,15 +20,22 @@ class HeldOut(NamedTuple):
     rows: Ints
     means: Floats
     variances: Floats
+    # A distinct row may have several targets. Without one that lies above their mean, the output is lower by this
+    # share of the difference, on the output's scale.
+    pulls: Floats
+
+    def without(self, places: Ints, departures: Floats) -> Floats:
+        """Return the one output's mean without each target, given its row's place and its departure from their mean."""
+        return np.asarray(self.means[0, places] - self.pulls[0, places] * departures)
 
 
 def left_out(climb: Climb, widths: Widths | None = None) -> HeldOut:
-    """Leave out each row in turn, and let the precisions and the widths move with it to first order.
+    """Leave out each observation in turn, and let the precisions and the widths move with it to first order.
 
     With those held fixed, the errors would be too small by whatever they had learned from the row.
     """
     information = cho_factor((climb if widths is None else widths).slope().information, check_finite=False)
-    means, variances = [], []
+    found = []
     for posterior in climb.posteriors:
         (outputs,), (slopes,), ((curvatures,),) = posterior.at_rows
         whitened, moves = posterior.whitener @ climb.phi, climb.term_values(posterior.mean)
@@ -40,10 +47,10 @@ def left_out(climb: Climb, widths: Widths | None = None) -> HeldOut:
             if len(moves)
             else 0.0
         )
-        rest = np.maximum(1 - own * curvatures, 1e-9)
-        means.append(outputs - slopes * (own + more / rest) / rest)
-        variances.append(own / rest)
-    return HeldOut(np.arange(len(climb.Z)), np.array(means), np.array(variances))
+        rest = np.maximum(1 - own * curvatures * climb.one_of_each, 1e-9)
+        reach = climb.one_of_each * (own + more / rest) / rest
+        found.append((outputs - slopes * reach, own / rest, curvatures * reach))
+    return HeldOut(np.arange(len(climb.Z)), *np.transpose(found, (1, 0, 2)))
 
 
 def in_folds(climb: Climb, folds: Sequence[tuple[Ints, Ints]]) -> HeldOut:
@@ -59,5 +66,12 @@ def in_folds(climb: Climb, folds: Sequence[tuple[Ints, Ints]]) -> HeldOut:
             posteriors = [variances.posterior(*each) for each in sums]
         new = climb.phi[:, test]
         spreads = [np.square(each.whitener @ new).sum(axis=0) for each in posteriors]
-        found.append((test, np.array([each.mean @ new for each in posteriors]), np.array(spreads)))
+        found.append(
+            (
+                test,
+                np.array([each.mean @ new for each in posteriors]),
+                np.array(spreads),
+                0 * np.array(spreads),
+            )
+        )
     return HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in zip(*found, strict=True)))

@@ -39,7 +39,9 @@ def vary_noise(climb: Climb, held_out: HeldOut, X: Floats, columns: Ints, spec: 
     (problem,), (posterior,) = climb.problems, climb.posteriors
     assert isinstance(problem, Student)
     noise, observed = problem.own, problem.own.observed
-    errors = observed.y - held_out.means[0, observed.row]
+    errors = observed.y - held_out.without(
+        observed.row, observed.y - observed.means(observed.y)[observed.row]
+    )
     squares = errors**2 / (1 + held_out.variances[0, observed.row] / noise.variances)
     typical = float(np.average(winsorised(squares, observed.weights), weights=observed.weights)) or 1.0
     squares = replace(observed, y=squares + _LEAST_SQUARE * typical)
@@ -57,6 +59,7 @@ def vary_noise(climb: Climb, held_out: HeldOut, X: Floats, columns: Ints, spec: 
     own = Climb(
         [likelihood], offer.derived.values(inputs), no_terms(_UNIT, own=_OWN_DEVIATION), climb.workers
     )
+    own.one_of_each = climb.one_of_each
     leading = [block for block in offer.blocks if block.inputs == (X.shape[1],)]
     own.add(leading, typical=np.full(len(leading), _TYPICAL_OF_THE_AMOUNT), pool=" of the amount")
     own.ascend(0.3, 4)

@@ -110,7 +110,9 @@ def _factors(climb: Climb, posterior: Posterior, values: Floats) -> tuple[Floats
     """
     (weighted, absorbed), (slopes,) = _projected(climb, posterior, values), posterior.at_rows.slopes
     sparsity = weighted @ values.T - absorbed @ absorbed.T
-    scatter = np.square(values - absorbed @ posterior.whitener @ climb.phi) @ slopes**2
+    # The observations of one distinct row are taken to scatter around their mean as the likelihood says.
+    squares = climb.one_of_each * slopes**2 + (1 - climb.one_of_each) * posterior.at_rows.curvatures[0, 0]
+    scatter = np.square(values - absorbed @ posterior.whitener @ climb.phi) @ squares
     return (
         sparsity,
         values @ slopes,

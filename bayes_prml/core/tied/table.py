@@ -89,9 +89,14 @@ class Table:
         return len(self.sampled) == len(self.observed.y)
 
     @property
+    def n_rows(self) -> float:
+        """The number of observations, with copies counted once."""
+        return max(len(self.observed.first), round(float(self.observed.weights.sum()) / self.copies))
+
+    @property
     def is_wide(self) -> bool:
         """Whether the rows are so few for the inputs that a choice among the terms learns much from each."""
-        return len(self.Z) < _ROWS_FOR_AN_INPUT * len(self.columns)
+        return self.n_rows < _ROWS_FOR_AN_INPUT * len(self.columns)
 
     @property
     def X(self) -> Floats:
@@ -105,7 +110,8 @@ class Table:
     def folds(self, spec: TiedSpec, *, by_subject: bool) -> list[tuple[Ints, Ints]]:
         """Return the sample's distinct rows to fit on and to predict, fold by fold; or none, for one row at a time."""
         count, subjects = len(self.Z), self.sampled_subjects if by_subject else None
-        if spec.folds is None and subjects is None:
+        # Where most rows are repeated, a fold of distinct rows would ask for inputs that were never seen.
+        if subjects is None and (spec.folds is None or self.n_rows > 2 * len(self.observed.first)):
             return []
         if spec.folds is None or isinstance(spec.folds, int):
             dealt = (np.arange(count) if subjects is None else numbered(subjects)) % (spec.folds or FOLDS)

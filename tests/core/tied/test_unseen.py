@@ -98,3 +98,26 @@ def test_a_pile_of_zeros_does_not_collapse_the_noise(unknowns):
 
 def test_a_wide_table_is_covered(unknowns):
     assert np.mean([unknowns.intervals("additive", seed, 60, 40)[0] for seed in range(3)]) > 0.9
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+@pytest.mark.parametrize("levels", [[0.0], [0.0, 30.0, 100.0]], ids=["one", "three"])
+def test_a_few_distinct_rows_get_the_noise_of_their_repeats(levels, cv):
+    X = np.repeat(levels, 200)[:, None]
+    y = (X[:, 0] - 40) ** 2 + np.random.default_rng(0).normal(0, 2, len(X))
+    assert AutoRVR(cv=cv).fit(X, y).predict(X, True)[1] == pytest.approx(2, rel=0.15)
+
+
+def test_a_few_distinct_rows_get_the_shares_of_their_classes():
+    X, y = (
+        np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], 100, axis=0),
+        np.arange(400) % 100 < np.repeat([10, 90, 80, 20], 100),
+    )
+    assert AutoRVC().fit(X, y).predict_proba(X[::100])[:, 1] == pytest.approx([0.1, 0.9, 0.8, 0.2], abs=0.04)
+
+
+def test_rare_large_amounts_among_zeros_do_not_inflate_the_mean():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    y = np.where((z := X[:, 0] + rng.normal(size=400)) > 1.3, np.exp(z), 0)
+    assert AutoRVR().fit(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.3)
