@@ -45,15 +45,20 @@ def leave_one_out(idata: Any) -> float:
     return float(az.loo(idata)["elpd_loo" if LEGACY else "elpd"])
 
 
+def first_weights(idata: Any, count: int) -> xr.Dataset:
+    """Return the first entries of `w`. Tied precisions have a variable for each term, and give those of one weight."""
+    drawn = group(idata, "posterior")
+    if "basis" not in drawn.dims:
+        drawn = drawn.isel({"class": 0}, drop=True, missing_dims="ignore")
+        drawn = drawn[[name for name, values in drawn.items() if values.ndim == 2]]
+        drawn = drawn.to_dataarray("basis").transpose("chain", "draw", "basis").to_dataset(name="w")
+    return drawn[["w"]].isel(basis=slice(count))
+
+
 def diagnostic_figures(idata: Any, *, at_most: int = 6) -> dict[str, Figure]:
     """Return ArviZ's trace and forest plots of the first weights, by title, detached from pyplot."""
-    drawn = group(idata, "posterior")
-    if "basis" in drawn.dims:
-        drawn = drawn[["w"]].isel(basis=slice(at_most))
-    else:  # Tied precisions have a variable for each term, and those of one weight are shown.
-        drawn = drawn.isel({"class": 0}, drop=True, missing_dims="ignore")
-        drawn = drawn[[name for name, values in drawn.items() if values.ndim == 2][:at_most]]
-    shown, count = container({"posterior": drawn}), drawn.sizes.get("basis", len(drawn))
+    shown = container({"posterior": (drawn := first_weights(idata, at_most))})
+    count = drawn.sizes["basis"]
     # Column names reach the labels, and must not be read as formulas.
     with plt.ioff(), plt.rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*alias_mapping", DeprecationWarning)  # ArviZ 0 on Matplotlib 3.11

@@ -18,9 +18,9 @@ _CAPTIONS = {
 
 def draw_pictures(idata: Any) -> list[Picture]:
     """The trace and forest plots of the first few weights."""
-    from bayes_prml.checks.stack import container, diagnostic_figures, group  # ArviZ is slow to load.
+    from bayes_prml.checks.stack import container, diagnostic_figures, first_weights  # ArviZ is slow to load.
 
-    first = group(idata, "posterior").isel(basis=slice(_MOST_WEIGHTS))
+    first = first_weights(idata, _MOST_WEIGHTS)
     # These names can hold users' columns and classes. The number keeps shortened ones distinct.
     names = [f"{k}. {shorten(name, 18)}" for k, name in enumerate(first["basis"].values, start=1)]
     with page_style(), rc_context({"text.parse_math": False}):

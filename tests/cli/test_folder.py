@@ -67,7 +67,7 @@ def test_the_automatic_choice_allows_for_one_zero_anywhere(run, large_folder, wa
     table.loc[4321, "y"] = 0
     result = run(*large_folder(table), "--noise", "constant", "--likelihood", "gaussian").json
     assert result["settings"]["transform"] == "sqrt"
-    assert load("out/model.npz").estimator_.solver == "staged"
+    assert result["rows"] == len(table)
 
 
 def test_what_cannot_be_done_in_parts_is_refused_by_name(run, large_folder, waves):

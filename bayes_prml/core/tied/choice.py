@@ -26,9 +26,8 @@ _SHARES = (np.arange(20) + 0.5) / 20
 _HEAVY_TAILS = 8.0
 _MARGIN_OF_STUDENT = 0.97
 _MARGIN_OF_COUNTS = 1.02  # Whole numbers get whole intervals, unless that costs more than this.
-_FAR_WORSE = (
-    1.3  # A scale whose errors are so many times the least is out, however likely it makes the small targets.
-)
+# A scale whose errors are so many times the least is out, however likely it makes the small targets.
+_FAR_WORSE = 1.3
 _FEWEST_ROWS_FOR_VARYING_NOISE, _PILE = 20, 0.15
 
 

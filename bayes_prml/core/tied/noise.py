@@ -19,9 +19,8 @@ from bayes_prml.core.tied.terms import offered
 # Noise mostly goes with the amount itself, so the terms of that start far larger than those of the inputs.
 _TYPICAL_OF_THE_AMOUNT, _UNIT, _OWN_DEVIATION = -2.5, -2.5, 1.5
 _FREEDOM = 8.0  # The errors are taken as Student's t, so that one outlier does not raise the noise around it.
-_LEAST_SQUARE = (
-    1e-3  # of the mean square. Targets that are met exactly, as a pile of zeros is, still have this much.
-)
+# Targets that are met exactly still count with this share of the mean square.
+_LEAST_SQUARE = 1e-3
 _COSINES, _MOST_FUNCTIONS = 3, 120
 
 

@@ -19,9 +19,8 @@ from bayes_prml.core.tied.terms import Offer, offered
 SAMPLE_ROWS = 4000
 _ROWS_FOR_AN_INPUT = 4
 _ROWS_OF_A_CLASS, FOLDS = 100, 5
-_FEWEST_ROWS_FOR_COPIES = (
-    50  # A small table of classes may well repeat its rows without a single disagreement.
-)
+# A small table of classes may well repeat its rows without a single disagreement.
+_FEWEST_ROWS_FOR_COPIES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,48 +39,19 @@ class Table:
         observed, columns = in_order(data)
         X, classes = observed.inputs, spec.response.classes is not None
         counted_once = spec.response.count_copies_once and (len(X) >= _FEWEST_ROWS_FOR_COPIES or not classes)
-        traits = repeated_traits(observed.X, columns) if len(X) > 3 else None
-        found = None if traits is None else numbered(traits.values(X), apart=NEW)
-        given = None if data.groups is None else numbered(observed.given.groups[observed.first])  # type: ignore[index]
-        named = (
-            [numbered(X[:, column]) for column in spec.categories]
-            if traits or data.groups is not None
-            else []
-        )
-        if found is not None and any(_alike(found, each) for each in named):
-            traits = found = None
-        subjects = found if given is None else given
-        too_many = (
-            subjects is not None
-            and subjects.max() >= MOST_SUBJECTS
-            and not any(_alike(subjects, each) for each in named)
-        )
+        traits, groups, subjects, too_many = _subjects(observed, columns, spec)
         sampled = _sample(observed, spec, subjects if too_many else None)
-        offer = offered(X[np.unique(observed.row[sampled])], columns, spec)
-        if traits is not None and found is not None and found.max() < MOST_SUBJECTS:
+        rows = np.unique(observed.row[sampled])
+        offer = offered(X[rows], columns, spec)
+        if traits is not None:
             offer.add_levels("subjects", traits)
-            named.append(found)
-        if (
-            given is not None
-            and not too_many
-            and 0 < given.max() < len(observed.y) - 1
-            and not any(_alike(given, each) for each in named)
-        ):
+        if groups is not None:
             offer.add_levels(
-                "groups", Levels(np.empty(0, np.intp), np.empty(0), np.arange(given.max() + 1.0))
+                "groups", Levels(np.empty(0, np.intp), np.empty(0), np.arange(groups.max() + 1.0))
             )
-            observed = replace(observed, X=np.column_stack([observed.X, given[observed.row]]))
-        Z = offer.derived.values(observed.inputs[np.unique(observed.row[sampled])])
-        return cls(
-            observed,
-            columns,
-            observed.copies() if counted_once else 1.0,
-            sampled,
-            offer,
-            Z,
-            subjects,
-            bool(too_many),
-        )
+            observed = replace(observed, X=np.column_stack([observed.X, groups[observed.row]]))
+        copies, Z = observed.copies() if counted_once else 1.0, offer.derived.values(observed.inputs[rows])
+        return cls(observed, columns, copies, sampled, offer, Z, subjects, too_many)
 
     @property
     def is_whole(self) -> bool:
@@ -133,8 +103,29 @@ def numbered(labels: NDArray[Any], apart: float | None = None) -> Ints:
     return np.asarray(np.argsort(np.argsort(first))[numbers])
 
 
-def _alike(one: Ints, other: Ints) -> bool:
-    return bool(np.array_equal(one, other))
+def _subjects(
+    observed: Observations, columns: Ints, spec: TiedSpec
+) -> tuple[Levels | None, Ints | None, Ints | None, bool]:
+    """Return the traits and the groups that need a term, each distinct row's subject, and whether those are too many.
+
+    Subjects that are the levels of a category have a term already.
+    """
+    X, labels = observed.inputs, observed.given.groups
+    traits = repeated_traits(observed.X, columns) if len(X) > 3 else None
+    found = None if traits is None else numbered(traits.values(X), apart=NEW)
+    given = None if labels is None else numbered(labels[observed.first])
+
+    def is_new(subjects: Ints) -> bool:
+        return not any(np.array_equal(subjects, numbered(X[:, column])) for column in spec.categories)
+
+    found = found if found is not None and is_new(found) else None
+    if (subjects := found if given is None else given) is None:
+        return None, None, None, False
+    too_many = bool(subjects.max() >= MOST_SUBJECTS and is_new(subjects))
+    traits = traits if found is not None and found.max() < MOST_SUBJECTS else None
+    repeated = given is not None and 0 < given.max() < len(observed.y) - 1
+    covered = too_many or not is_new(subjects) or (traits is not None and np.array_equal(subjects, found))  # type: ignore[arg-type]
+    return traits, given if repeated and not covered else None, subjects, too_many
 
 
 def _sample(observed: Observations, spec: TiedSpec, subjects: Ints | None) -> Ints:
