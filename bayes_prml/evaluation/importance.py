@@ -16,7 +16,7 @@ from bayes_prml.tables.model import EncodedModel
 
 REPEATS = 5
 _MOST_ROWS, _FEWEST_ROWS = 1_000, 20
-#: Rows times columns times encoded inputs per repeat, so that a wide table costs seconds like a narrow one.
+#: Rows times columns times encoded inputs, or tied functions, per repeat. So a wide table costs like a narrow one.
 _BUDGET = 2e7
 
 
@@ -56,7 +56,9 @@ def shuffle_columns(model: EncodedModel, data: Dataset, held_out: Ints, seed: in
     """
     widths = model.encoder_.widths
     rng = np.random.default_rng([seed, held_out[0]])
-    affordable = np.clip(_BUDGET / (len(widths) * sum(widths)), _FEWEST_ROWS, _MOST_ROWS)
+    tied = getattr(model.estimator_, "precisions", None) == "tied"
+    size = model.estimator_.term_coef_.shape[-1] if tied else sum(widths)
+    affordable = np.clip(_BUDGET / (len(widths) * max(size, 1)), _FEWEST_ROWS, _MOST_ROWS)
     rows = rng.permutation(held_out)[: int(affordable)]
     donors = (rows + rng.integers(1, len(data.y), (REPEATS, len(rows)))).ravel() % len(data.y)
     intact = np.tile(model.encoder_.transform(data.rows.X[rows]), (REPEATS, 1))

@@ -85,9 +85,8 @@ def with_unseen(
     )
     shifts, of_gaps = _gaps(model, functions, X, inputs)
     scatter = dict(zip(inputs, np.einsum("kii->ik", of_gaps), strict=True))
-    if (
-        model.noise is not None or model.noise_precision is None
-    ):  # Then the fit has learned from the gaps that it saw.
+    # Only a constant noise cannot have learned from the gaps that the training rows had.
+    if model.noise is not None or model.noise_precision is None:
         shares = np.sqrt(_GAPS_TO_LEARN_FROM / (_GAPS_TO_LEARN_FROM + np.isnan(X[:, inputs]).sum(axis=0)))
         of_gaps = of_gaps * shares * shares[:, None]
     numbers = [column for column in inputs if column not in spec.categories]
