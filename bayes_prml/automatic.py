@@ -66,9 +66,8 @@ class AutomaticModel(EncodedModel):
         self.__dict__.pop("feature_names_in_", None)
         name = getattr(y, "name", None)
         self.target_ = name if name and isinstance(name, str) else None
-        if not isinstance(
-            X, Inputs
-        ):  # The command line has judged the whole table, of which this may be a fold.
+        # The command line has judged the whole table, of which this may be a fold.
+        if not isinstance(X, Inputs):
             _require_rows(y)
         if not (is_frame(X) or isinstance(X, Inputs)):
             self._fit_estimator(X, y, {"dates": self.dates}, **per_row)

@@ -101,9 +101,8 @@ def others(X, X_test, y, y_test):
     encoding = encoder(X).fit(X)
     Z, Z_test = encoding.transform(X), encoding.transform(X_test)
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", UserWarning
-        )  # It says that it cannot draw gaps, or the pairs of many classes.
+        # It says that it cannot draw gaps, or the pairs of many classes.
+        warnings.simplefilter("ignore", UserWarning)
         ebm = (ExplainableBoostingClassifier if classes else ExplainableBoostingRegressor)(n_jobs=1).fit(X, y)
     if classes:
         labels, numbers = np.unique(y, return_inverse=True)

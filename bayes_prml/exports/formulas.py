@@ -25,9 +25,8 @@ class Value:
     operation: str
     operands: tuple["Value", ...]
     size: int
-    data: Any = (
-        None  # a constant's numbers, the positions to take, a matrix's rows, or a call's name and formula
-    )
+    # A constant's numbers, the positions to take, a matrix's rows, or a call's name and formula.
+    data: Any = None
     name: str = ""
     note: str = ""
 

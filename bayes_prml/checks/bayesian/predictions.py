@@ -17,9 +17,8 @@ from bayes_prml.checks.data import OtherData, Training
 from bayes_prml.core.arrays import Floats, Ints
 
 ENDS = np.array([[0.025], [0.975]])
-Answers = tuple[
-    Floats, Floats, Floats
-]  # the target's mean, its deviation, and its quantiles at `ENDS`, (2, n)
+# The target's mean, its deviation, and its quantiles at `ENDS`, (2, n).
+Answers = tuple[Floats, Floats, Floats]
 
 
 class RegressionLikelihood(Likelihood):

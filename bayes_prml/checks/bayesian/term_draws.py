@@ -30,10 +30,8 @@ def by_term(
     for (name, unit), term, span in zip(
         tied_names(functions, data.described), functions.terms, functions.slices, strict=True
     ):
-        name, own = (
-            name.replace("/", "∕"),
-            weights[..., 1:][..., span],
-        )  # netCDF keeps the slash for its groups.
+        # netCDF keeps the slash for its groups.
+        name, own = name.replace("/", "∕"), weights[..., 1:][..., span]
         name += " (input)" * (name in (*dims, "intercept"))
         if unit is not None:
             variables[name] = dims, own[..., 0] * functions.gains[span.start] * unit

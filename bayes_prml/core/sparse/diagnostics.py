@@ -26,7 +26,6 @@ class Diagnostics:
         None  # the rows that differ in their inputs or their target; of the sample, if staged
     )
     products: TermFunctions | None = None  # those that were among the candidates, if effects were
-    weighed_by_subject: bool = (
-        False  # whether rows were weighed down, for subjects too many for an intercept each
-    )
+    # Whether rows were weighed down, for subjects too many for an intercept each.
+    weighed_by_subject: bool = False
     tried: Tried | None = None  # the candidates among which a staged fit is an optimum

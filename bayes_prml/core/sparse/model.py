@@ -51,9 +51,8 @@ class SparseModel:
     noise: "SparseModel | None" = None  # its output is added to the logarithm of the noise variance
     # The least and greatest mean, and the greatest variance, of an output whose exponential is taken.
     bounds: tuple[float, float, float] | None = None
-    error_scale: float = (
-        1.0  # multiplies the deviations of the outputs and the learned noise; divides log odds
-    )
+    # Multiplies the deviations of the outputs and the learned noise; divides log odds.
+    error_scale: float = 1.0
     nonnegative: bool = False  # whether a Gaussian prediction of y itself is cut off at 0
     # Weights of the constant and the functions. Their sum is one more input of the `noise`, after those of X.
     pilot: Floats | None = None

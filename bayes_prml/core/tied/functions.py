@@ -37,9 +37,8 @@ class TiedFunctions:
     gains: Floats
     surface: Surface | None
     unseen: TermFunctions  # of Z
-    usual_remainder: float = (
-        0.0  # the share of the surface's variance that its functions miss at a training row
-    )
+    # The share of the surface's variance that its functions miss at a training row.
+    usual_remainder: float = 0.0
 
     @property
     def slices(self) -> list[slice]:

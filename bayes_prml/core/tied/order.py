@@ -25,9 +25,8 @@ def in_order(data: Data) -> tuple[Observations, Ints]:
     # Copies are left out here, so that repeating a row is the same as raising its weight.
     cases = np.unique(by_position + targets, return_index=True)[1]
     signatures = np.zeros(len(ranks), dtype=np.uint64)
-    for _ in range(
-        2
-    ):  # The second round tells apart columns that differ only in how they go with the others.
+    # The second round tells apart columns that differ only in how they go with the others.
+    for _ in range(2):
         rows = _row_hashes(ranks[:, cases], signatures) + _mixed(targets[cases])
         signatures = np.array([_mixed(rows + column[cases]).sum() for column in ranks])
     columns = np.argsort(signatures, kind="stable")

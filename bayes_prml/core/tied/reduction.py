@@ -78,9 +78,8 @@ def _reduced(model: SparseModel, X: Floats, limit: int) -> SparseModel:
     variances = np.einsum("kii->ki", own)[:, first:]
     kept = np.flatnonzero(variances.max(axis=0, initial=0.0) > _NEGLIGIBLE * outputs.var(axis=1).max())
     unseen = joined([full.unseen[kept], TermFunctions.of([(Factor(0, ONE), NO_FACTOR)])])
-    idle = np.full(
-        (count, int(small.surface is not None)), 1e-300
-    )  # The surface's remainder is among what was lost.
+    # The surface's remainder is among what was lost.
+    idle = np.full((count, int(small.surface is not None)), 1e-300)
     priors = np.hstack([idle, _rounded(variances[:, kept]), lost[:, None]])
 
     def padded(new: Floats, old: Floats) -> Floats:

@@ -15,15 +15,13 @@ class TiedSpec:
     kinds: tuple[str, ...] = KINDS
     kernel: str | None = "matern"  # of the joint surface, a key of `surface.PROFILES`; None leaves it out
     categories: tuple[int, ...] = ()  # the inputs whose values are labels
-    dates: Mapping[int, float] = field(
-        default_factory=dict
-    )  # the days in one unit of each input that is a date
+    # The days in one unit of each input that is a date.
+    dates: Mapping[int, float] = field(default_factory=dict)
     # The rows that are held out together for the error bars: a number of folds, or each fold's training and test
     # rows by their `numbers`. None holds out one row at a time, or whole groups if the rows have any.
     folds: int | Sequence[tuple[Ints, Ints]] | None = None
-    bands: Bands = field(
-        default_factory=Bands
-    )  # Its `error_scale` multiplies the one that held-out rows ask for.
+    # Its `error_scale` multiplies the one that held-out rows ask for.
+    bands: Bands = field(default_factory=Bands)
     calibrated: bool = True  # False asks no held-out rows at all
     max_functions: int | None = None
     tol: float = 1e-3  # The fit stops when a step would gain fewer nats.
