@@ -11,7 +11,7 @@ from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import log_loss
 from sklearn.model_selection import PredefinedSplit
 
-from bayes_prml import RVC, RVR, AutoRVR, load, save
+from bayes_prml import RVC, RVR, load, save
 from bayes_prml.core.sparse.staged import stages
 from bayes_prml.core.sparse.staged.rows import Total
 from bayes_prml.core.sparse.staged.sample import SAMPLE_ROWS
@@ -140,13 +140,13 @@ def test_a_width_is_learned_on_the_callers_own_folds(wave):
     assert model.noise_precision_**-0.5 == pytest.approx(0.2, rel=0.02)
 
 
-def test_the_automatic_model_stages_a_large_table_and_is_saved_whole(wave, tmp_path):
+def test_a_staged_model_is_saved_whole(wave, tmp_path):
     X, y = wave
-    model = AutoRVR(fixed={"likelihood": "gaussian", "noise": "constant"}).fit(X, y)
+    model = RVR(gamma=GAMMA, solver="staged").fit(X, y)
     save(model, tmp_path / "model.npz")
     loaded = load(tmp_path / "model.npz")
-    assert loaded.estimator_.solver == "staged"
-    np.testing.assert_array_equal(loaded.estimator_.tried_.offered, model.estimator_.tried_.offered)
+    assert loaded.solver == "staged"
+    np.testing.assert_array_equal(loaded.tried_.offered, model.tried_.offered)
     assert np.std(loaded.predict(X) - np.sin(X[:, 0]) - X[:, 1] / 4) < 0.02
 
 
