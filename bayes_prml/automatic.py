@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils import Tags
 
 from bayes_prml import limits
 from bayes_prml.arguments import require_flag
+from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Distribution
 from bayes_prml.core.terms.effects import KINDS, PERIODS
 from bayes_prml.errors import counted, listed, quoted
@@ -22,8 +24,10 @@ from bayes_prml.estimators.rvm.rvr import RVR
 from bayes_prml.tables.encoding.codings import Scaling
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import in_pandas, is_frame
-from bayes_prml.tables.model import EncodedModel
-from bayes_prml.tables.parsing.columns import Inputs, infer_inputs
+from bayes_prml.tables.model import EncodedModel, column_name
+from bayes_prml.tables.parsing.codes import gap_codes, refuse_codes
+from bayes_prml.tables.parsing.columns import Inputs
+from bayes_prml.tables.parsing.inference import infer_inputs
 from bayes_prml.tables.parsing.table import Table
 
 # The loosest tolerance that the cross-check accepts. Smaller gains of evidence make no difference to predictions.
@@ -40,6 +44,7 @@ class AutomaticModel(EncodedModel):
     dates: Mapping[int, float] | None
     interactions: bool
     max_functions: int | None
+    keep_codes: bool
 
     @property
     def target(self) -> str | None:
@@ -64,11 +69,15 @@ class AutomaticModel(EncodedModel):
 
     def _fit(self, X: Any, y: ArrayLike, **per_row: Any) -> Self:
         self.__dict__.pop("feature_names_in_", None)
-        name = getattr(y, "name", None)
-        self.target_ = name if name and isinstance(name, str) else None
+        require_flag("keep_codes", self.keep_codes)
+        self.target_, self.y_std_column_ = column_name(y), None
         # The command line has judged the whole table, of which this may be a fold.
         if not isinstance(X, Inputs):
             _require_rows(y)
+            if not self.keep_codes and np.asarray(y).dtype.kind in "iuf":
+                refuse_codes(np.asarray(y, dtype=float).ravel(), f"The target {quoted(self.target_ or 'y')}")
+        if not self.keep_codes and _has_codes(X):
+            X = pd.DataFrame(X)
         if not (is_frame(X) or isinstance(X, Inputs)):
             self._fit_estimator(X, y, {"dates": self.dates}, **per_row)
             self.encoder_, self.n_features_in_ = None, self.estimator_.n_features_in_
@@ -98,8 +107,9 @@ class AutomaticModel(EncodedModel):
     def _inner(self) -> Any:
         return RVC if is_classifier(self) else RVR
 
-    def _infer(self, table: Table) -> Inputs:
-        return infer_inputs(table, keep=self._dates_by_name())
+    def _infer(self, table: Table, y: Any, weights: Floats) -> Inputs:
+        table = replace(table, style=replace(table.style, keep_codes=self.keep_codes))
+        return infer_inputs(table, y, weights, keep=self._dates_by_name())
 
     def _dates_by_name(self) -> dict[str, float]:
         if self.dates is None:
@@ -111,7 +121,7 @@ class AutomaticModel(EncodedModel):
     def _counted_dates(self, encoder: ColumnEncoder) -> dict[int, float]:
         """Restate `dates` for the encoded inputs, among which some columns may be left out."""
         given, found = self._dates_by_name(), {}
-        for place, column in enumerate(encoder.columns_):
+        for place, column in zip(encoder.places, encoder.columns_, strict=True):
             if column.name in given and column.kind == "category":
                 raise ValueError(f"dates names the column {quoted(column.name)}, which holds categories.")
             if column.name in given and column.kind == "number":
@@ -152,11 +162,17 @@ def _require_rows(y: Any) -> None:
         )
 
 
+def _has_codes(X: Any) -> bool:
+    """An array that has such numbers is read as a table, whose encoder can make them gaps."""
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf"
+    return plain and any(gap_codes(column.astype(float)) for column in X.T)
+
+
 def _years(encoder: ColumnEncoder) -> dict[int, float]:
     """Return the columns that are named as years and hold such whole numbers, as `RVR` takes dates."""
     return {
         place: PERIODS["year"]
-        for place, (column, coding) in enumerate(zip(encoder.columns_, encoder.codings_, strict=True))
+        for place, column, coding in zip(encoder.places, encoder.columns_, encoder.codings_, strict=True)
         if isinstance(coding, Scaling)
         and column.kind == "number"
         and _YEAR.search(column.name)
@@ -186,6 +202,8 @@ class AutoRVR(RegressorMixin, AutomaticModel):
     max_functions : int or None
         End by fitting a sparse model of at most this many functions to the full one's outputs. What it loses is
         added to its error bars.
+    keep_codes : bool
+        Take a number such as −999, far from all others, as it stands. By default it is a gap in X, and refused in y.
 
     Attributes
     ----------
@@ -200,6 +218,8 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         What was assumed about the table. Whatever drops or reinterprets data is also a warning.
     target_ : str or None
         The name of y, if it had one.
+    y_std_column_ : str or None
+        The name of `y_std`, if it had one. New rows that have this column get its errors in their intervals.
     deviation_ : None
     """
 
@@ -211,12 +231,14 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         dates: Mapping[int, float] | None = None,
         interactions: bool = True,
         max_functions: int | None = None,
+        keep_codes: bool = False,
     ) -> None:
         self.cv = cv
         self.fixed = fixed
         self.dates = dates
         self.interactions = interactions
         self.max_functions = max_functions
+        self.keep_codes = keep_codes
 
     def fit(
         self,
@@ -232,18 +254,13 @@ class AutoRVR(RegressorMixin, AutomaticModel):
 
     def predict(self, X: Any, return_std: bool = False, *, return_cov: bool = False) -> Any:
         """Return the predictive mean and, if asked, the deviation or the covariance, with the noise."""
-        inputs = self.encode(X)
-        return self.estimator_.predict(inputs, return_std, return_cov=return_cov)
+        return self._predict(X, return_std, return_cov=return_cov)
 
     def predict_distribution(
         self, X: Any, *, include_noise: bool = True, y_std: ArrayLike | None = None
     ) -> Distribution:
         """Return each row's predictive distribution, as `RVR` does."""
-        inputs = self.encode(X)
-        found: Distribution = self.estimator_.predict_distribution(
-            inputs, include_noise=include_noise, y_std=y_std
-        )
-        return found
+        return self._distribution(X, include_noise=include_noise, y_std=y_std)
 
 
 class AutoRVC(ClassifierMixin, AutomaticModel):
@@ -251,7 +268,7 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
 
     Parameters
     ----------
-    cv, dates, interactions, max_functions
+    cv, dates, interactions, max_functions, keep_codes
         As for `AutoRVR`.
 
     Attributes
@@ -268,11 +285,13 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
         dates: Mapping[int, float] | None = None,
         interactions: bool = True,
         max_functions: int | None = None,
+        keep_codes: bool = False,
     ) -> None:
         self.cv = cv
         self.dates = dates
         self.interactions = interactions
         self.max_functions = max_functions
+        self.keep_codes = keep_codes
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None

@@ -130,6 +130,8 @@ def fit(
     no_header: o.NoHeader = False,
     names: o.Names = None,
     missing: o.Missing = None,
+    keep_codes: o.KeepCodes = False,
+    force: o.Force = False,
 ) -> None:
     """Fit a model to a table, and write it with a report."""
     o.require_apt(context.params)
@@ -177,6 +179,7 @@ def predict(
     no_header: o.NoHeader = False,
     names: o.Names = None,
     missing: o.Missing = None,
+    force: o.Force = False,
 ) -> None:
     """Add a saved model's predictions to a table, as CSV."""
     out = None if out == Path("-") else out
@@ -187,7 +190,14 @@ def predict(
 
             reading = _reading(context.params)
             made = workflow.predict(
-                model, data, destination, reading=reading, loss=loss, reject_below=reject_below, level=level
+                model,
+                data,
+                destination,
+                reading=reading,
+                loss=loss,
+                reject_below=reject_below,
+                level=level,
+                force=force,
             )
         _tell_all([f"Note: {notice}" for notice in made.notices])
         if out is not None:
@@ -199,13 +209,14 @@ def export(
     model: o.ModelFile,
     out: Annotated[Path, Option(metavar="FILE", help="A name that ends in .onnx, or in .c for C99.")],
     level: o.Level = None,
+    force: o.Force = False,
 ) -> None:
     """Write a saved model as ONNX or C, to predict without this package."""
     with command():
         with working():
             from bayes_prml.workflows import export as workflow
 
-            done = workflow.export(model, out, level=level)
+            done = workflow.export(model, out, level=level, force=force)
         say(done)
 
 
@@ -242,6 +253,8 @@ def compare(
     no_header: o.NoHeader = False,
     names: o.Names = None,
     missing: o.Missing = None,
+    keep_codes: o.KeepCodes = False,
+    force: o.Force = False,
 ) -> None:
     """Cross-validate the automatic and the plain RVM, the SVM and the polynomial side by side."""
     o.require_apt(context.params)
@@ -263,13 +276,14 @@ def reproduce(
     data: Annotated[Path | None, Option(metavar="DIR", help="The folder of reference data.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the pages.")] = Path("reports"),
     full: Annotated[bool, Option("--full", help="Add Tipping's benchmarks, which take longer.")] = False,
+    force: o.Force = False,
 ) -> None:
     """Reproduce the figures and tables of the book's chapters 1 and 7."""
     with command():
         with working():
             from bayes_prml import book
 
-            done = book.reproduce(out, data=data, full=full)
+            done = book.reproduce(out, data=data, full=full, overwrite=force)
         _tell_all([f"Note: {sentence}" for sentence in done.missing])
         say(f"Comparisons: {done.agreements} agree, {len(done.disagreements)} disagree.")
         for disagreement in done.disagreements:
@@ -290,6 +304,7 @@ def _reading(given: dict[str, Any]) -> "ReadOptions":
         **{option: given[option] for option in plain},
         names=tuple(name.strip() for name in given["names"].split(",")) if given["names"] else (),
         missing=tuple(given["missing"] or ()),
+        keep_codes=given.get("keep_codes", False),
     )
 
 
@@ -326,5 +341,6 @@ def _request(context: typer.Context) -> "Request":
         seed=given["seed"],
         roles=Roles(given["group"], given["time"], given["weight"], given["y_std"]),
         level=given["level"] or 0.95,
+        force=given["force"],
         loss=given["loss"] and Path(given["loss"]),
     )

@@ -176,7 +176,10 @@ TransformOption = Annotated[
 Level = Annotated[
     float | None,
     Option(
-        "--level", metavar="P", callback=_level, help="The share that an interval holds; by default 0.95."
+        "--level",
+        metavar="P",
+        callback=_level,
+        help="The share that an interval holds; by default the model's own, or 0.95.",
     ),
 ]
 Loss = Annotated[
@@ -209,6 +212,10 @@ Names = Annotated[
     str | None,
     Option("--names", metavar="COLS", help="Name the columns of a file without a header, as in a,b,c."),
 ]
+KeepCodes = Annotated[
+    bool, Option("--keep-codes", help="Fit a number such as -999 as it stands, and not as a code for a gap.")
+]
+Force = Annotated[bool, Option("--force", help="Replace files that bayes-prml did not write, too.")]
 Missing = Annotated[
     list[str] | None,
     Option("--missing", metavar="VALUE", help="A value that stands for a gap; may be repeated."),

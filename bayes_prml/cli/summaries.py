@@ -10,7 +10,7 @@ from bayes_prml._version import __version__
 from bayes_prml.errors import quoted
 from bayes_prml.evaluation.coefficients import Coefficients
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, scores
-from bayes_prml.report.content import ComparisonContent, Contender, FitContent
+from bayes_prml.report.content import ComparisonContent, Contender, FitContent, Provenance
 from bayes_prml.report.scores import baseline_name, figures
 from bayes_prml.report.text import counted, duration, level_text, number, percent, sentence
 from bayes_prml.report.verdict import judge_comparison, judge_fit
@@ -42,11 +42,11 @@ def fit_text(outcome: FitOutcome, seconds: float) -> str:
     rows = [
         ("Data", f"{counted(content.run.n_rows, 'row')}, {counted(content.X.shape[1], 'input')}"),
         *([("Chosen", choice)] if choice else [("Noise model", noise)] if noise else []),
-        ("Scored by", content.run.method),
-        *[
-            (one.name, f"{one.value}, against {one.baseline} for {one.guess}" if one.baseline else one.value)
-            for one in figures(held_out)
-        ],
+        *(
+            row
+            for each in ((content.run, held_out), *content.other_scores)
+            for row in _score_rows(*each, named=bool(content.other_scores))
+        ),
     ]
     if content.coefficients is not None:
         rows += _coefficient_rows(content.coefficients)
@@ -64,6 +64,19 @@ def fit_text(outcome: FitOutcome, seconds: float) -> str:
     return "\n".join([title, *_aligned(rows, "<<")])
 
 
+def _score_rows(run: Provenance, held_out: HeldOut, *, named: bool) -> list[tuple[str, str]]:
+    return [
+        ("Scored for", f"{run.scored_for}, by {run.method}") if named else ("Scored by", run.method),
+        *(
+            (
+                "  " * named + one.name,
+                f"{one.value}, against {one.baseline} for {one.guess}" if one.baseline else one.value,
+            )
+            for one in figures(held_out)
+        ),
+    ]
+
+
 def fit_json(outcome: FitOutcome, seconds: float) -> str:
     """Everything in `fit_text` and more, unrounded."""
     content, check, importance = outcome.content, outcome.content.check, outcome.content.importance
@@ -72,6 +85,7 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
         **_about(content, content.held_out),
         "inputs": content.inputs,
         "held_out": scores(content.held_out),
+        "other_scores": [_other_scores(*each) for each in content.other_scores],
         "vectors": None if content.vectors is None else len(content.vectors),
         "settings": settings(content.model),
         "chosen": choice_in_words(content.model),
@@ -90,13 +104,21 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
 
 def comparison_text(comparison: Comparison) -> str:
     """One line per model, with the baseline below them."""
-    run, contenders = comparison.content.run, comparison.content.contenders
+    content = comparison.content
+    tables = [
+        line for each in (content, *content.others) for line in _comparison_lines(each, bool(content.others))
+    ]
+    return "\n".join([*tables, *([f"Wrote {comparison.page}"] if comparison.page else [])])
+
+
+def _comparison_lines(content: ComparisonContent, named: bool) -> list[str]:
+    run, contenders = content.run, content.contenders
     first = contenders[0].held_out
     header = ("Model", *(one.name for one in figures(first)), "Functions", "Time per fit")
     baseline = (f"baseline: {baseline_name(first)}", *(one.baseline or "" for one in figures(first)), "", "")
-    title = f"{sentence(_task(first))} of {quoted(run.target)}: {counted(run.n_rows, 'row')}, {run.method}"
+    about = f"{sentence(_task(first))} of {quoted(run.target)}{f', for {run.scored_for}' * named}"
     table = _aligned([header, *map(_contender_row, contenders), baseline], "<".ljust(len(header), ">"))
-    return "\n".join([title, *table, *([f"Wrote {comparison.page}"] if comparison.page else [])])
+    return [f"{about}: {counted(run.n_rows, 'row')}, {run.method}", *table]
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -106,11 +128,14 @@ def comparison_json(comparison: Comparison) -> str:
         {
             "model": kind,
             "held_out": scores(one.held_out),
+            "other_scores": [
+                _other_scores(each.run, each.contenders[k].held_out) for each in comparison.content.others
+            ],
             "vectors": one.vectors,
             "functions": one.functions,
             "seconds": one.seconds,
         }
-        for kind, one in zip(comparison.kinds, contenders, strict=True)
+        for k, (kind, one) in enumerate(zip(comparison.kinds, contenders, strict=True))
     ]
     files = {"report": str(comparison.page)} if comparison.page else {}
     about = _about(comparison.content, contenders[0].held_out)
@@ -185,10 +210,15 @@ def _about(content: FitContent | ComparisonContent, held_out: HeldOut) -> dict[s
         "classes": held_out.classes.tolist() if isinstance(held_out, HeldOutClasses) else None,
         "rows": run.n_rows,
         "method": run.method,
+        "scored_for": run.scored_for,
         "notices": run.notices,
         "warnings": _warnings(content),
         "version": __version__,
     }
+
+
+def _other_scores(run: Provenance, held_out: HeldOut) -> dict[str, Any]:
+    return {"scored_for": run.scored_for, "method": run.method, "held_out": scores(held_out)}
 
 
 def _aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:

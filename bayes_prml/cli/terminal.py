@@ -74,10 +74,10 @@ def command() -> Iterator[None]:
 
 
 def _explain(error: Exception) -> int:
-    from bayes_prml.errors import InputError
+    from bayes_prml.errors import InputError, in_shell_terms
 
     if isinstance(error, InputError):
-        tell(f"Error: {error}")
+        tell(f"Error: {in_shell_terms(error)}")
     elif isinstance(error, MemoryError):
         tell("Error: Out of memory. Use fewer rows or columns, or lower --jobs.")
     elif isinstance(error, OSError):

@@ -7,10 +7,10 @@ import numpy as np
 
 from bayes_prml.core.distributions import Normal
 from bayes_prml.estimators.rvm.linear import SparseLinearModel
-from bayes_prml.tables.encoding.codings import Indicators, Scaling
+from bayes_prml.estimators.rvm.term_table import InputName
 from bayes_prml.tables.model import TableModel
+from bayes_prml.tables.parsing.clocks import CLOCK
 from bayes_prml.tables.parsing.columns import Column
-from bayes_prml.tables.parsing.numbers import CLOCK
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,17 +40,13 @@ def coefficients(model: Any, columns: tuple[Column, ...], level: float) -> Coeff
     """Undo the encoder's scaling, if there is any. Only a sparse linear model has such coefficients."""
     if not isinstance(estimator := getattr(model, "estimator_", model), SparseLinearModel):
         return None
-    codings: list[tuple[Column, Scaling | Indicators]]
     if isinstance(model, TableModel):
-        encoder, names = model.encoder_, model.encoder_.get_feature_names_out()
-        pairs = zip(columns, encoder.codings_, encoder.widths, strict=True)
-        codings = [(column, coding) for column, coding, width in pairs for _ in range(width)]
+        inputs = model.encoder_.input_names
+        steps = dict(zip(model.encoder_.places, map(_step, columns), strict=True))
     else:
-        names, as_it_is = np.array([column.name for column in columns], dtype=object), Scaling(0, 0, 1, 0, 0)
-        codings = [(column, as_it_is) for column in columns]
-    means, scales = np.array(
-        [(c.mean, c.scale) if isinstance(c, Scaling) else (0.0, 1.0) for _, c in codings]
-    ).T
+        inputs, steps = [InputName(column.name) for column in columns], dict(enumerate(map(_step, columns)))
+    names = np.array([each.name for each in inputs], dtype=object)
+    means, scales = np.array([(each.origin, each.unit) for each in inputs]).T
     posterior = Normal(np.atleast_2d(estimator.coef_) / scales, np.atleast_2d(estimator.coef_std_) / scales)
     values, std, (lower, upper) = posterior.mean(), posterior.std(), posterior.interval(level)
     labels = model.classes_.tolist()[-len(values) :] if hasattr(model, "classes_") else [None]
@@ -58,7 +54,7 @@ def coefficients(model: Any, columns: tuple[Column, ...], level: float) -> Coeff
     kept = tuple(
         Coefficient(
             input=names[j],
-            per=_step(*codings[j]),
+            per=steps.get(j),
             label=labels[k],
             value=float(values[k, j]),
             std=float(std[k, j]),
@@ -71,9 +67,9 @@ def coefficients(model: Any, columns: tuple[Column, ...], level: float) -> Coeff
     return Coefficients(kept, intercepts, tuple(names[~values.any(axis=0)]), level)
 
 
-def _step(column: Column, coding: Scaling | Indicators) -> str | None:
+def _step(column: Column) -> str | None:
     """Name one unit of a column. Percentages are read as fractions, and times of day as hours."""
-    if isinstance(coding, Indicators):
+    if column.kind == "category":
         return None
     return (
         "day"

@@ -65,7 +65,7 @@ class Effects:
         self._model, self._named = model, encoded or isinstance(X, pd.DataFrame)
         if np.ndim(X) != 2 or not len(X):
             raise ValueError(f"X must be a table with at least one row. Its shape is {np.shape(X)}.")
-        self.table = model.parse(X).frame if encoded else pd.DataFrame(X)
+        self.table = model.encoder_.without_codes(model.parse(X).frame) if encoded else pd.DataFrame(X)
         self._typical = pd.DataFrame({name: _typical(column) for name, column in self.table.items()})
 
     def leading(self, count: int) -> list[Hashable]:
@@ -108,7 +108,7 @@ class Effects:
         ):
             rows = self._grid(pair, [_spread_over(self.table[name].dropna()) for name in pair])
             encoder = getattr(self._model, "encoder_", None)
-            inputs = np.asarray(rows, float) if encoder is None else encoder.transform(rows)
+            inputs = np.asarray(rows, float) if encoder is None else encoder.encode(rows)
             outputs = (record.weights @ record.functions[1].centred(inputs)).reshape(
                 -1, _RANKED_ROWS, _RANKED_ROWS
             )
@@ -193,7 +193,7 @@ def _predict(model: Any, rows: Any, level: float | None, *, noise: bool = False)
     if isinstance(model, Pipeline):
         return _predict(model[-1], model[:-1].transform(rows) if len(model) > 1 else rows, level, noise=noise)
     if hasattr(model, "encoder_"):
-        inputs = rows if model.encoder_ is None else model.encoder_.transform(rows)
+        inputs = rows if model.encoder_ is None else model.encoder_.encode(rows)
         return _predict(model.estimator_, inputs, level, noise=noise)
     if is_classifier(model):
         if not hasattr(model, "predict_proba"):

@@ -61,8 +61,8 @@ def shuffle_columns(model: EncodedModel, data: Dataset, held_out: Ints, seed: in
     affordable = np.clip(_BUDGET / (len(widths) * max(size, 1)), _FEWEST_ROWS, _MOST_ROWS)
     rows = rng.permutation(held_out)[: int(affordable)]
     donors = (rows + rng.integers(1, len(data.y), (REPEATS, len(rows)))).ravel() % len(data.y)
-    intact = np.tile(model.encoder_.transform(data.rows.X[rows]), (REPEATS, 1))
-    others, y = model.encoder_.transform(data.rows.X[donors]), np.tile(data.y[rows], REPEATS)
+    intact = np.tile(model.encoder_.encode(data.rows.X[rows]), (REPEATS, 1))
+    others, y = model.encoder_.encode(data.rows.X[donors]), np.tile(data.y[rows], REPEATS)
     weights = data.rows.weights[rows]
     shuffled, before = np.empty((len(widths), REPEATS)), _losses(model.estimator_, intact, y)
     for column, end in enumerate(np.cumsum(widths)):

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from bayes_prml.arguments import require_number
-from bayes_prml.errors import InputError, PathLike
+from bayes_prml.errors import InputError, PathLike, listed
 from bayes_prml.exports.c_source import c_source
 from bayes_prml.exports.program import Program, state
 from bayes_prml.persistence.atomic import write_files
 from bayes_prml.resources import working
 
 
-def export(model: Any, path: PathLike, *, level: float = 0.95) -> None:
+def export(
+    model: Any, path: PathLike, *, level: float | None = None, overwrite: bool = False
+) -> tuple[str, ...]:
     """Write a fitted model so that it predicts without this package.
 
     Parameters
@@ -22,24 +24,34 @@ def export(model: Any, path: PathLike, *, level: float = 0.95) -> None:
         Any fitted estimator of this package, or a model from `load`. A pipeline may put a `StandardScaler` before it.
     path : str or Path
         A name that ends in `.onnx`, or in `.c` for one file of C99, whose functions are named after the file.
-    level : float
-        The probability inside each exported interval.
+    level : float, optional
+        The probability inside each exported interval. By default it is that of `fit --level`, or else 0.95.
+    overwrite : bool
+        Replace an existing file even if this package did not write it.
+
+    Returns
+    -------
+    tuple of str
+        Sentences that say which labels of the training table the file holds.
     """
-    path = Path(path)
+    path, level = Path(path), getattr(model, "level_", 0.95) if level is None else level
     require_number("level", level, above=0)
     if level >= 1:
         raise ValueError(f"level must lie between 0 and 1, not {level!r}. Write 95% as 0.95.")
     match path.suffix.lower():
         case ".c":
-            write_files({path: c_source(_program(model, level), c_name(path))})
+            content: str | bytes = c_source(program := _program(model, level), c_name(path))
         case ".onnx":
             if find_spec("onnx") is None:
                 raise InputError("Writing ONNX needs the onnx package. Install it with: pip install onnx")
             from bayes_prml.exports.onnx_graph import onnx_bytes
 
-            write_files({path: onnx_bytes(_program(model, level))})
+            content = onnx_bytes(program := _program(model, level))
         case _:
             raise InputError(f"Cannot export to {path}: the name must end in .onnx or .c.")
+    write_files({path: content}, overwrite=overwrite)
+    classes = () if program.labels is None else (f"It holds the classes {listed(program.labels, 20)}.",)
+    return (*(field.describe() for field in program.fields if field.categories), *classes)
 
 
 def _program(model: Any, level: float) -> Program:

@@ -1,12 +1,15 @@
 """Writes a program as one file of C99. Users' text appears only inside string literals, and never in a comment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayes_prml._version import __version__
 from bayes_prml.exports.c_statements import Statements
 from bayes_prml.exports.program import Program
+from bayes_prml.exports.spelling import Spelling
+
+_PLAIN = {byte for byte in range(32, 127) if chr(byte) not in '"\\?'}
 
 
 def c_source(program: Program, name: str) -> str:
@@ -26,13 +29,15 @@ def c_source(program: Program, name: str) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    pages.filters["strings"] = _strings
+    pages.filters.update(strings=_strings, packed=_packed, literal=_literal)
+    categories = any(field.categories for field in program.fields)
     return pages.get_template("model.c.jinja").render(
         name=name,
         version=__version__,
         program=program,
         n_outputs=size,
-        categories=any(field.categories for field in program.fields),
+        categories=categories,
+        spelling=Spelling.of(program.fields) if categories else None,
         tables=body.tables,
         lines=(body.lines[1:] if body.lines[:1] == [""] else body.lines) + last,
         stack=8 * body.n_doubles,
@@ -40,8 +45,14 @@ def c_source(program: Program, name: str) -> str:
 
 
 def _strings(texts: Iterable[object]) -> str:
+    return "\n".join(f"    {_literal(text)}," for text in texts)
+
+
+def _packed(texts: Sequence[str]) -> str:
+    return "\n".join(f"    {', '.join(map(_literal, texts[k : k + 10]))}," for k in range(0, len(texts), 10))
+
+
+def _literal(text: object) -> str:
     """Escape all but plain ASCII, as octal UTF-8. Question marks could form trigraphs."""
-    plain = {byte for byte in range(32, 127) if chr(byte) not in '"\\?'}
-    encoded = (str(text).encode(errors="replace") for text in texts)
-    escaped = ("".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text) for text in encoded)
-    return "\n".join(f'    "{text}",' for text in escaped)
+    data = str(text).encode(errors="replace")
+    return '"{}"'.format("".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in data))

@@ -1,14 +1,18 @@
 """The formulas that turn a table's columns, given as numbers, into a model's inputs."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayes_prml.errors import counted, listed, quoted
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.formulas import Value
 from bayes_prml.tables.encoding.codings import Indicators, Scaling
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
+from bayes_prml.tables.parsing.privacy import is_forgotten, is_hashed
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,23 @@ class Field:
     name: str
     kind: str = "number"
     categories: tuple[str, ...] = ()
+    salt: str = ""  # these three as in `Column`
+    letters: str = ""
+    missing: tuple[str, ...] = ()
+
+    def facts(self) -> dict[str, Any]:
+        """What a caller needs to know of it."""
+        return {"name": self.name, "kind": self.kind, "categories": self.categories} | (
+            {"salt": self.salt} if self.salt else {}
+        )
+
+    def describe(self) -> str:
+        """Say which of its labels an export holds."""
+        hashes = sum(is_hashed(label, self.salt) for label in self.categories)
+        plain = [each for each in self.categories if not (is_hashed(each, self.salt) or is_forgotten(each))]
+        held = [f"{counted(len(plain), 'label')} ({listed(plain, 20)})"] * bool(plain)
+        held += [f"{counted(hashes, 'label')} as salted hashes"] * bool(hashes)
+        return f"Of {quoted(self.name)} it holds {' and '.join(held) or 'no label'}."
 
 
 def fields_of(encoder: ColumnEncoder) -> tuple[Field, ...]:
@@ -26,6 +47,9 @@ def fields_of(encoder: ColumnEncoder) -> tuple[Field, ...]:
             column.name,
             column.kind,
             tuple(level for level in getattr(coding, "levels", ()) if level is not None),
+            column.salt,
+            column.letters,
+            column.missing,
         )
         for column, coding in zip(encoder.columns_, encoder.codings_, strict=True)
     )
@@ -33,23 +57,27 @@ def fields_of(encoder: ColumnEncoder) -> tuple[Field, ...]:
 
 def encoded(encoder: ColumnEncoder, x: Value) -> Value:
     """Return what `ColumnEncoder.transform` gives. A gap is NaN, and any other position is an unseen category."""
-    x, ends = _with_gaps(encoder, x), np.cumsum(encoder.widths)
-    if encoder.as_codes:
-        return _as_codes(encoder, x)
     scalings = {k: coding for k, coding in enumerate(encoder.codings_) if isinstance(coding, Scaling)}
     indicators = {k: coding for k, coding in enumerate(encoder.codings_) if isinstance(coding, Indicators)}
-    marked = [k for k, coding in scalings.items() if coding.marks_gaps]
-    parts = [
-        *([_scaled(scalings, x)] if scalings else []),
-        *([f.if_missing(x[marked], 1, 0).step("gaps", "Where the gaps were.")] if marked else []),
-        *([_indicated(indicators, x)] if indicators else []),
-    ]
-    places = [
-        *(ends[k] - encoder.widths[k] for k in scalings),
-        *(ends[k] - 1 for k in marked),
-        *(place for k in indicators for place in range(ends[k] - encoder.widths[k], ends[k])),
-    ]
-    return f.join(*parts)[np.argsort(places)].step("inputs", "The inputs, in the model's order.")
+    given, x, starts = x, _with_gaps(encoder, x), encoder.places
+    parts: list[tuple[Value, list[int]]] = [(_as_codes(encoder, x), starts)] if encoder.as_codes else []
+    if scalings and not encoder.as_codes:
+        parts.append((_scaled(scalings, x), [starts[k] for k in scalings]))
+    if marked := [k for k, coding in scalings.items() if coding.marks_gaps]:
+        gaps = f.if_missing(x[marked], 1, 0).step("gaps", "Where the gaps were.")
+        parts.append((gaps, [starts[k] + 1 for k in marked]))
+    for k, coding in scalings.items():
+        for place, code in enumerate(coding.marked, starts[k] + 1 + coding.marks_gaps):
+            parts.append((f.if_equal(given[[k]], code, 1, 0), [place]))
+    if indicators and not encoder.as_codes:
+        widths = encoder.widths
+        parts.append(
+            (_indicated(indicators, x), [starts[k] + j for k in indicators for j in range(widths[k])])
+        )
+    if encoder.as_codes and len(parts) == 1:
+        return parts[0][0]
+    order = np.argsort([place for _, places in parts for place in places])
+    return f.join(*(values for values, _ in parts))[order].step("inputs", "The inputs, in the model's order.")
 
 
 def _as_codes(encoder: ColumnEncoder, x: Value) -> Value:
@@ -65,10 +93,11 @@ def _as_codes(encoder: ColumnEncoder, x: Value) -> Value:
 
 def _with_gaps(encoder: ColumnEncoder, x: Value) -> Value:
     """Take the numbers that stood for gaps in the training table, such as −999, for gaps."""
-    numeric = np.array([column.kind == "number" for column in encoder.columns_])
     words = sorted({word.replace(",", ".") for column in encoder.columns_ for word in column.missing})
-    for number in pd.to_numeric(pd.Series(words), errors="coerce").dropna():
-        codes = f.per_entry("gap_codes", np.where(numeric, number, np.nan))
+    named = pd.to_numeric(pd.Series(words), errors="coerce").dropna().tolist()
+    by_column = [(*named, *column.codes) if column.kind == "number" else () for column in encoder.columns_]
+    for numbers in zip_longest(*by_column, fillvalue=np.nan):
+        codes = f.per_entry("gap_codes", numbers)
         x = f.if_equal(x, codes, np.nan, x).step("columns", "A number that stands for a gap becomes one.")
     return x
 

@@ -3,7 +3,6 @@
 import json
 from collections import ChainMap
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import count
 from typing import Any
 
@@ -28,8 +27,10 @@ _OPERATORS = {
 def onnx_bytes(program: Program) -> bytes:
     graph, outputs = _Graph(ChainMap({program.x: "X"}), [], count()), []
     if program.ranks is not None and program.labels is not None:
-        labels = _as_tensor(program.labels)
-        best = graph.node("ArgMax", graph.full(program.ranks), axis=1, keepdims=0)
+        labels, answers = _with_no_class(program.labels), next(iter(program.outputs.values()))
+        unanswered = f.if_missing(f.total(answers), 1, 0)
+        ranks = f.join(f.if_above(unanswered, 0, 0, program.ranks), f.if_above(unanswered, 0, 1, -np.inf))
+        best = graph.node("ArgMax", graph.full(ranks), axis=1, keepdims=0)
         graph.node("Gather", graph.tensor(labels), best, output="label")
         outputs.append(_port("label", ["rows"], helper.np_dtype_to_tensor_dtype(labels.dtype)))
     for name, value in program.outputs.items():
@@ -44,7 +45,7 @@ def onnx_bytes(program: Program) -> bytes:
         producer_version=__version__,
     )
     facts = {
-        "columns": [asdict(field) for field in program.fields],
+        "columns": [field.facts() for field in program.fields],
         "classes": None if program.labels is None else program.labels.tolist(),
         "level": program.level,
     }
@@ -176,11 +177,14 @@ def _erfc(z: Value) -> Value:
     return f.if_above(0, z, 2 - tail, tail)
 
 
-def _as_tensor(labels: Any) -> Any:
-    """Numbers stay numbers, and any other label is text."""
+def _with_no_class(labels: Any) -> Any:
+    """Add a last label for rows without an answer. Numbers stay numbers, and truth values become 0 and 1."""
     plain = np.asarray(labels.tolist())
-    kind = {"b": np.bool_, "i": np.int64, "f": np.float64}.get(plain.dtype.kind)
-    return plain.astype(kind) if kind else np.array([*map(str, labels.tolist())], dtype=object)
+    if plain.dtype.kind in "bi":
+        return np.append(plain.astype(np.int64), min(int(plain.min()), 0) - 1)
+    if plain.dtype.kind == "f":
+        return np.append(plain.astype(np.float64), np.nan)
+    return np.array([*map(str, labels.tolist()), ""], dtype=object)
 
 
 def _port(name: str, shape: list[Any], kind: int = TensorProto.DOUBLE) -> Any:

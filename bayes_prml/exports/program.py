@@ -47,6 +47,8 @@ def state(model: Any, level: float) -> Program:
         raise TypeError(
             f"Expected a fitted estimator, not {type(model).__name__}. Open a model file with load()."
         )
+    if isinstance(model, Pipeline):
+        model = Pipeline([(name, step) for name, step in model.steps if step not in (None, "passthrough")])
     check_is_fitted(model)
     encoder = model[0] if isinstance(model, Pipeline) else getattr(model, "encoder_", None)
     if raw := isinstance(encoder, ColumnEncoder):

@@ -13,12 +13,15 @@ from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.core.terms.functions import KernelFunctions
+from bayes_prml.tables.parsing.categories import UNSEEN
 
 Values = dict[str, Any]
 
 
 def record_from_version_2(name: str, values: Values) -> Values:
-    """Version 2 had a field for each parameter of any family."""
+    """Version 2 had a field for each parameter of any family, and "" for a category that is unseen."""
+    if name == "Indicators":
+        return values | {"levels": tuple(UNSEEN if level == "" else level for level in values["levels"])}
     if name != "SparseModel":
         return values
     own = {each: values.pop(each, None) for each in ("noise_precision", "degrees_of_freedom", "dispersion")}

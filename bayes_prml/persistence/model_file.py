@@ -16,21 +16,23 @@ from bayes_prml._version import __version__
 from bayes_prml.errors import InputError, PathLike, quoted
 from bayes_prml.persistence.atomic import write_files
 from bayes_prml.persistence.nodes import ARRAY_KINDS, Reader, pack
+from bayes_prml.persistence.ownership import FORMAT
 from bayes_prml.persistence.schema import LaterRelease
 
-FORMAT = "bayes-prml model"
 FORMAT_VERSION = 3
 
 
-def save(model: Any, path: PathLike) -> None:
+def save(model: Any, path: PathLike, *, overwrite: bool = False) -> None:
     """Write a fitted estimator of this package to `path`, atomically.
+
+    An existing file is replaced only if this package wrote it, or with `overwrite`.
 
     Raises
     ------
     ValueError
         If the model is not fitted, holds code such as a callable kernel, or cannot be written.
     """
-    write_files({Path(path): model_bytes(model)})
+    write_files({Path(path): model_bytes(model)}, overwrite=overwrite)
 
 
 def model_bytes(model: Any) -> bytes:

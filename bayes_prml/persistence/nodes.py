@@ -111,7 +111,7 @@ class Reader:
                 return np.fromiter(self.unpack(items), dtype=object, count=len(items)).reshape(shape)
             case {"record": str(name), "fields": dict(contents)}:
                 values = self._unpack_each(contents)
-                values = migrations.record_from_version_2(name, values) if self._version == 2 else values
+                values = migrations.record_from_version_2(name, values) if self._version < 3 else values
                 return _known(schema.RECORDS, name)(**values)
             case {"estimator": str(name), "parameters": dict(parameters)}:
                 return self._estimator(name, self._unpack_each(parameters), node)

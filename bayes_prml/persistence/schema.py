@@ -38,7 +38,7 @@ from bayes_prml.tables.parsing.columns import Column
 
 _FITTED = re.compile(r"_?[A-Za-z][A-Za-z0-9_]*(?<!_)_")
 # Any estimator may have these.
-_OF_THE_INPUTS = ("feature_names_in_", "svmlight_indices_")
+_OF_ANY = ("feature_names_in_", "svmlight_indices_", "level_", "y_std_column_")
 
 
 class LaterRelease(ValueError):
@@ -58,7 +58,7 @@ class Layout:
         """Return the record and the attributes. An estimator that is another's argument has neither."""
         if not hasattr(estimator, self.attributes[0]):
             return None, {}
-        held, names = vars(estimator), (*self.attributes, *self.optional, *_OF_THE_INPUTS)
+        held, names = vars(estimator), (*self.attributes, *self.optional, *_OF_ANY)
         return held.get("record_"), {name: held[name] for name in names if name in held}
 
     def build(self, parameters: dict[str, Any], record: Any, attributes: dict[str, Any]) -> Any:

@@ -16,6 +16,8 @@ from bayes_prml.evaluation.importance import Importance
 if TYPE_CHECKING:
     import pandas as pd
 
+LIKE_THESE = "rows like these"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
@@ -29,6 +31,8 @@ class Provenance:
         Rows used.
     method : str
         How rows were held out, to follow "measured by", as in "5-fold cross-validation".
+    scored_for : str
+        What those rows stand for, as in "new subjects".
     command : str
         The shell command that repeats the run.
     notices : tuple of str
@@ -44,6 +48,7 @@ class Provenance:
     command: str
     notices: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    scored_for: str = LIKE_THESE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +81,8 @@ class FitContent:
         A polynomial's log evidence at each degree tried.
     untried : tuple of str
         The flags to suggest if the error bars do not hold.
+    other_scores : tuple
+        Of the same model, on rows that were held out in other ways.
     check : the result of `cross_check`, or None where no check was asked for
     """
 
@@ -95,6 +102,7 @@ class FitContent:
     terms: pd.DataFrame | None = None
     choices: pd.DataFrame | None = None
     untried: tuple[str, ...] = ()
+    other_scores: tuple[tuple[Provenance, HeldOut], ...] = ()
     check: Any = None
 
 
@@ -133,6 +141,7 @@ class ComparisonContent:
 
     run: Provenance
     contenders: tuple[Contender, ...]
+    others: tuple[ComparisonContent, ...] = ()  # on rows that were held out in other ways
 
     @property
     def ranked(self) -> list[Contender]:

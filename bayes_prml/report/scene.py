@@ -41,6 +41,8 @@ class Scene:
     def of(cls, model: Any, X: Any, y: ArrayLike, vectors: ArrayLike | None) -> "Scene":
         """Check the arguments of a plot, and find the vectors where they are not given."""
         check_consistent_length(X := in_pandas(X), y)
+        if (encoder := getattr(model, "encoder_", None)) is not None:
+            X = encoder.without_codes(model.parse(X).frame)
         if np.ndim(X) != 2 or not drawable(table := pd.DataFrame(X)):
             raise ValueError(
                 f"X must have one or two columns of numbers or dates. Its shape is {np.shape(X)}."

@@ -1,5 +1,6 @@
 """The verdict in plain words. A claim that the held-out rows cannot support is not made."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from bayes_prml.evaluation.held_out import COST, LOG_LOSS, RMS_ERROR, HeldOut, HeldOutClasses, Score
 from bayes_prml.evaluation.measures import clearly_lower, confusion_counts
 from bayes_prml.report.calibration import judge_calibration, negative_bounds
-from bayes_prml.report.content import ComparisonContent, Contender, FitContent
+from bayes_prml.report.content import ComparisonContent, Contender, FitContent, Provenance
 from bayes_prml.report.findings import Finding
 from bayes_prml.report.scores import GUESSES, score_text
 from bayes_prml.report.text import counted, listed, percent, quoted, sentence
@@ -22,6 +23,8 @@ def judge_fit(content: FitContent) -> list[Finding]:
     """Accuracy first, then whatever else can be said of this kind of model."""
     held_out, untried = content.held_out, content.untried
     findings = [_accuracy(held_out, held_out.leading)]
+    if content.other_scores:
+        findings[0] = _for(content.run, findings[0])
     if isinstance(held_out, HeldOutClasses):
         # With costs, the decisions are not the likeliest classes, so those are not judged.
         findings += (
@@ -30,6 +33,7 @@ def judge_fit(content: FitContent) -> list[Finding]:
             else _missed_classes(held_out)
         )
     findings += [judge_calibration(held_out, untried), *negative_bounds(held_out, untried)]
+    findings += [_other_score(run, other) for run, other in content.other_scores]
     return [*findings, _sparsity(content), _check(content)]
 
 
@@ -46,7 +50,17 @@ def judge_comparison(content: ComparisonContent) -> list[Finding]:
             Finding(accuracy.tone, lead, f"The {best.name} does best. {accuracy.detail}", accuracy.alarming)
         ]
     honesty = [_about(contender, judge_calibration(contender.held_out)) for contender in ranked]
-    return findings + [finding for finding in honesty if finding.tone != "plain"]
+    others = [_other_score(each.run, each.ranked[0].held_out, each.ranked[0].name) for each in content.others]
+    return findings + [finding for finding in honesty if finding.tone != "plain"] + others
+
+
+def _other_score(run: Provenance, held_out: HeldOut, best: str | None = None) -> Finding:
+    score, whose = held_out.leading, f"the {best} does best, and its" if best else "its"
+    return Finding(
+        "plain",
+        f"For {run.scored_for}, {whose} {score.name} is {score_text(score)}",
+        f"That is by {run.method}, against {score_text(score, baseline=True)} for {GUESSES[score.name]}.",
+    )
 
 
 def _accuracy(held_out: HeldOut, score: Score) -> Finding:
@@ -81,6 +95,10 @@ def _accuracy(held_out: HeldOut, score: Score) -> Finding:
         )
     noun = {LOG_LOSS: LOG_LOSS, COST: "cost"}.get(score.name, "error")
     return Finding("good", sentence(f"{percent(gain, digits=0)} less {noun} than {guess}"), detail)
+
+
+def _for(run: Provenance, finding: Finding) -> Finding:
+    return replace(finding, lead=f"For {run.scored_for}: {finding.lead[0].lower()}{finding.lead[1:]}")
 
 
 def _about(contender: Contender, finding: Finding) -> Finding:

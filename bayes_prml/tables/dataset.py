@@ -15,12 +15,14 @@ from bayes_prml.estimators.validation import PER_ROW
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.parsing.categories import read_labels
 from bayes_prml.tables.parsing.cells import BLANKS, GAPS, NOTHINGS, Cells, Style
-from bayes_prml.tables.parsing.columns import Column, Inputs, in_one_spelling, infer_column, infer_inputs
+from bayes_prml.tables.parsing.codes import refuse_codes
+from bayes_prml.tables.parsing.columns import Column, Inputs
+from bayes_prml.tables.parsing.inference import in_one_spelling, infer_column, infer_inputs
 from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.notices import dropped_rows, sentences
 from bayes_prml.tables.parsing.numbers import is_number
 from bayes_prml.tables.parsing.roles import Roles, read_roles
-from bayes_prml.tables.parsing.suspects import far_values, gap_words
+from bayes_prml.tables.parsing.suspects import far_values, lost_classes
 from bayes_prml.tables.parsing.table import Table
 
 Task = Literal["regression", "classification"]
@@ -130,7 +132,9 @@ def prepare(
     y, task = _as_task(values[kept], table.column(target), task, notices)
 
     used = [name for name in table.cells if name not in (target, *dropped) and (not chosen or name in chosen)]
-    inputs = infer_inputs(replace(table, cells=table.cells[used]), keep=chosen, categorical=forced)
+    inputs = infer_inputs(
+        replace(table, cells=table.cells[used]), y, per_row.get("weights"), keep=chosen, categorical=forced
+    )
     inputs = replace(inputs, notices=sentences([*lost, *inputs.notices]))
     encoder = ColumnEncoder(as_codes=as_codes).fit(inputs)
     notices += [*encoder.findings_, *encoder.notices_]
@@ -160,6 +164,8 @@ def _read_target(
         if column.kind == "date":
             raise InputError(f"{cells.place}: the target holds dates. Predict a number of days instead.")
         if column.kind == "number":
+            if not style.keep_codes:
+                refuse_codes(values, cells.place)
             notices += [*remarks, *far_values(cells, pd.Series(values))]
             return pd.Series(values)
     if task == "regression":
@@ -168,7 +174,7 @@ def _read_target(
     signs = {"-"} if cells.text.eq("+").any() else set()
     gaps = BLANKS if verbatim else GAPS | {mark for mark in NOTHINGS - signs if not mark.isalpha()}
     labels = read_labels(cells, gaps)
-    notices += gap_words(cells, labels, verbatim=verbatim)
+    notices += lost_classes(cells, labels)
     return pd.Series(labels if verbatim else in_one_spelling(cells.name, labels, notices))
 
 

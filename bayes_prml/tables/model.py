@@ -21,8 +21,11 @@ from bayes_prml.estimators.rvm.term_table import InputName, term_table
 from bayes_prml.estimators.validation import frequencies, refuse_masked
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import as_table, is_frame
-from bayes_prml.tables.parsing.columns import Column, Inputs, infer_inputs, read_inputs
+from bayes_prml.tables.parsing.columns import Column, Inputs
+from bayes_prml.tables.parsing.inference import infer_inputs
+from bayes_prml.tables.parsing.matching import read_inputs
 from bayes_prml.tables.parsing.notices import Change, Notice, dropped_rows, sentences
+from bayes_prml.tables.parsing.roles import read_errors
 from bayes_prml.tables.parsing.table import Table
 
 
@@ -40,6 +43,7 @@ class EncodedModel(BaseEstimator):
     estimator_: Any
     encoder_: Any  # a ColumnEncoder, or None where the estimator takes X as it is
     deviation_: float | None = None
+    y_std_column_: str | None = None
 
     def new_encoder(self) -> ColumnEncoder:
         """Return the unfitted encoder that suits the estimator."""
@@ -54,27 +58,29 @@ class EncodedModel(BaseEstimator):
         """The estimator, or before the fit something that has the same methods."""
         raise NotImplementedError
 
-    def _infer(self, table: Table) -> Inputs:
-        return infer_inputs(table)
+    def _infer(self, table: Table, y: Any, weights: Floats) -> Inputs:
+        raise NotImplementedError
 
     def _fit_table(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
+        self.y_std_column_ = column_name(per_row.get("y_std"))
         if isinstance(X, Inputs):
-            return self.fit_encoded(encoder, encoder.fit(X).transform(X), y, **per_row)
+            return self.fit_encoded(encoder, encoder.fit(X).encode(X), y, **per_row)
         table, notices = as_table(X), list[Notice]()
         if not (known := _has_target(table, y)).all():
             if isinstance(getattr(self, "cv", getattr(self._inner, "cv", None)), list | tuple):
                 raise ValueError("y has gaps, and cv numbers the rows. Drop the rows without a target first.")
-            name = getattr(y, "name", None)
-            notices += [dropped_rows(f"without {quoted(name or 'y')}", table.cells.index[~known])]
+            notices += [dropped_rows(f"without {quoted(column_name(y) or 'y')}", table.cells.index[~known])]
             table, y = table[known], _rows_of(y, known)
             per_row = {key: _rows_of(values, known) for key, values in per_row.items()}
         # Rows of weight 0 keep their places for the estimator, but have no say in the encoding.
-        counts = frequencies(per_row.get("sample_weight"), len(table.cells)) > 0
+        counts = (weights := frequencies(per_row.get("sample_weight"), len(table.cells))) > 0
         notices += [dropped_rows("of weight 0", table.cells.index[~counts])]
-        inputs = self._infer(table[counts])
+        inputs = self._infer(table[counts], np.asarray(y)[counts] if np.ndim(y) else None, weights[counts])
         _warn([*notices, *(each for each in inputs.notices if isinstance(each, Change))])
         encoder.fit(replace(inputs, notices=(*notices, *inputs.notices)))
-        encoded = encoder.transform(inputs if counts.all() else read_inputs(table, inputs.columns))
+        encoded = encoder.encode(
+            inputs if counts.all() else read_inputs(table, inputs.columns, fitted=counts)
+        )
         return self.fit_encoded(encoder, encoded, y, **per_row)
 
     def parse(self, X: Any) -> Inputs:
@@ -104,7 +110,37 @@ class EncodedModel(BaseEstimator):
         inputs = self.parse(X)
         if inputs is not X:  # Otherwise whoever parsed them has their notices.
             _warn(inputs.notices)
-        return self.encoder_.transform(inputs)
+        return self.encoder_.encode(inputs)
+
+    def encode_training(self, X: Any, sample_weight: ArrayLike | None) -> Any:
+        """Return what `estimator_` was fitted on, where each label that the model has forgotten had its own level."""
+        if self.encoder_ is None or not is_frame(X):
+            return self.encode(X)
+        fitted = frequencies(sample_weight, len((table := as_table(X)).cells)) > 0
+        return self.encoder_.encode(read_inputs(table, self.encoder_.columns_, fitted=fitted))
+
+    def known_errors(self, X: Any) -> Floats | None:
+        """Return the rows' own errors, if X is a table with the column that gave them in training."""
+        if self.y_std_column_ is None or not (is_frame(X) or isinstance(X, Table)):
+            return None
+        return read_errors(X if isinstance(X, Table) else as_table(X), self.y_std_column_)
+
+    def _predict(self, X: Any, return_std: bool, **options: Any) -> Any:
+        encoded = self.encode(X)
+        found = self.estimator_.predict(encoded, **options, **({"return_std": True} if return_std else {}))
+        if (return_std or options.get("return_cov")) and (errors := self.known_errors(X)) is not None:
+            std = self.estimator_.predict_distribution(encoded, y_std=errors).std()
+            if return_std:
+                return found[0], std
+            np.fill_diagonal(found[1], std**2)
+        return found
+
+    def _distribution(self, X: Any, **options: Any) -> Distribution:
+        encoded = self.encode(X)
+        if options.get("y_std") is None and options.get("include_noise", True):
+            options |= {} if (errors := self.known_errors(X)) is None else {"y_std": errors}
+        found: Distribution = self.estimator_.predict_distribution(encoded, **options)
+        return found
 
     @_delegated("sample_y")  # type: ignore[untyped-decorator]
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Seed = 0) -> Floats:
@@ -149,6 +185,12 @@ class EncodedModel(BaseEstimator):
             return list(self.estimator_.input_names)
         dates = getattr(self.estimator_, "dates", None) or {}
         return [replace(each, days_per_unit=dates.get(k)) for k, each in enumerate(self.encoder_.input_names)]
+
+
+def column_name(values: Any) -> str | None:
+    """Return the name of a column that was passed by itself."""
+    name = getattr(values, "name", None)
+    return name if name and isinstance(name, str) else None
 
 
 def _has_target(table: Table, y: Any) -> Mask:
@@ -233,21 +275,18 @@ class TableModel(EncodedModel):
 
     def predict(self, X: Any, return_std: bool = False, **options: Any) -> Any:
         """Predict for each row; with `return_std`, where the estimator has it, the deviation too."""
-        encoded = self.encode(X)
         if return_std and self.deviation_ is not None:
-            return self.estimator_.predict(encoded, **options), np.full(len(encoded), self.deviation_)
-        return self.estimator_.predict(encoded, **options, **({"return_std": True} if return_std else {}))
+            return (mean := self._predict(X, False, **options)), np.full(len(mean), self.deviation_)
+        return self._predict(X, return_std, **options)
 
     @available_if(_has_error_bars)  # type: ignore[untyped-decorator]
     def predict_distribution(self, X: Any, **options: Any) -> Distribution:
         """Return each row's predictive distribution. With `deviation_` it is a Gaussian, and takes no options."""
-        encoded = self.encode(X)
         if self.deviation_ is None:
-            found: Distribution = self.estimator_.predict_distribution(encoded, **options)
-            return found
+            return self._distribution(X, **options)
         if options:
             raise ValueError(f"One deviation for all rows leaves no room for {', '.join(options)}.")
-        return Normal(self.estimator_.predict(encoded), np.full(len(encoded), self.deviation_))
+        return Normal(*self.predict(X, return_std=True))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the estimator's score: accuracy, or R²."""
@@ -279,8 +318,8 @@ class TableModel(EncodedModel):
             read_kinds(getattr(self.estimator, "terms", "linear"))
         )
 
-    def _infer(self, table: Table) -> Inputs:
-        return infer_inputs(table) if self.columns is None else read_inputs(table, self.columns)
+    def _infer(self, table: Table, y: Any, weights: Floats) -> Inputs:
+        return infer_inputs(table, y, weights) if self.columns is None else read_inputs(table, self.columns)
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

@@ -1,6 +1,7 @@
 """`compare`: the polynomial, the RVMs and the SVM on the same folds, each with its own search inside every fold."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,15 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from bayes_prml.core.progress import announce
-from bayes_prml.errors import InputError, in_shell_terms
-from bayes_prml.evaluation.splits import Split
+from bayes_prml.errors import InputError
 from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.report.content import ComparisonContent, Contender
 from bayes_prml.tables.dataset import Dataset
 from bayes_prml.workflows.parallel import run_all
 from bayes_prml.workflows.recipes import KINDS, Recipe
 from bayes_prml.workflows.request import Request, Study, open_study
-from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fold
+from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, try_fold
 
 _COMPARED = ("polynomial", "rvm", "svm", "auto")
 
@@ -35,24 +35,38 @@ def compare(request: Request, out: Path | None = None, rvm: Recipe | None = None
     """Score the models, both RVMs with the options of `rvm`. Given a folder or an .html file, write their page."""
     page = out if out is None or out.suffix.lower() in (".html", ".htm") else out / "comparison.html"
     if page is not None:
-        check_outputs([page], inputs=request.files)
-    comparison = _cross_validate(open_study(request), rvm or Recipe("rvm"))
+        check_outputs([page], inputs=request.files, overwrite=request.force)
+    comparison = _in_every_way(open_study(request), rvm or Recipe("rvm"))
     if page is not None:
         from bayes_prml.report.pages import render_comparison
 
         announce("Drawing the page")
         text = render_comparison(comparison.content)
         announce("Writing")
-        write_files({page: text}, inputs=request.files)
+        write_files({page: text}, inputs=request.files, overwrite=request.force)
     return replace(comparison, page=page)
 
 
-def _cross_validate(study: Study, rvm: Recipe) -> Comparison:
-    data, run, splits = study.data, study.run, study.plan.splits
+def _in_every_way(study: Study, rvm: Recipe) -> Comparison:
+    """Further scores count only if every model has them."""
+    plain, further = _cross_validate(study, study.data, rvm), []
+    for each in study.further:
+        with suppress(InputError):
+            found = _cross_validate(
+                replace(each, run=replace(each.run, notices=study.run.notices)), study.data, rvm
+            )
+            further += [found.content] * (found.kinds == plain.kinds)
+    first, *others = *further, plain.content
+    return replace(plain, content=replace(first, others=tuple(others)))
+
+
+def _cross_validate(study: Study, data: Dataset, rvm: Recipe) -> Comparison:
+    """The models are fitted to `data`, which lacks any subjects or times that the user did not name."""
+    run, splits = study.run, study.plan.splits
     recipes = {kind: replace(rvm, model=kind) if KINDS[kind].is_rvm else Recipe(kind) for kind in _COMPARED}
     left_out = {kind: f"{reason}." for kind in _COMPARED if (reason := KINDS[kind].obstacle(study))}
     kinds = [kind for kind in _COMPARED if kind not in left_out]
-    results = run_all([partial(_try_fold, recipes[kind], data, s) for kind in kinds for s in splits], "Fit")
+    results = run_all([partial(try_fold, recipes[kind], data, s) for kind in kinds for s in splits], "Fit")
 
     contenders, warnings = {}, run.warnings
     for position, kind in enumerate(kinds):
@@ -70,14 +84,6 @@ def _cross_validate(study: Study, rvm: Recipe) -> Comparison:
     return Comparison(
         ComparisonContent(run=run, contenders=tuple(contenders.values())), (*contenders,), left_out
     )
-
-
-def _try_fold(recipe: Recipe, data: Dataset, split: Split) -> Fold | str:
-    """One model's refusal of the table should not cost the user the others."""
-    try:
-        return score_fold(recipe, data, split)
-    except InputError as error:
-        return in_shell_terms(error.__cause__ or error)
 
 
 def _contender(name: str, folds: Sequence[Fold], study: Study) -> Contender:

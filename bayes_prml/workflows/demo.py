@@ -53,4 +53,4 @@ def _write_tables(tables: dict[Path, pd.DataFrame]) -> None:
     for path, content in files.items():
         if path.is_file() and path.read_bytes() != content:
             raise InputError(f"The demo would replace {path}, which is not its own. Choose another --out.")
-    write_files(files)
+    write_files(files, overwrite=True)

@@ -8,12 +8,12 @@ from bayes_prml.persistence.model_file import load
 from bayes_prml.workflows.saved import check_level, model_file
 
 
-def export(model_path: Path, out: Path, *, level: float | None = None) -> str:
-    """Write the model in a file or in `fit`'s folder to `out`, and return a sentence that says so."""
+def export(model_path: Path, out: Path, *, level: float | None = None, force: bool = False) -> str:
+    """Write the model in a file or in `fit`'s folder to `out`, and say what was written."""
     model_path = model_file(model_path)
-    check_outputs([out], inputs=[model_path])
+    check_outputs([out], inputs=[model_path], overwrite=force)
     model = load(model_path)
     check_level(model, model_path, level)
-    exports.export(model, out, level=level or 0.95)
+    labels = exports.export(model, out, level=level, overwrite=force)
     call = f" Call {exports.c_name(out)}_predict(x, out)." if out.suffix.lower() == ".c" else ""
-    return f"Wrote {out}, of {out.stat().st_size:,} bytes.{call}"
+    return "\n".join([f"Wrote {out}, of {out.stat().st_size:,} bytes.{call}", *labels])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from bayes_prml import checks
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError
 from bayes_prml.evaluation.coefficients import coefficients
+from bayes_prml.evaluation.held_out import HeldOut
 from bayes_prml.evaluation.importance import pool_importance
 from bayes_prml.persistence.atomic import Content, check_outputs, write_files
 from bayes_prml.persistence.model_file import model_bytes
-from bayes_prml.report.content import FitContent
+from bayes_prml.persistence.ownership import sign_draws
+from bayes_prml.report.content import FitContent, Provenance
 from bayes_prml.report.pages import render_fit
 from bayes_prml.tables.files.svmlight import TooWide
 from bayes_prml.tables.model import EncodedModel
@@ -23,7 +26,7 @@ from bayes_prml.workflows.folder import fit_folder, large_folder, require_stages
 from bayes_prml.workflows.parallel import is_shared, run_all, stage
 from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Request, Study, open_study
-from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fitted, score_fold
+from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fitted, score_fold, try_fold
 from bayes_prml.workflows.settings import choice_in_words, is_tied, machine_of, noise_in_words, settings
 from bayes_prml.workflows.wide import open_wide
 
@@ -58,7 +61,11 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
     If the check or the report raises, what there is of the rest is written before the error goes on.
     """
     paths = {role: out / name for role, name in _FILE_NAMES.items()}
-    check_outputs(paths.values(), inputs=request.files)
+    check_outputs(
+        (paths[role] for role in paths if check or role != "draws"),
+        inputs=request.files,
+        overwrite=request.force,
+    )
     request = replace(request, as_codes=recipe.kind.is_automatic or recipe.tied)
     if (folder := large_folder(request)) is None:
         try:
@@ -82,13 +89,13 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
                 content.model, content.X, content.y, random_state=request.seed, **given
             )
             content = replace(content, check=result)
-            files[paths["draws"]] = None if result.idata is None else result.to_netcdf
+            files[paths["draws"]] = None if result.idata is None else partial(_write_draws, result)
     with _surviving("Drawing the report", faults):
         announce("Drawing the report")
         files[paths["report"]] = render_fit(content)
 
     announce("Writing")
-    write_files(files, inputs=request.files)
+    write_files(files, inputs=request.files, overwrite=request.force)
     written = {role: path for role, path in paths.items() if files[path] is not None}
     if faults:
         faults[0].add_note(
@@ -96,6 +103,11 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
         )
         raise faults[0]
     return FitOutcome(recipe, content, written)
+
+
+def _write_draws(result: checks.CheckResult, path: Path) -> None:
+    result.to_netcdf(path)
+    sign_draws(path)
 
 
 @contextmanager
@@ -113,7 +125,11 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     if reason := recipe.kind.obstacle(study):
         raise InputError(f"{run.source}: {reason}. Use --model auto.")
     shuffling = None if data.is_sparse else seed
-    tasks = [partial(score_fold, recipe, data, split, shuffle_seed=shuffling) for split in study.plan.splits]
+    tasks: list[Callable[[], Any]] = [
+        *(partial(score_fold, recipe, data, split, shuffle_seed=shuffling) for split in study.plan.splits),
+        # As the saved model is, these are fitted without being told of the subjects or the times.
+        *(partial(try_fold, recipe, data, split) for each in study.further for split in each.plan.splits),
+    ]
     last = partial(fit_rows, recipe, data)
     # One automatic fit cannot be shared among the workers, so the last runs beside the folds.
     if recipe.kind.is_automatic and is_shared(tasks):
@@ -125,8 +141,20 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     return _content(study, recipe, folds, fitted)
 
 
-def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) -> FitContent:
-    data, run, held_out = study.data, study.run, pool(folds, study)
+def _scores(study: Study, results: list[Any]) -> list[tuple[Provenance, HeldOut]]:
+    """Pool the results of each way of holding rows out, the leading one first."""
+    found, remaining = [], iter(results)
+    for each in (study, *study.further):
+        folds = [fold for fold in islice(remaining, len(each.plan.splits)) if isinstance(fold, Fold)]
+        if sum(len(fold.rows) for fold in folds) > 1:
+            found.append((each.run, pool(folds, each)))
+    return [*found[1:], found[0]]
+
+
+def _content(study: Study, recipe: Recipe, results: list[Any], fitted: Fitted) -> FitContent:
+    (leading, held_out), *others = _scores(study, results)
+    data, folds = study.data, results[: len(study.plan.splits)]
+    run = replace(study.run, method=leading.method, scored_for=leading.scored_for)
     model, notices = fitted.model, run.notices + recipe.offer_of_counts(data)
     notices += model.describe_subjects() if recipe.kind.is_automatic else ()
     if data.task == "regression" and not (data.is_sparse or hasattr(model, "predict_distribution")):
@@ -134,6 +162,8 @@ def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) ->
         notices += (
             "An SVM has no error bars of its own, so every row's deviation is the held-out RMS error.",
         )
+    if data.task == "regression":
+        model.level_, model.y_std_column_ = study.level, data.roles.y_std
     warnings = (*run.warnings, *fitted.warnings, *fold_warnings(recipe, folds, besides=fitted.warnings))
     shuffles = [fold.shuffles for fold in folds if fold.shuffles]
     return FitContent(
@@ -144,6 +174,7 @@ def _content(study: Study, recipe: Recipe, folds: list[Fold], fitted: Fitted) ->
         inputs=tuple(column.name for column in data.columns),
         y=data.y,
         held_out=held_out,
+        other_scores=tuple(others),
         seconds=fitted.seconds,
         vectors=fitted.vectors,
         settings=_for_the_page(model),

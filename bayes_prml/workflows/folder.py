@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import NamedTuple, TypeVar
@@ -111,7 +112,7 @@ def fit_folder(request: Request, recipe: Recipe, folder: Stored) -> FolderFit:
         raise InputError(
             f"{folder.name}: no row has a value of {quoted(survey.target)} and a weight above 0."
         )
-    sample = settled(take(winners.rows, parts), request.reading)
+    sample = replace(settled(take(winners.rows, parts), request.reading), is_sample=True)
     data, costs = prepared(request, sample)
     split = _split(data, winners.held_out, folder.name)
     seen = data[split.train]

@@ -19,7 +19,9 @@ from bayes_prml.persistence.model_file import load
 from bayes_prml.tables.files.loss import read_loss
 from bayes_prml.tables.files.output import beside, csv_text, echoed
 from bayes_prml.tables.files.source import ReadOptions
-from bayes_prml.tables.parsing.columns import Column, Inputs, read_inputs
+from bayes_prml.tables.parsing.columns import Column, Inputs
+from bayes_prml.tables.parsing.matching import read_inputs
+from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.notices import Notice, added, sentences
 from bayes_prml.tables.parsing.table import Table
 from bayes_prml.tables.streaming.batches import Batches, open_batches
@@ -47,6 +49,7 @@ def predict(
     loss: Path | None = None,
     reject_below: float | None = None,
     level: float | None = None,
+    force: bool = False,
 ) -> Predictions:
     """Predict for every row of `source`, a batch at a time, and write the input's cells and the results to `out`.
 
@@ -57,7 +60,7 @@ def predict(
     model_path = model_file(model_path)
     inputs: list[str | Path] = [model_path, "/dev/stdin" if source == "-" else source, *filter(None, [loss])]
     if isinstance(out, Path):
-        _check_output(out, inputs)
+        _check_output(out, inputs, force)
     model = load(model_path)
     if not hasattr(model, "predict_proba") and (loss is not None or reject_below is not None):
         raise InputError(f"--loss and --reject-below need class probabilities, and {model_path} gives none.")
@@ -66,7 +69,7 @@ def predict(
     answer = (
         partial(_classes, model, costs=costs, reject_below=reject_below)
         if hasattr(model, "predict_proba")
-        else partial(_values, model, level=level or 0.95)
+        else partial(_values, model, level=level or getattr(model, "level_", 0.95))
     )
 
     announce("Reading the table")
@@ -86,29 +89,31 @@ def predict(
             write(file)
 
     if isinstance(out, Path):
-        write_files({out: fill}, inputs=inputs)
+        write_files({out: fill}, inputs=inputs, overwrite=force)
     else:
         write(out)
     return made[0]
 
 
-def _write(
-    model: Any, answer: Callable[[Any], pd.DataFrame], batches: Batches, file: BinaryIO
-) -> Predictions:
+def _write(model: Any, answer: Callable[..., pd.DataFrame], batches: Batches, file: BinaryIO) -> Predictions:
     """Read the table twice: to see how each column is written, and to predict."""
     encoder = getattr(model, "encoder_", None)
     columns = _plain_columns(model, batches.top) if encoder is None else encoder.columns_
     width = len(columns) if encoder is None else sum(encoder.widths)
-    examples = _examples(batches.tables(width), columns)
+    errors = getattr(model, "y_std_column_", None)
+    errors = errors and Names(batches.top.cells.columns, batches.top.name).get(errors)
+    examples = _examples(batches.tables(width), (*columns, *([Column(errors, "number")] if errors else [])))
     notices: tuple[Notice, ...] = (*batches.notices,)
+    notices += (f"The intervals include the known errors in {quoted(errors)}.",) if errors else ()
     n_rows = n_rejected = 0
     for table in batches.tables(width):
         announce(f"Predicting: {counted(n_rows, 'row')} done")
         table = replace(table, examples=examples)
         inputs = read_inputs(table, columns) if encoder is None else encoder.read(table)
         X = _complete(model, inputs) if encoder is None else inputs
+        known = {"y_std": model.known_errors(table)} if errors else {}
         try:
-            results = answer(X)
+            results = answer(X, **known)
         except ValueError as error:
             raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
         frame = beside(echoed(table), results)
@@ -130,8 +135,8 @@ def _examples(tables: Iterator[Table], columns: tuple[Column, ...]) -> dict[str,
     return found
 
 
-def _check_output(out: Path, inputs: list[str | Path]) -> None:
-    check_outputs([out], inputs=inputs)
+def _check_output(out: Path, inputs: list[str | Path], force: bool) -> None:
+    check_outputs([out], inputs=inputs, overwrite=force)
     if out.suffix.lower() in _NOT_CSV:
         raise InputError(f"Cannot write {out}: predictions are CSV. Name it {out.with_suffix('.csv')}.")
 
@@ -157,10 +162,10 @@ def _complete(model: Any, inputs: Inputs) -> Any:
     return inputs.frame if hasattr(model, "feature_names_in_") else inputs.frame.to_numpy()
 
 
-def _values(model: Any, X: Any, level: float) -> pd.DataFrame:
+def _values(model: Any, X: Any, level: float, **known: Floats) -> pd.DataFrame:
     if not hasattr(model, "predict_distribution"):
         return pd.DataFrame({"prediction": model.predict(X)})
-    distribution = model.predict_distribution(X)
+    distribution = model.predict_distribution(X, **known)
     lower, upper = distribution.interval(level)
     return pd.DataFrame(
         {"prediction": distribution.mean(), "std": distribution.std(), "lower": lower, "upper": upper}

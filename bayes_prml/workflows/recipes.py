@@ -112,7 +112,7 @@ def _forecasts(data: Dataset) -> list[Fold] | None:
 
 def _svm(recipe: Recipe, data: Dataset) -> Any:
     rows, classifying = data.rows, data.task == "classification"
-    X = rows.X if data.is_sparse else ColumnEncoder().fit_transform(rows.X)
+    X = rows.X if data.is_sparse else ColumnEncoder().fit(rows.X).encode(rows.X)
     folds = inner_folds(rows, stratify=classifying)
     tuned = search_svm(SVC() if classifying else SVR(), Data.of(X, rows.y, rows.weights), cv=folds)
     if not classifying:

@@ -1,6 +1,6 @@
 """What a user asks of `fit` or `compare`, and the rows that it comes to."""
 
-import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,13 +11,13 @@ from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.evaluation.splits import Plan, plan_splits
 from bayes_prml.limits import FEWEST_ROWS
-from bayes_prml.report.content import Provenance
+from bayes_prml.report.content import LIKE_THESE, Provenance
 from bayes_prml.tables.dataset import Dataset, Task, prepare
 from bayes_prml.tables.files.loss import read_loss
 from bayes_prml.tables.files.source import ReadOptions, read_table
 from bayes_prml.tables.parsing.roles import Roles
-from bayes_prml.tables.parsing.subjects import repeated_identifier
 from bayes_prml.tables.parsing.table import Table
+from bayes_prml.workflows.dependence import dependences
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +37,7 @@ class Request:
     roles: Roles = field(default_factory=Roles)
     level: float = 0.95
     loss: Path | None = None
+    force: bool = False
     as_codes: bool = False  # whether the model takes the columns as tied precisions do
 
     @property
@@ -54,6 +55,8 @@ class Study:
     run: Provenance
     level: float
     costs: Floats | None
+    # The same rows, held out by the subjects or the times that they seem to have. These scores lead.
+    further: tuple["Study", ...] = ()
 
 
 def open_study(request: Request) -> Study:
@@ -61,8 +64,13 @@ def open_study(request: Request) -> Study:
     announce("Reading the table")
     table = read_table(request.source, request.reading)
     data, costs = prepared(request, table)
-    hinted = replace(data, notices=(*data.notices, *_dependence_hints(table, data)))
-    return study_of(request, hinted, costs, table.name)
+    study, further, notices = study_of(request, data, costs, table.name), [], data.notices
+    for found in dependences(table, data):
+        rows = replace(data.rows, groups=found.groups, times=found.times)
+        with suppress(InputError):  # There are too few subjects or times to hold any out.
+            further.append(study_of(request, replace(data, rows=rows, roles=found.roles), costs, table.name))
+            notices += (found.notice,)
+    return replace(study, run=replace(study.run, notices=notices), further=tuple(further))
 
 
 def study_of(request: Request, data: Dataset, costs: Floats | None, source: str) -> Study:
@@ -80,6 +88,7 @@ def study_of(request: Request, data: Dataset, costs: Floats | None, source: str)
         target=data.target,
         n_rows=len(data.y),
         method=plan.method,
+        scored_for="new subjects" if data.roles.group else "later dates" if data.roles.time else LIKE_THESE,
         command=request.command,
         notices=data.notices,
         warnings=_unscored(plan, data),
@@ -112,25 +121,6 @@ def checked_costs(request: Request, data: Dataset, source: str) -> Floats | None
     if request.loss is None:
         return None
     return read_loss(request.loss, np.unique(data.y), decimal=request.reading.decimal)
-
-
-def _dependence_hints(table: Table, data: Dataset) -> list[str]:
-    """Say when shuffled rows may flatter the model."""
-    if data.roles.group is not None or data.roles.time is not None:
-        return []
-    hints = [
-        f"{quoted(column.name)} holds dates, and the rows were held out at random, so the scores are for times among "
-        f"these. If the model is for later ones, pass --time {shlex.quote(column.name)}."
-        for column in data.columns
-        if column.kind == "date"
-    ][:1]
-    if found := repeated_identifier(table, besides=data.target):
-        hints.append(
-            f"{quoted(found[0])} may name {found[1]:,} subjects with several rows each. The rows were held out at "
-            f"random, so the scores are for these subjects. If the model is for new ones, pass --group "
-            f"{shlex.quote(found[0])}."
-        )
-    return hints
 
 
 def _unscored(plan: Plan, data: Dataset) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.distributions import Distribution, Normal, concatenate
+from bayes_prml.errors import InputError, in_shell_terms
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValues
 from bayes_prml.evaluation.importance import Shuffles, shuffle_columns
 from bayes_prml.evaluation.sample import Sample
@@ -45,6 +46,14 @@ class Fold:
 def score_fold(recipe: Recipe, data: Dataset, split: Split, *, shuffle_seed: int | None = None) -> Fold:
     """Fit on one side of `split` and predict the other; given a seed, with each column shuffled too."""
     return score_fitted(fit_rows(recipe, data[split.train]), data, split, shuffle_seed)
+
+
+def try_fold(recipe: Recipe, data: Dataset, split: Split) -> Fold | str:
+    """Return the reason, if the model refuses these rows. That should not cost the user the other scores."""
+    try:
+        return score_fold(recipe, data, split)
+    except InputError as error:
+        return in_shell_terms(error.__cause__ or error)
 
 
 def score_fitted(fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int | None) -> Fold:

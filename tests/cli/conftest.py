@@ -75,9 +75,7 @@ def start():
 def no_page(monkeypatch):
     """Drawing takes far longer than a small fit. Returns the list of what would have been drawn."""
     contents = []
-    monkeypatch.setattr(
-        "bayes_prml.workflows.fit.render_fit", lambda content: contents.append(content) or "page"
-    )
+    monkeypatch.setattr("bayes_prml.workflows.fit.render_fit", lambda content: contents.append(content) or "")
     return contents
 
 

@@ -1,7 +1,7 @@
 """What must not be missed reaches the terminal, in the command line's own terms."""
 
 import os
-from pathlib import Path
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -44,13 +44,12 @@ def test_a_sound_fit_raises_no_alarm(run, tables, no_page):
 )
 @pytest.mark.parametrize(("error", "code"), [(ZeroDivisionError, 70), (MemoryError, 2)])
 def test_the_model_outlives_a_check_or_a_report_that_raises(
-    run, tables, monkeypatch, no_page, module, name, step, files, error, code
+    run, tables, models, monkeypatch, no_page, module, name, step, files, error, code
 ):
     def fail(*_, **__):
         raise error
 
-    Path("out").mkdir()
-    Path("out/report.html").write_text("of an earlier model")
+    shutil.copytree(models / "classes", "out")
     monkeypatch.setattr(module, name, fail)
     ran = run("fit", tables / "values.csv", *QUICK, *["--check"] * (module is checks))
     assert (ran.code, sorted(os.listdir("out"))) == (code, files)

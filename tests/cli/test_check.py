@@ -10,6 +10,7 @@ import xarray as xr
 
 from bayes_prml import checks
 from bayes_prml.checks import CheckResult
+from bayes_prml.persistence.ownership import sign_draws
 from bayes_prml.workflows import fit
 
 
@@ -21,7 +22,7 @@ def fit_svr(run, tables, no_page):
 
 def test_a_check_without_draws_passes_and_removes_older_draws(fit_svr):
     Path("out").mkdir()
-    Path("out/check.nc").write_text("of an earlier model")
+    sign_draws("out/check.nc")
     result = fit_svr("--json").json
     assert result["check"]["status"] == "passed"
     assert sorted(os.listdir("out")) == ["model.npz", "report.html"]

@@ -91,13 +91,13 @@ def test_a_fault_on_the_last_row_is_named_and_nothing_is_written(both_ways, earl
 
 
 def test_a_late_failure_leaves_the_earlier_file_and_no_trace(both_ways, monkeypatch):
-    Path("old.csv").write_text("earlier")
+    Path("old.csv").write_text(earlier := "x,prediction,std,lower,upper\n")
     Path("scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", "scratch")
     Path("new.gz").write_bytes(gzip.compress("\n".join([HEADER, *[PLAIN] * 40, "1e999;red;"]).encode()))
     both_ways("new.gz", "--out", "old.csv").refused("row 42")
     both_ways("new.gz", "--out", "deep/down/p.csv").refused("row 42")
-    assert Path("old.csv").read_text() == "earlier"
+    assert Path("old.csv").read_text() == earlier
     assert {str(path) for path in Path().rglob("*")} == {"old.csv", "scratch", "new.gz"}
 
 

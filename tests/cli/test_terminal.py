@@ -16,18 +16,18 @@ import pytest
 
 import bayes_prml
 from bayes_prml.cli import terminal
+from bayes_prml.persistence.ownership import sign_draws
 from bayes_prml.workflows import fit
 
 QUICK = ("--target", "y", "--out", "out", "--model", "polynomial")
 
 
 @pytest.fixture
-def untouched():
+def untouched(models):
     """Earlier outputs in `out`, which the test must leave exactly as they are."""
-    Path("out").mkdir()
-    earlier = {name: name.encode() for name in ("model.npz", "report.html", "check.nc")}
-    for name, content in earlier.items():
-        Path("out", name).write_bytes(content)
+    shutil.copytree(models / "classes", "out")
+    sign_draws("out/check.nc")
+    earlier = {path.name: path.read_bytes() for path in Path("out").iterdir()}
     yield
     assert {path.name: path.read_bytes() for path in Path("out").iterdir()} == earlier
 
@@ -113,7 +113,7 @@ def test_no_command_replaces_its_input(run, models):
     Path("link.csv").symlink_to("d.csv")
     for out in ("d.csv", "link.csv", "loss.csv", "fitted/model.npz"):
         run("predict", "fitted", "d.csv", "--loss", "loss.csv", "--out", out).refused("is an input")
-    run("fit", "check.nc", "--target", "kind", "--out", ".").refused("is an input")
+    run("fit", "check.nc", "--target", "kind", "--out", ".", "--check", "--force").refused("is an input")
     run("compare", "comparison.html", "--target", "kind", "--out", ".").refused("is an input")
 
 
@@ -138,7 +138,7 @@ def test_reproduce_passes_its_options_on_and_reports_disagreements(run, monkeypa
         "bayes_prml.book.reproduce", lambda out, **options: calls.append((out, options)) or done
     )
     ran = run("reproduce", "--data", "ref", "--out", "pages", "--full")
-    assert calls == [(Path("pages"), {"data": Path("ref"), "full": True})]
+    assert calls == [(Path("pages"), {"data": Path("ref"), "full": True, "overwrite": False})]
     assert ran.code == 0
     assert "7 agree, 1 disagree" in ran.out
     assert "Table 1.2" in ran.out

@@ -12,10 +12,18 @@ def contents(folder):
 
 def test_files_are_written_and_stale_ones_removed(tmp_path):
     out = tmp_path / "new" / "folder"
-    write_files({out / "a": b"old", out / "stale": "x"})
+    write_files({out / "a": b"old", out / "stale": "", out / "theirs": "x"})
     (out / "a").chmod(0o600)
-    write_files({out / "a": "é", out / "b": lambda path: path.write_bytes(b"2"), out / "stale": None})
-    assert contents(out) == {"a": "é".encode(), "b": b"2"}
+    write_files(
+        {
+            out / "a": "é",
+            out / "b": lambda path: path.write_bytes(b"2"),
+            out / "stale": None,
+            out / "theirs": None,
+        },
+        overwrite=True,
+    )
+    assert contents(out) == {"a": "é".encode(), "b": b"2", "theirs": b"x"}
     assert (out / "a").stat().st_mode & 0o777 == 0o600
 
 
@@ -34,7 +42,10 @@ def test_a_failure_leaves_every_previous_file_whole(tmp_path, failure, raised):
     write_files({tmp_path / "model": "old model", tmp_path / "page": "old page", tmp_path / "draws": "old"})
     before = contents(tmp_path)
     with pytest.raises(raised):
-        write_files({tmp_path / "draws": None, tmp_path / "model": "new model", tmp_path / "page": half})
+        write_files(
+            {tmp_path / "draws": None, tmp_path / "model": "new model", tmp_path / "page": half},
+            overwrite=True,
+        )
     assert contents(tmp_path) == before
 
 

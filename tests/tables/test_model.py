@@ -25,6 +25,7 @@ TRAINING = """size;colour;day;code;y
 4 kg;green;02/03/2024;y;8
 6 kg;red;20/03/2024;x;3
 3 kg;blue;05/04/2024;y;7
+3 kg;green;23/02/2024;y;7
 """
 
 
@@ -75,9 +76,9 @@ def test_a_fold_learns_only_from_its_own_rows(table_of):
 
 
 def test_a_fold_may_lack_a_category_or_a_whole_column(table_of):
-    data = prepare(table_of("x,c,y\n,a,1.5\n,a,2\n,b,3\n1,c,4\n2,,5\n"), "y")
+    data = prepare(table_of("x,c,y\n,a,1.5\n,a,2\n,b,3\n1,c,4\n2,,5\n3,b,6\n"), "y")
     encoder = ColumnEncoder(columns=data.columns).fit(data.X.iloc[:3])
-    np.testing.assert_allclose(encoder.transform(data.X.iloc[3:]), [[1, 1 / 3], [2, 1 / 3]])
+    np.testing.assert_allclose(encoder.transform(data.X.iloc[3:5]), [[1, 1 / 3], [2, 1 / 3]])
 
 
 def test_a_frame_from_plain_pandas_predicts_the_same(model, table_of):
@@ -88,7 +89,7 @@ def test_a_frame_from_plain_pandas_predicts_the_same(model, table_of):
 
 
 def test_labels_that_pandas_takes_for_numbers_or_booleans(table_of):
-    content = "code,flag,y\n01,TRUE,1.5\n02,FALSE,2\n,TRUE,4\n01,FALSE,3\n"
+    content = "code,flag,y\n01,TRUE,1.5\n02,FALSE,2\n,TRUE,4\n01,FALSE,3\n02,TRUE,5\n"
     data = prepare(table_of(content), "y", categorical=["code"])
     encoder = ColumnEncoder(columns=data.columns).fit(data.X)
     np.testing.assert_array_equal(
@@ -114,7 +115,7 @@ def test_new_categories_gaps_and_far_rows_are_reported(model, table_of):
     assert "column 'colour', row 3: the model has not seen the category 'pink'" in new
     assert gap == "Filled 1 gap in 'day' with the training median, 2024-02-23."
     assert "column 'size': 1 value (row 4) far outside the training range, 1.5 to 6" in far
-    np.testing.assert_allclose(model.encoder_.transform(X)[:2, 1:4], [[0, 0, 1], [2 / 6, 1 / 6, 3 / 6]])
+    np.testing.assert_allclose(model.encoder_.transform(X)[:2, 1:4], [[0, 0, 1], [2 / 7, 2 / 7, 3 / 7]])
     with pytest.warns(UserWarning, match="'pink'"):
         raw = model.predict(pd.read_csv(io.StringIO(content)))
     np.testing.assert_array_equal(raw, model.predict(X))
@@ -136,7 +137,7 @@ def test_ambiguous_cells_follow_the_training_table_with_a_notice(model, table_of
         ("1500 g;red;2024-01-01;x", "'1500 g' is in 'g', but the model was fitted on numbers in 'kg'"),
         ("big;red;2024-01-01;x", "'big' is not a finite number"),
         ("1.250;red;2024-01-01;x", "'1.250' is ambiguous"),
-        ("1;red;45000;x", "'45000' is not a date"),
+        ("1;red;2024;x", "'2024' is not a date"),
     ],
 )
 def test_cells_unlike_the_training_table_are_refused(model, table_of, row, message):

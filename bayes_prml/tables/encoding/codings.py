@@ -22,7 +22,8 @@ _DAY = np.timedelta64(1, "D")
 class Scaling:
     """One input from a column of numbers or dates: gaps take the median, then it is standardised.
 
-    With `marks_gaps` a second input is 1 where there was a gap, and 0 elsewhere.
+    With `marks_gaps` a second input is 1 where there was a gap, and 0 elsewhere. `codes` are numbers that stand for
+    gaps. Where a column has several kinds of gap, each of the `marked` codes gets such an input too.
     """
 
     fill: float
@@ -31,36 +32,52 @@ class Scaling:
     low: float
     high: float
     marks_gaps: bool = False
+    codes: tuple[float, ...] = ()
+    marked: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, values: pd.Series, *, mark_gaps: bool = False) -> Self:
+    def of(cls, values: pd.Series, codes: tuple[float, ...] = (), *, mark_gaps: bool = False) -> Self:
         """Measure a training column."""
         numbers = as_numbers(values)
-        known = numbers[~np.isnan(numbers)] if values.count() else np.zeros(1)
+        marked = tuple(code for code in codes if code in numbers)[0 if values.isna().any() else 1 :]
+        numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
+        gaps = np.isnan(numbers)
+        known = np.zeros(1) if gaps.all() else numbers[~gaps]
         fill, low, high = float(np.median(known)), float(known.min()), float(known.max())
-        marks = mark_gaps and bool(values.isna().any())
+        # Without the mark, a code that was a real value would be lost, and so would all of a column with one value.
+        marks = bool(gaps.any() and (mark_gaps or codes or (low == high and not gaps.all()))), codes, marked
         if low == high:
-            return cls(fill, fill, 1.0, low, high, marks)
+            return cls(fill, fill, 1.0, low, high, *marks)
         # One stray −999 would squeeze all the other values together.
-        tame = np.where(np.isnan(numbers), fill, numbers)[~wild(numbers)]
+        tame = np.where(gaps, fill, numbers)[~wild(numbers)]
         # In units of the range, so that the squares of tiny values do not underflow.
         shares = (tame - tame.min()) / np.ptp(tame)
         mean, scale = tame.min() + np.ptp(tame) * shares.mean(), np.ptp(tame) * shares.std()
-        return cls(fill, float(mean), float(scale) or 1.0, low, high, marks)
+        return cls(fill, float(mean), float(scale) or 1.0, low, high, *marks)
 
     def names(self, column: str) -> list[str]:
         """Name the inputs."""
-        return [column, f"{column}=(missing)"][: 1 + self.marks_gaps]
+        return [column, f"{column}=(missing)"][: 1 + self.marks_gaps] + [
+            f"{column}={code:.15g}" for code in self.marked
+        ]
+
+    def numbers(self, values: pd.Series) -> Floats:
+        """Return NaN for a code, as for any gap."""
+        numbers = as_numbers(values)
+        return np.where(np.isin(numbers, self.codes), np.nan, numbers) if self.codes else numbers
 
     def encode(self, values: pd.Series) -> Floats:
         """Return the inputs, one column for each."""
-        gaps = np.isnan(numbers := as_numbers(values))
-        scaled = (np.where(gaps, self.fill, numbers) - self.mean) / self.scale
-        return np.column_stack([scaled, gaps][: 1 + self.marks_gaps])
+        numbers = self.numbers(values)
+        marks = [np.isnan(numbers)] * self.marks_gaps + [as_numbers(values) == code for code in self.marked]
+        return np.column_stack([self._input(numbers), *marks])
+
+    def _input(self, numbers: Floats) -> Floats:
+        return (np.where(np.isnan(numbers), self.fill, numbers) - self.mean) / self.scale
 
     def far(self, values: pd.Series) -> Mask:
         """Mark the values more than a standard deviation outside the training range, and dates at all outside it."""
-        numbers, margin = as_numbers(values), 0.0 if values.dtype.kind == "M" else self.scale
+        numbers, margin = self.numbers(values), 0.0 if values.dtype.kind == "M" else self.scale
         return (numbers < self.low - margin) | (numbers > self.high + margin)
 
 
@@ -102,14 +119,14 @@ class Unscaled(Scaling):
     weekdays: tuple[int, ...] = ()  # counted from a Thursday, if daily rows kept to some days of the week
 
     @classmethod
-    def of(cls, values: pd.Series, *, mark_gaps: bool = False) -> Self:
-        found = super().of(values)
+    def of(cls, values: pd.Series, codes: tuple[float, ...] = (), *, mark_gaps: bool = False) -> Self:
+        found = replace(super().of(values, codes), marks_gaps=False)
         days = np.unique(np.floor(as_numbers(values.dropna()))) if values.dtype.kind == "M" else np.empty(0)
         weekdays = tuple(np.unique(days % 7).astype(int).tolist())
         return replace(found, weekdays=weekdays) if leaves_out_weekdays(days, len(weekdays)) else found
 
-    def encode(self, values: pd.Series) -> Floats:
-        return as_numbers(values)[:, None]
+    def _input(self, numbers: Floats) -> Floats:
+        return numbers
 
     def new_weekdays(self, values: pd.Series) -> Mask:
         """Mark the dates on a day of the week that the training rows left out."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,13 @@ from bayes_prml import limits
 from bayes_prml.core.arrays import Floats
 from bayes_prml.errors import counted, quoted
 from bayes_prml.estimators.rvm.term_table import InputName
-from bayes_prml.tables.encoding.codings import Codes, Indicators, Scaling, Unscaled, as_numbers
+from bayes_prml.tables.encoding.codings import Codes, Indicators, Scaling, Unscaled
 from bayes_prml.tables.files.frames import as_table
-from bayes_prml.tables.parsing.columns import Column, Inputs, infer_inputs, read_inputs
+from bayes_prml.tables.parsing.columns import Column, Inputs
+from bayes_prml.tables.parsing.inference import infer_inputs
+from bayes_prml.tables.parsing.matching import read_inputs
 from bayes_prml.tables.parsing.notices import Tally, sentences
+from bayes_prml.tables.parsing.privacy import describe_concealed
 from bayes_prml.tables.parsing.table import Table
 
 
@@ -31,7 +35,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     mark_gaps : bool
         Give each column of numbers or dates that has gaps a second input, which says where they were.
     as_codes : bool
-        Make one input of each column, as tied precisions take them: numbers and days as they are, the number of each
+        Encode the columns as tied precisions take them: numbers and days as they are, the number of each
         category, and NaN for a gap.
 
     Attributes
@@ -60,13 +64,13 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             inputs = X
         else:
             table = as_table(X)
-            inputs = infer_inputs(table) if self.columns is None else read_inputs(table, self.columns)
+            inputs = infer_inputs(table, y) if self.columns is None else read_inputs(table, self.columns)
         self.columns_ = inputs.columns
         of_numbers, of_labels = (Unscaled, Codes) if self.as_codes else (Scaling, Indicators)
         self.codings_ = tuple(
             of_labels.of(inputs.frame[column.name])
             if column.kind == "category"
-            else of_numbers.of(inputs.frame[column.name], mark_gaps=self.mark_gaps)
+            else of_numbers.of(inputs.frame[column.name], column.codes, mark_gaps=self.mark_gaps)
             for column in self.columns_
         )
         self.check_size(len(inputs), inputs.source)
@@ -94,6 +98,10 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         """Encode a DataFrame or its `Inputs`, as an array of shape (n_rows, n_inputs)."""
+        return self.encode(X)
+
+    def encode(self, X: Any) -> Floats:
+        """Do the same, and return an array whatever scikit-learn's `set_output` says."""
         frame = self.parse(X).frame
         return np.hstack([coding.encode(frame[column.name]) for column, coding in self._pairs()])
 
@@ -109,6 +117,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         return [len(coding.names(column.name)) for column, coding in self._pairs()]
 
     @property
+    def places(self) -> list[int]:
+        """The position of each column's first input."""
+        return [0, *accumulate(self.widths)][:-1]
+
+    @property
     def dates(self) -> dict[int, float]:
         """The position of each input that is a date, and the days in one unit of it, as `RVR` takes them."""
         return {k: each.days_per_unit for k, each in enumerate(self.input_names) if each.days_per_unit}
@@ -116,7 +129,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     @property
     def categories(self) -> tuple[int, ...]:
         """The position of each input that holds the numbers of categories, as `RVR` takes them."""
-        return tuple(k for k, coding in enumerate(self.codings_) if isinstance(coding, Codes))
+        return tuple(
+            k for k, coding in zip(self.places, self.codings_, strict=True) if isinstance(coding, Codes)
+        )
 
     @property
     def input_names(self) -> list[InputName]:
@@ -128,7 +143,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
                 labels = tuple("(missing)" if level is None else level for level in coding.levels)
                 found += [InputName(names.pop(), labels=labels)]
             elif isinstance(coding, Unscaled):
-                found += [InputName(names.pop(), days_per_unit=1.0 if dated else None, on_calendar=dated)]
+                found += [InputName(names.pop(0), days_per_unit=1.0 if dated else None, on_calendar=dated)]
             elif isinstance(coding, Scaling):
                 found += [
                     InputName(names.pop(0), coding.mean, coding.scale, coding.scale if dated else None, dated)
@@ -147,11 +162,15 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     def ranges(self, frame: pd.DataFrame) -> dict[str, tuple[float, float]]:
         """Return the least and the greatest value of each column of numbers or dates in a typed `frame`."""
         known = {
-            column.name: as_numbers(frame[column.name].dropna())
-            for column in self.columns_
-            if column.kind != "category"
+            column.name: pd.Series(coding.numbers(frame[column.name])).dropna()
+            for column, coding in self._pairs()
+            if isinstance(coding, Scaling)
         }
         return {name: (float(each.min()), float(each.max())) for name, each in known.items() if len(each)}
+
+    def without_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return a typed `frame` with gaps in place of the numbers that stand for them, as a picture needs it."""
+        return frame.mask(frame.isin({column.name: column.codes for column in self.columns_ if column.codes}))
 
     def set_ranges(self, ranges: Mapping[str, tuple[float, float]]) -> None:
         """Take the training ranges from a table of which `fit` saw a sample."""
@@ -185,6 +204,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         for column in self.columns_:
             if (count := len(column.categories)) > 1:
                 yield f"Encoded {quoted(column.name)} as {count:,} categories."
+            yield from describe_concealed(column)
 
     def _pairs(self) -> Iterator[tuple[Column, Scaling | Indicators]]:
         return zip(self.columns_, self.codings_, strict=True)

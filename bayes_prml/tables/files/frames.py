@@ -12,7 +12,11 @@ from bayes_prml.tables.parsing.table import Table
 
 
 def is_frame(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) or nw.dependencies.is_into_dataframe(X)
+    return isinstance(X, pd.DataFrame) or nw.dependencies.is_into_dataframe(X) or _is_lazy(X)
+
+
+def _is_lazy(X: Any) -> bool:
+    return nw.dependencies.is_polars_lazyframe(X)
 
 
 def in_pandas(X: Any) -> Any:
@@ -21,7 +25,7 @@ def in_pandas(X: Any) -> Any:
         return X
     if nw.dependencies.is_pyarrow_table(X):  # The only kind besides pandas whose names can repeat.
         check_names(X.column_names, "The DataFrame")
-    return nw.from_native(X, eager_only=True).to_pandas()
+    return nw.from_native(X.collect() if _is_lazy(X) else X, eager_only=True).to_pandas()
 
 
 def as_table(X: Any) -> Table:

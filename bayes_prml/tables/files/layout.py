@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayes_prml import limits
 from bayes_prml.errors import InputError, counted, in_rows, listed, quoted
-from bayes_prml.tables.parsing.cells import GAPS, NOTHINGS, TEXT
+from bayes_prml.tables.parsing.cells import GAPS, NO_VALUE, TEXT
 from bayes_prml.tables.parsing.names import tidy
 
 _HEAD_ROWS = 100
@@ -19,7 +19,6 @@ _FOOT_ROWS = 10
 _CHUNK_CELLS = 200_000
 _VALUE = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,:/ -]*(?:[eE][-+]?\d+)?[%)]?")
 _UNIT = re.compile(r"[^\d<>~]{1,15}(?:(?<=[a-z])[23][)\]]?)?")
-_NO_VALUE = GAPS | NOTHINGS
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|totale|sum|summe|gesamt)\s?:?")
 # These are plausible categories too, so alone they do not end a table.
 _STATISTIC = re.compile(r"(?i)(?:average|mean|median|min|max|count|std|sd)\s?:?")
@@ -199,8 +198,8 @@ def _is_like_a_case(row: Row, below: list[Row]) -> bool:
     others = [other for other in below if len(other.cells) == len(row.cells) and other.filled != row.filled]
     votes = []
     for at, cell in enumerate(row.cells):
-        text, column = str(cell).strip(), {str(other.cells[at]).strip() for other in others} - _NO_VALUE
-        if text in _NO_VALUE or not column:
+        text, column = str(cell).strip(), {str(other.cells[at]).strip() for other in others} - NO_VALUE
+        if text in NO_VALUE or not column:
             continue
         if not all(map(_VALUE.fullmatch, column)):
             if (
@@ -228,7 +227,7 @@ def _with_row_names(header: Row, body: list[Row], sheet: Sheet) -> Row:
 
 def _holds_units(row: Row, below: list[Row]) -> bool:
     """Tell whether `row` has nothing but short words, each above a column of values."""
-    words = {at: text for at, cell in enumerate(row.cells) if (text := str(cell).strip()) not in _NO_VALUE}
+    words = {at: text for at, cell in enumerate(row.cells) if (text := str(cell).strip()) not in NO_VALUE}
     columns = [{str(other.cells[at]).strip() for other in below if at < len(other.cells)} for at in words]
     # A lone word could as well be a stray one, which must be refused and not skipped.
     stray = len(words) == 1 and any(word.isalpha() and len(word) > 2 for word in words.values())
@@ -236,7 +235,7 @@ def _holds_units(row: Row, below: list[Row]) -> bool:
         bool(words)
         and not stray
         and all(map(_UNIT.fullmatch, words.values()))
-        and all(texts - _NO_VALUE and all(map(_VALUE.fullmatch, texts - _NO_VALUE)) for texts in columns)
+        and all(texts - NO_VALUE and all(map(_VALUE.fullmatch, texts - NO_VALUE)) for texts in columns)
     )
 
 

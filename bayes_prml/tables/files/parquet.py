@@ -1,9 +1,12 @@
 """A Parquet file, or a folder of them as Spark and Dask write it."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -14,6 +17,11 @@ from bayes_prml.errors import InputError, PathLike, listed, quoted
 
 # Spark's timestamps reach the year 9999. In Arrow's usual nanoseconds those would wrap round to 1816.
 _TIMESTAMPS = {"coerce_int96_timestamp_unit": "us"}
+_TABLE_FORMATS = {
+    "_delta_log": "a Delta Lake",
+    "metadata/*.metadata.json*": "an Iceberg",
+    ".hoodie": "a Hudi",
+}
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ class _File:
             cause = f"{self.name}, column {quoted(name)} holds {column.type}, but the first file has {kind}"
             with _explaining(cause, "Export every file with the same types."):
                 columns.append(column if column.type == kind else column.cast(kind))
-        return pa.table(columns, names=schema.names)
+        return pa.table(columns, schema=pa.schema([field.with_nullable(True) for field in schema]))
 
 
 @dataclass(frozen=True)
@@ -148,8 +156,18 @@ def open_folder(name: str) -> Stored:
 
     cause = f"Cannot read {name}: it is a folder, and not one of Parquet files alone"
     advice = "Give a file, or start the names of other files with _ or a point."
+    _refuse_table_formats(name)
     with _explaining(cause, advice):
-        parts = dataset.dataset(name, format=dataset.ParquetFileFormat(**_TIMESTAMPS), partitioning="hive")
+        # Polars keeps a subfolder's key in the files too, and Arrow would refuse its two types. The files' is taken.
+        options = {"format": dataset.ParquetFileFormat(**_TIMESTAMPS)}
+        plain = dataset.dataset(name, **options)
+        paths = [os.path.relpath(path, name).split(os.sep)[:-1] for path in plain.files]
+        in_paths = {folder.partition("=")[0] for path in paths for folder in path if "=" in folder}
+        parts = (
+            plain
+            if in_paths <= {*plain.schema.names}
+            else dataset.dataset(name, partitioning="hive", **options)
+        )
         files, schemas, n_rows, n_bytes = list[_File](), list[Any](), 0, 0
         for part in parts.get_fragments():
             with (
@@ -169,6 +187,22 @@ def open_folder(name: str) -> Stored:
         raise InputError(f"Cannot read {name}: it is a folder without any Parquet files.")
     schema = pa.schema([_widest(field, schemas) for field in parts.schema])
     return Stored(name, schema, tuple(schema.names), tuple(files), range(n_rows), n_bytes)
+
+
+def _refuse_table_formats(name: str) -> None:
+    """These keep the files of deleted and replaced rows, and only their logs say which files count."""
+    folder = Path(name).resolve()
+    # A table may also be named by one of its partitions, or by Iceberg's subfolder of data.
+    tables = [
+        each.parent
+        for each in takewhile(lambda each: "=" in each.name or each.name == "data", (folder, *folder.parents))
+    ]
+    for signs, kind in _TABLE_FORMATS.items():
+        if any(folder.rglob(signs)) or any(any(parent.glob(signs)) for parent in tables):
+            raise InputError(
+                f"{name} belongs to {kind} table, whose files also hold rows that were deleted or replaced. Read it "
+                "with that format's own library, and write the rows as plain Parquet."
+            )
 
 
 def _widest(field: Any, schemas: list[Any]) -> Any:
@@ -196,10 +230,25 @@ def _unpacked_bytes(metadata: Any) -> int:
     return sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
 
 
+def _frequency(field: Any) -> str | None:
+    """pandas stores periods as counts. Arrow knows their type only once pandas has registered it."""
+    if getattr(field.type, "extension_name", None) == "pandas.period":
+        return str(field.type.freq)
+    about = field.metadata or {}
+    is_period = about.get(b"ARROW:extension:name") == b"pandas.period"
+    return str(json.loads(about[b"ARROW:extension:metadata"])["freq"]) if is_period else None
+
+
 def _cells(stored: Any, start: int) -> pd.DataFrame:
     stored.validate(full=True)
     cells = stored.to_pandas(ignore_metadata=True, integer_object_nulls=True)
     for position, column in enumerate(stored.schema):
+        if frequency := _frequency(column):
+            counts = pa.chunked_array(
+                [getattr(part, "storage", part) for part in stored[position].chunks], pa.int64()
+            )
+            periods = pd.PeriodIndex.from_ordinals(counts.fill_null(pd.NaT.value).to_numpy(), freq=frequency)
+            cells.isetitem(position, periods.to_timestamp())
         if pa.types.is_nested(column.type) or "binary" in str(column.type):
             cells.isetitem(position, cells.iloc[:, position].map(str, na_action="ignore"))
     return cells.set_axis(range(start + 1, start + len(cells) + 1))

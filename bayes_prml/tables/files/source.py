@@ -48,6 +48,7 @@ class ReadOptions:
     no_header: bool = False
     names: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    keep_codes: bool = False
 
     @property
     def header(self) -> Header:
@@ -86,7 +87,9 @@ def name_of(source: PathLike) -> str:
 def settled(table: Table, options: ReadOptions) -> Table:
     """Check a table's shape and names, and work out its style."""
     _check_shape(table)
-    return replace(table, style=replace(style_of(table, options), missing=options.missing))
+    return replace(
+        table, style=replace(style_of(table, options), missing=options.missing, keep_codes=options.keep_codes)
+    )
 
 
 def is_delimited(head: bytes) -> bool:

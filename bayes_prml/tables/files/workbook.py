@@ -30,6 +30,9 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 _UNSAVED = re.compile(
     rb'<c r="([A-Z]+[0-9]+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
+# XlsxWriter stores 0 for every formula, and asks whatever opens the workbook to compute them all.
+_RECOMPUTE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_ZERO = re.compile(rb'<c r="([A-Z]+[0-9]+)"[^>]*><f[^>]*(?:/>|>[^<]*</f>)<v>0</v></c>')
 
 Ranges = list[tuple[int, int, int, int]]
 
@@ -87,17 +90,19 @@ def _opened(data: bytes, name: str) -> Iterator[list[_Worksheet]]:
             reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
             reader.read()
             paths = {sheet.name: part.target for sheet, part in reader.parser.find_sheets()}
+            stale = bool(_RECOMPUTE.search(archive.read(reader.parser.workbook_part_name)))
             with closing(reader.wb) as book:
                 yield [
-                    _xlsx_sheet(sheet, partial(archive.read, paths[sheet.title])) for sheet in book.worksheets
+                    _xlsx_sheet(sheet, partial(archive.read, paths[sheet.title]), stale)
+                    for sheet in book.worksheets
                 ]
 
 
-def _xlsx_sheet(sheet: Any, source: Callable[[], bytes]) -> _Worksheet:
+def _xlsx_sheet(sheet: Any, source: Callable[[], bytes], stale: bool) -> _Worksheet:
     from openpyxl.utils import range_boundaries
 
     def inspect(name: str) -> Ranges:
-        if unsaved := _UNSAVED.search(xml := source()):
+        if unsaved := _UNSAVED.search(xml := source()) or (stale and _ZERO.search(xml)):
             raise InputError(
                 f"{name}, cell {unsaved[1].decode()}: its formulas have no saved values, as when a program has "
                 "written the workbook. Open it in a spreadsheet program and save it again."

@@ -21,10 +21,12 @@ GAPS = frozenset(
     {"", "?", "nan", "NaN", "NAN", "-nan", "NaT", "Null", "Missing", "N/a", *_SPREADSHEET_ERRORS}
     | {*_GAP_WORDS, *map(str.upper, _GAP_WORDS)}
 )
-# The only gaps in a column that the user has declared to hold labels, where "NA" may be North America.
+# The only gaps among labels, where "NA" may be North America and each spelling is a level of its own.
 BLANKS = frozenset({"", "#N/A", *_SPREADSHEET_ERRORS})
-# Gaps too, except among class labels, as in none, mild and severe.
+# Gaps among numbers and dates, but not among class labels, as in none, mild and severe.
 NOTHINGS = frozenset({"none", "None", "NONE", "nil", "-", "--", "---", "–", "—", "."})
+NO_VALUE = GAPS | NOTHINGS
+_OTHER_DIGITS = str.maketrans("０１２３４５６７８９．，－＋／：٠١٢٣٤٥٦٧٨٩", "0123456789.,-+/:0123456789")
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,19 @@ class Style:
         Whether 1.234 is a fraction even so. False in files of a kind that decimal commas are common in.
     missing : tuple of str
         Values that the user has said stand for gaps.
+    keep_codes : bool
+        Whether numbers such as −999 are taken as they stand.
+    clock, middle_year
+        As in the training table's `Column`, when that is read again.
     """
 
     decimal: str | None = None
     day_first: bool | None = None
     point_is_usual: bool = True
     missing: tuple[str, ...] = ()
+    keep_codes: bool = False
+    clock: str = ""
+    middle_year: int | None = None
 
 
 @dataclass(frozen=True)
@@ -65,9 +74,11 @@ class Cells:
 
     @cached_property
     def filled(self) -> pd.Series:
-        """The text of the cells that are not gaps, indexed by position."""
+        """The text of the cells that are not gaps, indexed by position and with the digits 0 to 9."""
         text = self.text.reset_index(drop=True)
-        return text[~text.isin(GAPS | NOTHINGS)]
+        if text.str.contains(f"[{''.join(map(chr, _OTHER_DIGITS))}]").any():
+            text = text.str.translate(_OTHER_DIGITS)
+        return text[~text.isin(NO_VALUE)]
 
     @property
     def place(self) -> str:

@@ -14,6 +14,11 @@ def tidy(text: object) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
+def words_of(name: str) -> list[str]:
+    """Split a name such as "orderDate" or "order_date" into words in lower case."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def _key(name: str) -> str:
     return re.sub(r"^# |[ _]", "", tidy(name)).casefold()
 

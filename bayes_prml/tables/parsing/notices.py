@@ -13,7 +13,7 @@ _MOST_LABELS = 1_000
 
 
 class Change(str):
-    """A notice that data were left out, or read as other than they are written. In Python it is a warning too."""
+    """A notice that data were left out, read as other than they are written, or suspect. Python warns of it too."""
 
 
 @dataclass(frozen=True)

@@ -13,26 +13,25 @@ import pyarrow.compute as pc
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.errors import quoted
+from bayes_prml.tables.parsing import clocks
+from bayes_prml.tables.parsing.categories import TRUTH_VALUES
 from bayes_prml.tables.parsing.cells import TEXT, Cells, Style
 
 LARGEST = 1e150  # Its square, which a variance needs, is still finite.
-CLOCK = "h:mm"
 
 _SPACES = " \u00a0\u202f\u2009"
-# Spelt out, as Unicode's classes of digits and letters are slow to compile, once for every column.
-_DIGIT = "0-9０-９٠-٩"
 _CURRENCY = r"(?:[A-Z]{0,2}[$¢£¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|kr\.?)"
-_NOT_IN_UNITS = rf"{_DIGIT}\x00-\x1f,:;!?+\-−–±()<>=&#*@_|"
+_NOT_IN_UNITS = r"0-9\x00-\x1f,:;!?+\-−–±()<>=&#*@_|"
 _UNIT = rf"[^{_NOT_IN_UNITS}{_SPACES}.²³½¼¾][^{_NOT_IN_UNITS}]{{0,19}}|[a-z/]{{0,8}}(?:m|ft|in|s)[23]"
 _AMOUNT = (
     rf"^(?P<open>\(?)(?P<sign>[-+−–]?)[{_SPACES}]?(?P<currency>{_CURRENCY}?)[{_SPACES}]*(?P<inner>[-−]?)"
-    rf"(?P<digits>[.,]?[{_DIGIT}](?:[.,'’{_SPACES}]?[{_DIGIT}])*\.?)(?P<exponent>(?:[eE][-+]?[0-9]+)?)"
+    rf"(?P<digits>[.,]?[0-9](?:[.,'’{_SPACES}]?[0-9])*\.?)(?P<exponent>(?:[eE][-+]?[0-9]+)?)"
     rf"(?P<after>-?)[{_SPACES}]*(?P<unit>(?:{_UNIT})?)(?P<close>\)?)$"
 )
 _BARE = r"[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?"
 _INFINITE = r"(?i:[-+−]?(?:inf|infinity|∞))"
-_CLOCK = r"[0-9]{1,4}:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?"
-_ORDINAL = r"[0-9]+(?:(?:st|nd|rd|th)(?: .*)?|\. .+)"  # "2nd class", or a numbered label like "2. Married"
+# "2nd class", "2. Married" or "2 Elm Street"
+_NUMBERED_LABEL = r"[0-9]+(?:(?:st|nd|rd|th)(?: .*)?|\. .+|(?: [A-Z][a-z]+){2}.*)"
 _FEW_UNITS = 5
 _NO_NUMBER = "is not a finite number, in a column of numbers"
 _CORRECT = "Correct or empty the cell; or pass --drop or --categorical with the column's name."
@@ -46,6 +45,7 @@ class Numbers:
     unit: str = ""
     decimal: str | None = None
     marks: str = ""
+    clock: str = ""
 
 
 def is_number(text: pd.Series) -> pd.Series:
@@ -56,17 +56,17 @@ def is_number(text: pd.Series) -> pd.Series:
 def looks_numeric(cells: Cells) -> bool:
     """Tell whether a column is meant as numbers, even if some cells cannot be read as such."""
     text = cells.filled
-    if is_number(text).mean() >= 0.5:
+    if _well_formed(text).mean() >= 0.5:
         return True
     parts = _parts(text)
-    amount = parts["digits"].ne("") & ~text.str.fullmatch(_ORDINAL)
+    amount = _well_formed(parts["digits"]) & ~text.str.fullmatch(_NUMBERED_LABEL)
     # Many different words after the numbers are addresses or codes, not units.
     if parts["unit"][amount].nunique() > _FEW_UNITS:
         amount &= parts["unit"].isin(["", parts["unit"][amount].mode()[0]])
     # A single such value among words is a label, like 4WD.
     if text[amount].nunique() == 1 and not amount.all():
         amount &= parts["unit"].eq("")
-    amount |= text.str.fullmatch(_CLOCK) | text.str.fullmatch(_INFINITE)
+    amount |= text.str.fullmatch(clocks.PATTERN) | text.str.fullmatch(_INFINITE)
     return bool(amount.mean() >= 0.5 or text[amount].nunique() > text.nunique() / 2)
 
 
@@ -85,7 +85,7 @@ def number_forms(text: pd.Series) -> pd.DataFrame:
     if not bare.all():  # The pattern of an amount is slow to compile.
         parts = _parts(text)
         digits = text.mask(~bare, parts["digits"] + parts["exponent"])
-        traits |= {"clock": text.str.fullmatch(_CLOCK), "unit": parts["currency"] + parts["unit"]}
+        traits |= {"clock": text.str.fullmatch(clocks.PATTERN), "unit": parts["currency"] + parts["unit"]}
     for mark in ".,":
         traits |= {mark: text.str.contains(mark, regex=False), f"fits {mark}": _fits(digits, mark)}
     return pd.DataFrame(traits)
@@ -96,7 +96,7 @@ def read_numbers(cells: Cells, style: Style) -> Numbers:
     if cells.values.dtype.kind in "biuf":
         numbers = Numbers(cells.values.to_numpy(dtype=np.float64, na_value=np.nan))
     elif cells.values.dtype.kind == "m":
-        numbers = Numbers(cells.values.dt.total_seconds().to_numpy(dtype=np.float64) / 3600, CLOCK)
+        numbers = Numbers(cells.values.dt.total_seconds().to_numpy(dtype=np.float64) / 3600, clocks.CLOCK)
     else:
         filled = _read_text(cells, _with_stored_numbers(cells), style)
         values = np.full(len(cells.values), np.nan)
@@ -123,11 +123,14 @@ def _with_stored_numbers(cells: Cells) -> pd.Series:
 def _read_text(cells: Cells, text: pd.Series, style: Style) -> Numbers:
     if is_number(text).all():
         return _read_bare(cells, text, style)
-    clock = text.str.fullmatch(_CLOCK)
+    if (truth := text.str.lower().isin([*TRUTH_VALUES])).any():
+        return _read_text(cells, text.mask(truth, text.str.lower().replace(TRUTH_VALUES)), style)
+    clock = text.str.fullmatch(clocks.PATTERN)
     if clock.mean() >= 0.5:
         if not clock.all():
             cells.refuse(~clock, "is not a time like 14:30, as the rest of the column is", _CORRECT)
-        return Numbers(_hours(text), CLOCK)
+        hours, notation = clocks.read_clock(cells, text, style.clock)
+        return Numbers(hours, clocks.CLOCK, clock=notation)
     return _read_amounts(cells, text, style)
 
 
@@ -146,7 +149,7 @@ def _read_amounts(cells: Cells, text: pd.Series, style: Style) -> Numbers:
         axis=1
     )
     sound = (signs <= 1) & (parts["open"].eq("") == parts["close"].eq(""))
-    sound &= _fits(parts["digits"], ".") | _fits(parts["digits"], ",")
+    sound &= _well_formed(parts["digits"])
     if not sound.all():
         cells.refuse(~sound, _NO_NUMBER, _CORRECT)
     unit = _one_unit(cells, (parts["currency"] + " " + parts["unit"]).str.strip())
@@ -190,6 +193,11 @@ def _decimal_mark(cells: Cells, text: pd.Series, marks: str, style: Style) -> st
     cells.refuse(text.str.contains("[.,]"), cause, advice)
 
 
+def _well_formed(text: pd.Series) -> pd.Series:
+    """The digits of a telephone number or a version are not grouped as an amount's are."""
+    return _fits(text, ".") | _fits(text, ",")
+
+
 def _fits(text: pd.Series, mark: str) -> pd.Series:
     """Mark the cells that are well formed if `mark` is the decimal mark."""
     group = f"[{',' if mark == '.' else '.'}'’{_SPACES}]"
@@ -211,11 +219,3 @@ def _parts(text: pd.Series) -> dict[str, pd.Series]:
 
 def _floats(text: pd.Series) -> Floats:
     return np.asarray(pc.cast(pa.array(text), pa.float64()), dtype=np.float64)
-
-
-def _hours(text: pd.Series) -> Floats:
-    parts = text.str.extract(r"(\d+):(\d+)(?::([\d.]+))? ?([AaPp])?")
-    hours, minutes, seconds = (_floats(parts[part].fillna("0")) for part in range(3))
-    half = parts[3].fillna("").str.lower().to_numpy(dtype=str)
-    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "p"))
-    return np.asarray(hours + minutes / 60 + seconds / 3600)

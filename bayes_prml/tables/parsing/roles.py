@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.errors import InputError, quoted
 from bayes_prml.tables.parsing.categories import read_labels
-from bayes_prml.tables.parsing.cells import Cells, Style
-from bayes_prml.tables.parsing.columns import in_one_spelling, infer_column
+from bayes_prml.tables.parsing.cells import NO_VALUE, Cells, Style
+from bayes_prml.tables.parsing.inference import in_one_spelling, infer_column
 from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.numbers import looks_numeric, read_numbers
 from bayes_prml.tables.parsing.table import Table
@@ -59,8 +59,20 @@ def read_roles(table: Table, roles: Roles, notices: list[str]) -> dict[str, Any]
     return {field: read(table.column(name)) for field, (name, read) in readers.items() if name is not None}
 
 
+def read_errors(table: Table, name: str) -> Floats | None:
+    """Read the known errors of new rows, if the table has their column. A row without one has none."""
+    if (found := Names(table.cells.columns, table.name).get(name)) is None:
+        return None
+    cells, own = table.with_examples(found)
+    errors = np.nan_to_num(read_numbers(cells, table.style).values)
+    _refuse_any(
+        cells, errors < 0, "is not a standard deviation", "Write a number that is 0 or more, or nothing."
+    )
+    return np.asarray(errors[own])
+
+
 def _groups(cells: Cells, notices: list[str]) -> Ints:
-    codes = in_one_spelling(cells.name, read_labels(cells), notices).codes
+    codes = in_one_spelling(cells.name, read_labels(cells, NO_VALUE), notices).codes
     _refuse_any(cells, codes < 0, "names no group", "--group needs one in every row.")
     return np.asarray(codes, dtype=np.intp)
 

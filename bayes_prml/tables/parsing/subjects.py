@@ -16,7 +16,7 @@ _SUBJECT = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uid|uuid)|id[\W_].*|(?:subject|subj|patient|participant|person|individual|respondent|"
     r"animal|customer|client|user|household|firm|device)[\W_]?(?:id|no\.?|nr\.?|num|number|name|code)?)|.*[a-z]I[dD]"
 )
-# This is only a hint, so it looks at the start of a large table.
+# This only decides how a model is scored, so it looks at the start of a large table.
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 200
 # A column with fewer values is an ordinary category, unless its name says otherwise.
 _FEWEST_SUBJECTS = 10
@@ -37,8 +37,8 @@ def numbers_subjects(name: str, values: pd.Series) -> bool:
     )
 
 
-def repeated_identifier(table: Table, besides: str) -> tuple[str, int] | None:
-    """Return the likeliest such column and its number of values, if there is one."""
+def repeated_identifier(table: Table, besides: str) -> str | None:
+    """Return the likeliest such column, if there is one."""
     names = [name for name in table.cells.columns[:_MOST_COLUMNS] if name != besides]
     codes = np.array([pd.factorize(table.cells[name].iloc[:_MOST_ROWS])[0] for name in names])
     found = []
@@ -51,10 +51,7 @@ def repeated_identifier(table: Table, besides: str) -> tuple[str, int] | None:
             and _acts_like_one(table.column(name), own, codes)
         ):
             found.append((named, int(count), name))
-    if not found:
-        return None
-    best = max(found)[2]
-    return best, table.column(best).filled.nunique()
+    return max(found)[2] if found else None
 
 
 def _in_runs(own: Ints) -> bool:

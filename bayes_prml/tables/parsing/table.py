@@ -26,6 +26,8 @@ class Table:
         Whether the format leaves out a numbered column that holds nothing but zeros.
     examples : mapping
         If these are only some of the rows: for each column, cells that show how all of it is written.
+    is_sample : bool
+        Whether these rows stand for a larger table.
     """
 
     name: str
@@ -34,13 +36,14 @@ class Table:
     notices: tuple[str, ...] = ()
     omits_zeros: bool = False
     examples: Mapping[str, pd.Series] = field(default_factory=dict)
+    is_sample: bool = False
 
     def __getitem__(self, rows: Mask) -> "Table":
         return replace(self, cells=self.cells.loc[rows])
 
     def column(self, name: str) -> Cells:
         """Return one column, by its exact name."""
-        return Cells(self.cells[name].infer_objects(), name, self.name).without(self.style.missing)
+        return Cells(typed(self.cells[name]), name, self.name).without(self.style.missing)
 
     def among_examples(self, name: str) -> pd.Series:
         """Return one column's cells and its examples, in the file's order."""
@@ -52,7 +55,7 @@ class Table:
     def with_examples(self, name: str) -> tuple[Cells, Any]:
         """Return one column among its examples, and a mask of the rows that are this table's own."""
         values = self.among_examples(name)
-        cells = Cells(values.infer_objects(), name, self.name, whole=not self.examples)
+        cells = Cells(typed(values), name, self.name, whole=not self.examples)
         return cells.without(self.style.missing), values.index.isin(self.cells.index)
 
     def with_zeros_for(self, names: Iterable[str]) -> "Table":
@@ -61,3 +64,9 @@ class Table:
         if not absent:
             return self
         return replace(self, cells=self.cells.reindex(columns=[*self.cells.columns, *absent], fill_value=0.0))
+
+
+def typed(values: pd.Series) -> pd.Series:
+    """Give objects the type that they share, and take a period as its first moment."""
+    values = values.infer_objects()
+    return values.dt.to_timestamp() if isinstance(values.dtype, pd.PeriodDtype) else values

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml.tables.parsing.cells import Cells
-from bayes_prml.tables.parsing.columns import Column, find_columns
+from bayes_prml.tables.parsing.columns import Column
 from bayes_prml.tables.parsing.dates import date_forms
+from bayes_prml.tables.parsing.matching import find_columns
 from bayes_prml.tables.parsing.numbers import number_forms
 from bayes_prml.tables.parsing.table import Table
 

@@ -13,7 +13,8 @@ from bayes_prml.tables.dataset import Dataset, Rows
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.parsing.categories import read_labels
 from bayes_prml.tables.parsing.cells import Style
-from bayes_prml.tables.parsing.columns import Column, read_inputs
+from bayes_prml.tables.parsing.columns import Column
+from bayes_prml.tables.parsing.matching import read_inputs
 from bayes_prml.tables.parsing.notices import Notice, added, dropped_rows
 from bayes_prml.tables.parsing.numbers import read_numbers
 from bayes_prml.tables.parsing.roles import read_roles
@@ -108,7 +109,7 @@ class PartReader:
         found = {name: np.zeros((n_rows, *each.shape[1:])) for name, each in self.layout.items()}
         found["y"] = np.repeat(self.first_row.y, n_rows)
         given = data.rows.arguments() | {
-            "X": self.encoder.transform(data.rows.X),
+            "X": self.encoder.encode(data.rows.X),
             "y": data.y,
             "sample_weight": data.rows.weights * ~data.X.index.isin(self.held_out),
         }

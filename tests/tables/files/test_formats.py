@@ -126,8 +126,8 @@ def test_arff_with_text_dates_gaps_and_sparse_rows(table_of):
     rows = "@attribute y real\n@data\n2024-01-31,'Zürich, CH',1,?\n{0 2024-02-01, 1 Bern, 2 2, 3 1.5}\n"
     cells = table_of(head + rows).cells
     assert cells.iloc[:, :3].to_numpy().tolist() == [
-        ["2024-01-31", "Zürich, CH", "1"],
-        ["2024-02-01", "Bern", "2"],
+        ["2024-01-31T00:00:00", "Zürich, CH", "1"],
+        ["2024-02-01T00:00:00", "Bern", "2"],
     ]
     assert (cells["code"].dtype, cells["y"].fillna(0).tolist()) == ("category", [0, 1.5])
 
@@ -174,10 +174,10 @@ def test_years_and_wavelengths_are_still_names(table_of):
     assert list(table_of("land,2019,2020\nPeru,3.5,4.1\nChad,1.5,2.0\n").cells) == ["land", "2019", "2020"]
 
 
-def test_a_code_for_gaps_is_remarked_on_and_remembered(files, tmp_path):
-    plain, expected = data_of(files / "gaps_as_numbers.csv"), data_of(files / "gaps_empty.csv")
-    remarks = [notice for notice in plain.notices if "--missing -200" in notice]
-    assert ["'growth', rows 10, 24" in remarks[0], "'temp', rows 5, 19" in remarks[1]] == [True, True]
+def test_a_code_for_gaps_is_refused_in_the_target_until_it_is_named_and_then_remembered(files, tmp_path):
+    with pytest.raises(InputError, match="column 'growth' holds -200 in 2 rows"):
+        data_of(files / "gaps_as_numbers.csv")
+    expected = data_of(files / "gaps_empty.csv")
     assert_same(data := data_of(files / "gaps_as_numbers.csv", missing=("-200",)), expected)
     save(TableModel(RVR()).fit(data.rows.X, data.y), tmp_path / "model.npz")
     model = load(tmp_path / "model.npz")
@@ -187,20 +187,16 @@ def test_a_code_for_gaps_is_remarked_on_and_remembered(files, tmp_path):
 
 def test_one_stray_cell_is_named_and_sets_no_scale(table_of):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), columns=["x", "y"])
-    frame.loc[7, "x"] = -9999
+    frame.loc[7, "x"] = -4321
     data = prepare(table_of(frame.to_csv(index=False)), "y")
-    assert ["column 'x', row 9: -9999 lies far" in notice for notice in data.notices] == [True]
+    assert ["column 'x', row 9: -4321 lies far" in notice for notice in data.notices] == [True]
     assert ColumnEncoder().fit(data.rows.X).codings_[0].scale == pytest.approx(frame["x"].drop(7).std(ddof=0))
 
 
-def test_a_label_like_na_is_kept_under_categorical(table_of):
+def test_a_label_like_na_is_a_label_and_as_a_class_needs_categorical(table_of):
     table = table_of("region,plan,y\n" + "NA,None,1.5\nEU,Gold,2.5\n,Gold,0.5\nNA,Gold,3.5\nEU,None,1.0\n")
-    assert any(
-        "took 'NA' as a gap" in notice and "--categorical" in notice for notice in prepare(table, "y").notices
-    )
-    data = prepare(table, "y", categorical=["region,plan"])
+    data = prepare(table, "y")
     assert [column.categories for column in data.columns] == [("EU", "NA"), ("Gold", "None")]
-    assert any("kept 'NA' as a label" in notice for notice in data.notices)
     rows = ColumnEncoder().fit(data.rows.X).read(table).frame
     pd.testing.assert_frame_equal(rows, data.X)
     assert prepare(table, "region", categorical=["region"]).y.tolist() == ["NA", "EU", "NA", "EU"]

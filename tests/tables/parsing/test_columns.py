@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bayes_prml.errors import InputError
 from bayes_prml.tables.dataset import prepare
 from bayes_prml.tables.parsing.cells import Cells, Style
-from bayes_prml.tables.parsing.columns import infer_column
+from bayes_prml.tables.parsing.inference import infer_column
 
 
 def infer(cells, **style):
@@ -41,6 +41,13 @@ def csv(**columns):
         (["20 m²", "30 m²"], [20, 30]),
         (["12%", "-50 %"], [0.12, -0.5]),
         (["1:30", "12:15 AM", "1:00:36 pm"], [1.5, 0.25, 13.01]),
+        (["58:20", "1:02:10", "45:00"], [58 / 60 + 20 / 3600, 1 + 2 / 60 + 10 / 3600, 0.75]),
+        (["12:30", "1:02:24"], [12.5 / 60, 1.04]),
+        (["14:30", "09:15:36", "0:30"], [14.5, 9.26, 0.5]),
+        (["3:36.0", "4:30"], [0.06, 0.075]),
+        (["1 days 02:30:00", "-1 days +23:00:00"], [26.5, -1]),
+        (["1", "0", "TRUE", "0", "false"], [1, 0, 1, 0, 0]),
+        (["１２．５", "٣٤"], [12.5, 34]),
         ([1.234, "2,5", 3], [1.234, 2.5, 3]),
         (pd.to_timedelta(["90min", "2h"]).to_numpy(), [1.5, 2]),
     ],
@@ -73,7 +80,6 @@ def test_grouped_amounts(cents, marks, form):
         (["1", "2", "no", "no", "no"], r"row 4: 'no' .*2 more cells"),
         (["1", "2", "<0.5"], "row 4: '<0.5'"),
         (["1", "2", "10²"], "row 4"),
-        (["１２", "３４"], "row 2"),
         (["1", "inf", "3"], "row 3"),
         (["1", "1e999"], "row 3: '1e999' is infinite"),
         ([1.0, np.inf], "row 3: 'inf' is infinite"),
@@ -135,9 +141,10 @@ def test_a_month_or_a_quarter_is_its_first_day():
     assert set(infer(cells)[1]) == {np.datetime64("2024-04-01", "us")}
 
 
-def test_times_and_zones():
-    cells = ["2024-01-31T12:00:00+02:00", "2024-01-31 10:00", "1/31/2024 10:00 AM", "2024-01-31T10:00:00Z"]
-    assert set(infer(cells)[1]) == {np.datetime64("2024-01-31T10:00", "us")}
+def test_times_keep_their_own_clocks():
+    cells = ["2024-01-31T10:00:00+02:00", "2024-01-31 10:00", "1/31/2024 10:00 AM", "2024-01-31T10:00:00Z"]
+    column, values = infer(cells)
+    assert ({*values}, column.zones) == ({np.datetime64("2024-01-31T10:00", "us")}, ("+00:00", "+02:00"))
 
 
 @pytest.mark.parametrize(("day_first", "expected"), [(True, "2024-02-01"), (False, "2024-01-02")])
@@ -153,7 +160,7 @@ def test_the_option_settles_the_order(day_first, expected):
         (["18-24", "25-34", "65+"], ("18-24", "25-34", "65+")),
         (["4WD", "4WD", "FWD"], ("4WD", "FWD")),
         (["May", "June"], ("June", "May")),
-        (["Na", "K", "NA"], ("K", "Na")),
+        (["Na", "K", "NA"], ("K", "Na", "NA")),
         (["AA", "Aa", "aa"], ("AA", "Aa", "aa")),
         (["yes", "yes", "Yes ", "YES.", "no"], ("no", "yes")),
         ([True, False], ("False", "True")),
@@ -171,7 +178,8 @@ USEFUL = {"x": np.linspace(0, 1, N), "y": np.linspace(1, 2, N)}
     ("name", "values", "reason"),
     [
         ("id", range(N), "identifies the rows"),
-        ("CustomerID", np.arange(N) ** 2, "identifies the rows"),
+        ("CustomerID", np.arange(N) * 7919 % 1009, "identifies the rows"),
+        ("SortedID", np.arange(N) ** 2, "identifies the rows"),
         ("order_no", np.arange(N)[::-1] + 100, "identifies the rows"),
         ("ticket_id", [*range(N - 1), "A-7"], "identifies the rows"),
         ("name", [f"P{n}x" for n in range(N)], "identifier or free text"),
@@ -190,7 +198,14 @@ def test_useless_columns_are_left_out_with_a_notice(table_of, name, values, reas
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("year", range(1990, 1990 + N)), ("index", np.linspace(1.3, 1.6, N)), ("ticked", ["x", ""] * (N // 2))],
+    [
+        ("year", range(1990, 1990 + N)),
+        ("index", np.linspace(1.3, 1.6, N)),
+        ("ticked", ["x", ""] * (N // 2)),
+        ("NO", np.arange(N) * 7919 % 1009),
+        ("index", np.arange(N) ** 2),
+        ("ID", 50 * np.arange(N) + np.arange(N) * 7919 % 211),
+    ],
 )
 def test_lookalikes_are_kept(table_of, name, values):
     assert name in prepare(table_of(csv(**{name: values}, **USEFUL)), "y").X
