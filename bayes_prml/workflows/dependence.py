@@ -16,12 +16,26 @@ from bayes_prml.tables.dataset import Dataset
 from bayes_prml.tables.encoding.codings import as_numbers
 from bayes_prml.tables.parsing.names import words_of
 from bayes_prml.tables.parsing.roles import Roles
-from bayes_prml.tables.parsing.subjects import repeated_identifier
+from bayes_prml.tables.parsing.subjects import LARGEST_SHARE, repeated_identifier
 from bayes_prml.tables.parsing.table import Table
 
-_TIME_WORDS = {"t", "time", "date", "year", "yr", "quarter", "month", "week", "day", "hour", "period"}
+_TIME_WORDS = {
+    "t",
+    "time",
+    "date",
+    "year",
+    "yr",
+    "quarter",
+    "month",
+    "week",
+    "day",
+    "hour",
+    "period",
+    "trend",
+}
 _BIRTH_WORDS = {"birth", "birthday", "birthdate", "born", "dob"}
 _FEWEST_DATES, _FEWEST_STEPS = 5, 12
+_ONE_MEASUREMENT = 0.99  # a correlation of ranks
 
 
 @dataclass(frozen=True)
@@ -35,29 +49,39 @@ class Dependence:
 
 
 def dependences(table: Table, data: Dataset) -> list[Dependence]:
-    """Return the subjects and then the times, unless the user has named either."""
+    """Return them, the surest first, unless the user has named subjects or times."""
     if data.roles.group is not None or data.roles.time is not None:
         return []
-    return [*_subjects(table, data), *_times(data)]
+    named = [*_named_subjects(table, data)]
+    return [*named, *_times(data), *(() if named else _repeated_subjects(data))]
 
 
-def _subjects(table: Table, data: Dataset) -> Iterator[Dependence]:
-    if name := repeated_identifier(table, besides=data.target):
+def _named_subjects(table: Table, data: Dataset) -> Iterator[Dependence]:
+    others = [data.target, *(name for name in table.cells if {*words_of(name)} <= _TIME_WORDS)]
+    if name := repeated_identifier(table, besides=others):
         groups = numbered(pd.factorize(table.cells[name][data.X.index])[0], apart=-1)
         notice = (
             f"{quoted(name)} seems to name {groups.max() + 1:,} subjects, so the model was also scored on new ones. "
             f"To fit it for new subjects alone, pass --group {shlex.quote(name)}."
         )
         yield Dependence(Roles(group=name), notice, groups=groups)
-        return
+
+
+def _repeated_subjects(data: Dataset) -> Iterator[Dependence]:
     X = np.column_stack(
         [each.cat.codes if each.dtype == "category" else as_numbers(each) for _, each in data.X.items()]
     ).astype(float)
     # The first rows decide, and a table may be sorted.
     sample = X[np.random.default_rng(0).permutation(len(X))]
-    if (traits := repeated_traits(sample, np.arange(X.shape[1]))) is not None:
-        groups, names = numbered(traits.values(X), apart=NEW), data.X.columns[np.sort(traits.columns)]
-        notice = f"Rows that agree in {listed(names)} seem to be one subject, so the model was also scored on new ones."
+    if (traits := repeated_traits(sample, np.arange(X.shape[1]))) is None:
+        return
+    groups, ranks = numbered(traits.values(X), apart=NEW), pd.DataFrame(X[:, traits.columns]).corr("spearman")
+    # Minutes and their price are one measurement twice, and a value that many rows have is nobody's own.
+    if ranks.abs().min(axis=None) < _ONE_MEASUREMENT and np.bincount(groups).max() <= LARGEST_SHARE * len(X):
+        names = listed(data.X.columns[np.sort(traits.columns)])
+        notice = (
+            f"Rows that agree in {names} seem to be one subject, so the model was also scored on new ones."
+        )
         yield Dependence(Roles(group="subject"), notice, groups=groups)
 
 

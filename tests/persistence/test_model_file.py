@@ -235,3 +235,27 @@ def test_damage_never_gives_another_model(model, content, load_bytes, place, rem
         assert "model.npz" in loaded
     else:
         assert_same(loaded, model)
+
+
+def places(node):
+    """Yield every container of a JSON tree with each of its keys."""
+    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+        yield node, key
+        yield from places(node[key])
+
+
+@given(
+    st.floats(0, 1, exclude_max=True),
+    st.sampled_from([None, -1, 1e300, "", [], {}, {"array": COEF}, {"tuple": []}]),
+)
+def test_any_entry_of_a_header_may_be_wrong_under_a_right_checksum(model, content, load_bytes, place, value):
+    def change(header, _):
+        found = [*places(header["model"])]
+        node, key = found[int(place * len(found))]
+        node[key] = value
+
+    try:
+        loaded = load_bytes(rewritten(content, change, sign=True))
+    except InputError as error:
+        loaded = str(error)
+    assert "model.npz" in loaded if isinstance(loaded, str) else type(loaded) is type(model)

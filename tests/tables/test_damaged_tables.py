@@ -84,3 +84,60 @@ def test_arbitrary_content(table_of, content):
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=2, max_size=4))
 def test_arbitrary_cells(table_of, rows):
     assert_read_or_refused(table_of, pd.DataFrame(rows, columns=["x", "y"]).to_csv(index=False, quoting=1))
+
+
+WRITTEN = [
+    *(
+        "2024-01-31",
+        "31/01/24",
+        "15-Mar-70",
+        "March 3, 2021 10:00 PM",
+        "9999-12-31T23:59:00.5-12:00",
+        "2024Q1",
+    ),
+    *("20240131", "45000.5", "58:20", "1:02:10", "1 days 02:30:00", "1.234,5", "($5)", "5 kg", "12%", "-999"),
+]
+
+
+@st.composite
+def mistyped(draw, written):
+    text = draw(written)
+    for _ in range(draw(st.integers(0, 2))):
+        at, piece = draw(st.integers(0, len(text))), draw(st.sampled_from(["", *PIECES, "9" * 400]))
+        text = text[:at] + piece + text[at + draw(st.integers(0, 1)) :]
+    return text
+
+
+@settings(max_examples=100)
+@given(st.sampled_from(WRITTEN), st.sampled_from(["c", "date"]), st.data())
+def test_mistyped_numbers_dates_and_times_in_training_and_afterwards(written, name, data):
+    training, new = (
+        data.draw(st.lists(mistyped(st.just(written)), min_size=2, max_size=3)) for _ in range(2)
+    )
+    try:
+        encoder = ColumnEncoder().fit(pd.DataFrame({name: [*training, written] * 2}))
+        found = encoder.transform(pd.DataFrame({name: new}))
+    except InputError as error:
+        found = str(error)
+    assert f"{name!r}" in found if isinstance(found, str) else np.isfinite(found).all()
+
+
+LINES = [
+    "Sales 2024",
+    "",
+    ",,",
+    "x,c,y",
+    "kg,,m",
+    "1,a,2",
+    "2.5,b,3.5",
+    "4,a,1.5",
+    "3,,",
+    "1,2,3,4",
+    "Total,,7",
+    "a note",
+]
+
+
+@given(st.lists(st.sampled_from(LINES), max_size=9), st.sampled_from(",;\t| "))
+def test_arbitrary_layouts(table_of, lines, separator):
+    assert_read_or_refused(table_of, "\n".join(lines).replace(",", separator))

@@ -163,3 +163,11 @@ def test_a_constant_deviation():
     model = TableModel(LinearRegression()).fit(frame, [1, 3, 5])
     model.deviation_ = 0.5
     np.testing.assert_allclose(model.predict(frame, return_std=True), [[1, 3, 5], [0.5] * 3])
+
+
+def test_percentages_that_have_lost_their_sign_are_not_taken_for_fractions():
+    encoder = ColumnEncoder(as_codes=True).fit(pd.DataFrame({"rate": ["5%", "12%", "30%"]}))
+    assert encoder.transform(pd.DataFrame({"rate": [0.12, 0.9]})).ravel().tolist() == [0.12, 0.9]
+    for cells in ([12], ["12"]):
+        with pytest.raises(InputError, match="'12' has no percent sign"):
+            encoder.transform(pd.DataFrame({"rate": cells}))

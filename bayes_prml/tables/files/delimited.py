@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -95,7 +96,9 @@ def _detect_separator(opener: Opener, name: str, encoding: str) -> str:
     lines = list(islice(filter(str.strip, _lines(opener, name, encoding)), _SAMPLE_LINES))
     # Lists inside cells, such as a|b|c, can outnumber the real separator, but the header lacks theirs.
     marks = [mark for mark in _SEPARATORS if all(mark in line for line in lines)] or _SEPARATORS
-    dialect = Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS].replace("\0", ""), delimiters=marks)
+    # The detector's time grows with the square of a word's length.
+    sample = re.sub(r"[^\s,;|\"]{60,}", "x", "".join(lines).replace("\0", ""))[:_SAMPLE_CHARACTERS]
+    dialect = Detector().detect(sample, delimiters=marks)
     if dialect is None:
         raise InputError(f"{name}: cannot tell what separates the columns. Name it with --separator.")
     # With none, the table has one column, which a comma will not split.

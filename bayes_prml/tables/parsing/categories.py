@@ -18,7 +18,7 @@ from bayes_prml.tables.parsing.names import tidy
 # Stands for any category that the model was not fitted on.
 UNSEEN = "(unseen)"
 TRUTH_VALUES = {"false": "0", "true": "1"}
-_NUMBER = re.compile(r"(?=[-+]?\.?[0-9])(?:\+|(-))?0*([0-9]*)(?:\.([0-9]*?)0*)?")
+_NUMBER = re.compile(r"(?=[-+]?\.?[0-9])(?:\+|(-))?0*+([0-9]*+)(?:\.([0-9]*+))?")
 _FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
@@ -67,6 +67,7 @@ def key_of(label: str) -> str:
     key = folded(label).removesuffix(".")
     if number := _NUMBER.fullmatch(key):
         sign, whole, fraction = number.groups("")
+        fraction = fraction.rstrip("0")
         return f"{sign}{whole}{'.' * bool(fraction)}{fraction}" if whole or fraction else "0"
     return TRUTH_VALUES.get(key, key)
 

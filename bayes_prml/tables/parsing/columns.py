@@ -1,6 +1,7 @@
 """What each column of a table holds, and the columns once they are parsed."""
 
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Literal
 
 import pandas as pd
@@ -26,6 +27,7 @@ class Column:
     codes: tuple[
         float, ...
     ] = ()  # numbers that were found to stand for gaps, and which the encoding makes so
+    largest: float = inf  # the greatest size of a column of percentages, which tells 12 from 0.12
     clock: str = ""  # the notation of its times, if it has any
     zones: tuple[str, ...] = UTC  # the name of the dates' zone, or their offsets, or nothing
     middle_year: int = 2019  # a year of two digits is the one that is nearest to this

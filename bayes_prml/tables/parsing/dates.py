@@ -25,7 +25,7 @@ _CERTAIN = (
     rf"(?:(?:[0-9]{{4}}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]{{1,2}}"
     rf"|{_IN_WORDS}(?:[0-9]{{2}}){{1,2}}){_TIME}"
     rf"|{_MONTH}[- ][0-9]{{4}}|[12][0-9]{{3}}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/[12][0-9]{{3}}"
-    r"|[12][0-9]{3}-?Q[1-4])"
+    rf"|[12][0-9]{{3}}[- ]{_MONTH}|[12][0-9]{{3}}[- ]?Q[1-4]|Q[1-4][- ][12][0-9]{{3}})"
 )
 # 1.2.10 is a version, so with points a short year needs a padded day and month.
 _YEAR_LAST = (
@@ -91,8 +91,9 @@ def read_dates(cells: Cells, style: Style) -> Dates:
     text = _with_long_years(text, style.middle_year)
     order = r"\3-\2-\1\4" if day_first else r"\3-\1-\2\4"
     text = text.mask(year_last, text[year_last].str.replace(_FIELDS, order, regex=True))
-    for quarter in range(4):
-        text = text.str.replace(f"-?Q{quarter + 1}$", f"-{3 * quarter + 1:02}", regex=True)
+    for quarter in range(1, 5):
+        written = f"^(?:Q{quarter}[- ]([0-9]{{4}})|([0-9]{{4}})[- ]?Q{quarter})$"
+        text = text.str.replace(written, rf"\1\2-{3 * quarter - 2:02}", regex=True)
     moments = pd.to_datetime(text, format="mixed", errors="coerce")
     if moments.isna().any():
         cells.refuse(moments.isna(), "is not a date of the calendar", _CORRECT)

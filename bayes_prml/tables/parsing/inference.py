@@ -108,7 +108,8 @@ def infer_column(cells: Cells, style: Style, notices: list[str]) -> tuple[Column
         if thousands := numbers.marks.replace(numbers.decimal or "", ""):
             notices.append(Change(f"Read the {thousands!r} in {quoted(name)} as a thousands separator."))
         column = Column(name, "number", numbers.unit, numbers.decimal, numbers.marks, clock=numbers.clock)
-        return column, numbers.values
+        largest = float(np.nanmax(np.abs(numbers.values))) if numbers.unit == "%" else np.inf
+        return replace(column, largest=largest), numbers.values
     return _as_category(name, in_one_spelling(name, read_labels(cells), notices))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayes_prml.core.arrays import Mask
@@ -18,6 +19,8 @@ from bayes_prml.tables.parsing.numbers import read_numbers
 from bayes_prml.tables.parsing.privacy import is_forgotten, is_hashed, recalled
 from bayes_prml.tables.parsing.table import Table
 from bayes_prml.tables.parsing.zones import on_the_clock_of
+
+_FAR_PERCENTAGE = 5
 
 
 def read_inputs(table: Table, columns: Sequence[Column], *, fitted: Mask | None = None) -> Inputs:
@@ -92,6 +95,9 @@ def _read_values(column: Column, cells: Cells, style: Style, notices: list[Notic
         trained = f"in {quoted(column.unit)}" if column.unit else "without a unit"
         cause = f"is in {quoted(numbers.unit)}, but the model was fitted on numbers {trained}"
         cells.refuse(cells.filled.notna(), cause, "Write the column as in the training table.")
+    if not numbers.unit and (huge := np.abs(numbers.values) > max(1, _FAR_PERCENTAGE * column.largest)).any():
+        cause = "has no percent sign, and as a fraction it is far beyond the percentages in training"
+        cells.refuse(pd.Series(huge), cause, "Write 12% as 12% or as 0.12.")
     written = cells.values.dtype.kind not in "biuf" and not cells.filled.empty
     if column.unit == "%" and not numbers.unit and written:
         notices.append(f"{cells.place} has no percent signs, and was read as fractions: 0.12 is 12%.")

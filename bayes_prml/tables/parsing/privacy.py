@@ -77,7 +77,9 @@ def concealed(
 
 def _personal(column: str, names: list[str], rows: np.ndarray) -> Mask:
     many, rare = len(names) >= _FEWEST_PEOPLE, rows < _ROWS_OF_AN_OPTION
-    full_names = [name.istitle() and 1 <= name.count(" ") <= 3 for name in names]
+    full_names = [
+        name.istitle() and 1 <= name.count(" ") <= 3 and not re.search(r"\d", name) for name in names
+    ]
     if many and (_PERSONAL_COLUMNS & {*words_of(column)} or np.mean(full_names & rare) >= 0.8):
         return np.ones(len(names), dtype=bool)
     sentences = np.array([name.count(" ") + 1 >= _WORDS_OF_A_SENTENCE for name in names], dtype=bool)

@@ -1,6 +1,7 @@
 """Finds a column that seems to say which subject each row belongs to."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ _MOST_ROWS, _MOST_COLUMNS = 20_000, 200
 # A column with fewer values is an ordinary category, unless its name says otherwise.
 _FEWEST_SUBJECTS = 10
 # One subject seldom has more of the rows than this.
-_LARGEST_SHARE = 0.25
+LARGEST_SHARE = 0.25
 # So many repeats cannot all agree in another column by chance.
 _FEWEST_REPEATS, _MOST_REPEATS = 30, 500
 
@@ -37,9 +38,9 @@ def numbers_subjects(name: str, values: pd.Series) -> bool:
     )
 
 
-def repeated_identifier(table: Table, besides: str) -> str | None:
+def repeated_identifier(table: Table, besides: Collection[str]) -> str | None:
     """Return the likeliest such column, if there is one."""
-    names = [name for name in table.cells.columns[:_MOST_COLUMNS] if name != besides]
+    names = [name for name in table.cells.columns[:_MOST_COLUMNS] if name not in besides]
     codes = np.array([pd.factorize(table.cells[name].iloc[:_MOST_ROWS])[0] for name in names])
     found = []
     for name, own in zip(names, codes, strict=True):
@@ -47,7 +48,7 @@ def repeated_identifier(table: Table, besides: str) -> str | None:
         if not (3 if named else _FEWEST_SUBJECTS) <= count <= 0.7 * np.count_nonzero(own >= 0):
             continue
         if named or (
-            np.bincount(own + 1).max() <= _LARGEST_SHARE * len(own)
+            np.bincount(own + 1).max() <= LARGEST_SHARE * len(own)
             and _acts_like_one(table.column(name), own, codes)
         ):
             found.append((named, int(count), name))

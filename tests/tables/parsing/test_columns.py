@@ -137,7 +137,7 @@ def test_dates(form):
 
 
 def test_a_month_or_a_quarter_is_its_first_day():
-    cells = ["2024-04", "04/2024", "April 2024", "2024Q2", "2024-Q2"]
+    cells = ["2024-04", "04/2024", "April 2024", "2024Q2", "2024-Q2", "2024 Q2", "Q2 2024", "2024 Apr"]
     assert set(infer(cells)[1]) == {np.datetime64("2024-04-01", "us")}
 
 
