@@ -162,7 +162,7 @@ def test_odd_names_stay_text(show, run, labels, fit_content):
     as_shown = [name.replace("\x07", "\ufffd") for name in ODD]
     assert page.locator("#odd").count() == 0
     assert page.title() == f"Predicting “{MARKUP}”"
-    assert page.locator("#data li").all_inner_texts()[:-1] == as_shown
+    assert page.locator("#data li").all_inner_texts() == as_shown
     assert page.locator("details tbody th").all_inner_texts() == as_shown
     for title in ("The decision boundary", "Confusion matrix"):
         assert set(ODD[1:4]) <= set(picture_text(page, title))
