@@ -23,6 +23,7 @@ from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator
 from bayes_prml.estimators.rvm.term_table import InputName
 from bayes_prml.estimators.svm.base import SupportVectorMachine
 from bayes_prml.estimators.svm.platt import PlattScaling
+from bayes_prml.estimators.validation import in_memory
 from bayes_prml.tables.model import EncodedModel
 
 _BAYESIAN = (BayesianPolynomialRegressor, SparseEstimator)
@@ -61,6 +62,8 @@ def cross_check(
     CheckResult
     """
     comparisons, rng = Comparisons(), generator(random_state)
+    given = in_memory(X=X, y=y, sample_weight=sample_weight, groups=groups, y_std=y_std)
+    X, y, sample_weight, groups, y_std = given.values()
     model, inputs = _unwrap(fitted_estimator, X, _CHECKABLE)
     if inputs is not X:
         comparisons.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
@@ -112,6 +115,8 @@ def draw_posterior(
         Its posterior has the weights `w` or, for tied precisions, the intercept and one variable for each term.
     """
     require_number("draws", draws, at_least=1, whole=True)
+    given = in_memory(X=X, y=y, sample_weight=sample_weight, groups=groups, y_std=y_std)
+    X, y, sample_weight, groups, y_std = given.values()
     model, X = _unwrap(fitted_estimator, X, _BAYESIAN)
     data, rng = read_training(model, X, y, sample_weight, y_std=y_std, groups=groups), generator(random_state)
     from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data

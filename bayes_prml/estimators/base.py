@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.data import Data
 from bayes_prml.core.sparse_rows import SparseRows, dense
-from bayes_prml.estimators.validation import PER_ROW, frequencies, refuse_masked
+from bayes_prml.estimators.validation import PER_ROW, frequencies, in_memory
 
 
 def _as_inputs(estimator: Any) -> dict[str, Any]:
@@ -62,8 +62,7 @@ class Estimator(BaseEstimator):
     def _inputs(self, X: ArrayLike) -> Floats:
         """A model that needs dense inputs was fitted on such, so it has few enough columns to make them so."""
         check_is_fitted(self)
-        refuse_masked(X=X)
-        inputs: Floats = validate_data(self, X, reset=False, **_as_inputs(self))
+        inputs: Floats = validate_data(self, in_memory(X=X)["X"], reset=False, **_as_inputs(self))
         return SparseRows.of(inputs) if issparse(inputs) and not self._needs_dense() else dense(inputs)
 
 
@@ -71,7 +70,8 @@ def training_data(
     estimator: Any, X: Any, y: Any, sample_weight: Any, needs_dense: str | None = None, **per_row: Any
 ) -> Data:
     """Check the rows, and note on the `estimator` what its inputs are. Sparse ones come back as `SparseRows`."""
-    refuse_masked(X=X, y=y)
+    per_row = in_memory(X=X, y=y, sample_weight=sample_weight, **per_row)
+    X, y, sample_weight = (per_row.pop(name) for name in ("X", "y", "sample_weight"))
     if issparse(X) and needs_dense:
         raise TypeError(
             f"{needs_dense} needs dense inputs, and X is sparse. Leave it out, or pass X.toarray()."

@@ -54,13 +54,28 @@ PER_ROW: dict[str, Callable[[Any, int], NDArray[Any] | None]] = {
 
 def _one_per_row(name: str, given: ArrayLike, n_rows: int) -> Floats:
     """Return a copy of these finite numbers. A single number stands for every row."""
-    refuse_masked(**{name: given})
+    given = in_memory(**{name: given})[name]
     if isinstance(given, Real):
         given = np.full(n_rows, given)
     values: Floats = check_array(given, ensure_2d=False, dtype=np.float64, copy=True, input_name=name)
     if values.shape != (n_rows,):
         raise ValueError(f"{name} has shape {values.shape}, but there are {n_rows} rows.")
     return values
+
+
+def is_lazy(value: Any) -> bool:
+    """Say whether this is one of Dask's collections, without importing Dask."""
+    return hasattr(value, "__dask_graph__")
+
+
+def in_memory(**given: Any) -> dict[str, Any]:
+    """Compute any of Dask's collections together, so that their rows stay in line, and refuse masked cells."""
+    if any(map(is_lazy, given.values())):
+        from bayes_prml.estimators.dask_frames import computed
+
+        given = computed(given)
+    refuse_masked(**given)
+    return given
 
 
 def refuse_masked(**arrays: Any) -> None:

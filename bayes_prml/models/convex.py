@@ -126,9 +126,9 @@ def logistic_loss(
 
 
 def platt_sigmoid(scores: ArrayLike, t: ArrayLike, *, sample_weight: ArrayLike | None = None) -> cp.Problem:
-    """Minimise the mean cross-entropy of σ(Ay + B), (7.43), over "A" and "B"; each t is a probability."""
+    """Minimise the mean cross-entropy of σ(Ay + B), (7.43), over "A" ≥ 0 and "B"; each t is a probability."""
     column, t = table(np.reshape(scores, (-1, 1)), t)
-    logit = cp.Variable(name="A") * column[:, 0] + cp.Variable(name="B")
+    logit = cp.Variable(name="A", nonneg=True) * column[:, 0] + cp.Variable(name="B")
     weights = row_weights(sample_weight, len(t))
     return _problem(cp.Minimize((weights / weights.sum()) @ (cp.logistic(logit) - cp.multiply(t, logit))))
 

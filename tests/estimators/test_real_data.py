@@ -168,18 +168,6 @@ def test_weights_that_are_no_frequencies_warn(model, total, word):
     assert caught[0].filename == __file__
 
 
-def test_a_sigmoid_never_reverses_its_classifier_silently():
-    reversed_tables = 0
-    for seed in range(30):
-        X, y = np.random.default_rng(seed).normal(size=(16, 2)), np.arange(16) % 2
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            slope = PlattScaling(SVC()).fit(X + 0.7 * y[:, None], y).slope_
-        assert ["reverse" in str(each.message) for each in caught] == [True] * (slope < 0)
-        reversed_tables += slope < 0
-    assert reversed_tables
-
-
 @pytest.mark.parametrize(
     "model",
     [

@@ -66,6 +66,9 @@ def _check_line(
     t, p = np.where(positive, (yes + 1) / (yes + 2), 1 / (no + 2)), expit(slope * scores + offset)
     standard = (scores - scores.mean()) / (scores.std() or 1.0)
     gradient = np.average([(p - t) * standard, p - t], weights=weights, axis=1)
+    comparisons.vanishes("Platt: a slope that is not negative", -slope, 0.0)
+    if slope == 0:  # At the bound, the loss may rise with the slope.
+        gradient[0] = min(gradient[0], 0.0)
     comparisons.compare("Platt: gradient of the cross-entropy", gradient, 0.0, _GRADIENT_TOLERANCE)
     if len(t) > MAX_DENSE_ROWS:
         comparisons.not_measured(

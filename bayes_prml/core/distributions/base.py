@@ -53,7 +53,13 @@ class Distribution(ABC):
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Seed = None) -> Floats:
         """Draw for each row independently. As in SciPy, `size` is the whole shape, such as (draws, rows)."""
-        shares = generator(random_state).random(self.mean().shape if size is None else size)
+        rows = self.mean().shape
+        shares = generator(random_state).random(rows if size is None else size)
+        if rows != (1,) and shares.shape[-1:] != rows:
+            raise ValueError(
+                f"size does not match the broadcast shape of the parameters: {size} must end in the number of "
+                f"rows, as (draws, {rows[0]}) does."
+            )
         return self.ppf(np.maximum(shares, LEAST_SHARE))
 
     def mass(self, x: ArrayLike) -> Floats:

@@ -1,7 +1,6 @@
-"""Dask arrays as the rows of a staged fit. Imported only when a fit is given one."""
+"""Dask's collections as the rows of a staged fit. Imported only when a fit is given one."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import reduce
 from numbers import Real
 from typing import Any
@@ -9,13 +8,15 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from distributed import get_client
+from dask.base import get_scheduler
+from distributed import Client
 from sklearn.utils import check_array
 
 from bayes_prml.core.data import Data
 from bayes_prml.core.sparse.staged.rows import BLOCK, Result, blocks
 from bayes_prml.core.sparse.staged.sample import LargeTable
-from bayes_prml.estimators.validation import PER_ROW, require_labels
+from bayes_prml.estimators.dask_frames import as_arrays
+from bayes_prml.estimators.validation import PER_ROW, refuse_masked, require_labels
 from bayes_prml.resources import working
 
 _MERGED_AT_ONCE = 4
@@ -25,12 +26,14 @@ def large_table(
     X: Any, y: Any, sample_weight: Any, per_row: dict[str, Any], *, classes: bool, gaps: bool = False
 ) -> LargeTable:
     """Return the rows, checked chunk by chunk, with their sample. `per_row` holds the other fields of `Data`."""
-    if not hasattr(X, "rechunk"):
-        raise ValueError("Of Dask's collections only arrays can be fitted. Pass X.to_dask_array().")
     given = {name: values for name, values in per_row.items() if values is not None}
-    if "y_std" in given and not da.asarray(given["y_std"]).any():
-        del given["y_std"]
-    columns = {"y": y, "sample_weight": 1.0 if sample_weight is None else sample_weight, **given}
+    weights = 1.0 if sample_weight is None else sample_weight
+    columns = as_arrays({"X": X, "y": y, "sample_weight": weights, **given})
+    refuse_masked(**columns)
+    columns = {name: _unmasked(name, values) for name, values in columns.items()}
+    if "y_std" in columns and not np.any(columns["y_std"]):
+        del columns["y_std"]
+    X = columns.pop("X")
     table = LargeTable.of(DaskRows(X, columns, classes=classes, gaps=gaps), classes=classes)
     if not table.n_rows:
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
@@ -49,16 +52,15 @@ class DaskRows:
         edges = np.unique(np.r_[0, np.cumsum(X.chunks[0])[:-1] // BLOCK * BLOCK, len(X)])
         sizes = tuple(np.diff(edges).tolist())
         pieces = [
-            X.rechunk((sizes, -1)).to_delayed().ravel(),
-            *(_column(name, values, sizes).to_delayed() for name, values in columns.items()),
+            X.rechunk((sizes, -1)).to_delayed(optimize_graph=False).ravel(),
+            *(_column(name, values, sizes).to_delayed(optimize_graph=False) for name, values in columns.items()),
         ]
         self._chunks = [
             dask.delayed(_checked)(start, *own, names=[*columns][2:], classes=classes, gaps=gaps)
             for start, *own in zip(edges[:-1].tolist(), *pieces, strict=True)
         ]
         # A cluster keeps the rows between passes. Without one they are read afresh, since they may not fit in memory.
-        with suppress(ValueError):
-            client = get_client()
+        if isinstance(client := getattr(get_scheduler(), "__self__", None), Client):
             self._chunks = client.persist(self._chunks)
 
     def reduce(self, task: Callable[[Data], Result], merge: Callable[[Result, Result], Result]) -> Result:
@@ -69,6 +71,18 @@ class DaskRows:
             results = [dask.delayed(reduce)(merge, group) for group in groups]
         found: Result = results[0].compute()
         return found
+
+
+def _unmasked(name: str, values: Any) -> Any:
+    """Refuse masked cells chunk by chunk, before any joining of chunks can drop their mask."""
+
+    def checked(chunk: Any) -> Any:
+        refuse_masked(**{name: chunk})
+        return np.asarray(chunk)
+
+    if not isinstance(values, da.Array):
+        return values
+    return values.map_blocks(checked, meta=np.empty((0,) * values.ndim, values.dtype))
 
 
 def _with_known_chunks(array: Any) -> Any:

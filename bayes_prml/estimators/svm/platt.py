@@ -15,11 +15,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.distributions import Categorical
 from bayes_prml.core.svm.platt import fit_sigmoid
-from bayes_prml.estimators.validation import frequencies, refuse_masked
+from bayes_prml.estimators.validation import frequencies, in_memory
 
 
 class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -39,6 +38,7 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         The estimator fitted to all rows.
     slope_, offset_ : float, or array of shape (n_classes,)
         A and B. Past two classes each has a sigmoid against the rest, and the probabilities are normalised.
+        A is never negative. It is 0 where the held-out scores are no better than chance.
     classes_
     """
 
@@ -63,7 +63,7 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Fit the estimator to all rows, and the sigmoid to cross-validated scores; `groups` go to `cv`."""
         if not hasattr(self.estimator, "decision_function"):
             raise ValueError("PlattScaling needs an estimator with a decision_function.")
-        refuse_masked(X=X, y=y)
+        X, y, sample_weight, groups = in_memory(X=X, y=y, sample_weight=sample_weight, groups=groups).values()
         labels = column_or_1d(y, warn=True)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
@@ -88,14 +88,6 @@ class PlattScaling(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         )
         self.estimator_, self.classes_ = fitted, fitted.classes_
         self.slope_, self.offset_ = lines[0].tolist() if len(wanted) == 1 else lines.T.copy()
-        if (lines[:, 0] < 0).any():
-            warn(
-                f"Platt's sigmoid slopes downwards for the class {wanted.tolist()[lines[:, 0].argmin()]!r}, so its "
-                "probabilities reverse the classifier's own scores. On held-out rows those scores were worse than "
-                "chance, which happens with few rows or classes that overlap.",
-                python="Do not rely on these probabilities; use more rows, or RVC.",
-                shell="Do not rely on these probabilities; use more rows, or --model rvm.",
-            )
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:

@@ -184,3 +184,15 @@ def test_a_wrong_sigmoid_fails(moons, planted, failures, attribute):
 def test_shuffled_folds_need_a_seed(moons, seed, expected):
     folds = StratifiedKFold(3, shuffle=True, random_state=seed)
     assert check(PlattScaling(SVC(), cv=folds), *moons).status == expected
+
+
+def test_a_slope_is_0_only_where_the_bound_holds_it(moons, planted, failures):
+    # Neighbours differ in their class, so held-out scores point the wrong way.
+    X, y = np.arange(20.0)[:, None], np.arange(20) % 2
+    model = PlattScaling(SVC(gamma=1), cv=StratifiedKFold(5, shuffle=True, random_state=0))
+    assert check(model, X, y).passed
+    assert model.slope_ == 0
+    reversing = planted(model, slope_=lambda _: -0.5)
+    assert "Platt: a slope that is not negative" in failures(cross_check(reversing, X, y))
+    flat = planted(PlattScaling(SVC()).fit(*moons), slope_=lambda _: 0.0, offset_=lambda _: 0.0)
+    assert "Platt: gradient of the cross-entropy" in failures(cross_check(flat, *moons))

@@ -10,6 +10,7 @@ from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
 from bayes_prml import RVR, BayesianPolynomialRegressor, SparseBayesRegressor
 from bayes_prml.core.distributions import (
     ClippedNormal,
+    Joined,
     LogNormal,
     NegativeBinomial,
     Normal,
@@ -49,6 +50,22 @@ def test_each_behaves_like_scipys(ours, theirs):
     )
     draws = ours.rvs((20_000, 3), random_state=0)
     assert_allclose(np.mean(draws <= x[1], axis=0), theirs.cdf(x[1]), atol=0.015)
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize("size", [None, (), 1, 3, 4, (3, 1), (1, 3), (4, 3), (3, 4), (2, 1, 3)], ids=str)
+def test_draws_have_scipys_shape_or_raise_its_error(rows, size):
+    a, b = A[:rows], B[:rows]
+    kinds = [Normal(a, b), LogNormal(a, b), NegativeBinomial(a, b), Student(a, b, a + 2)]
+    kinds += [SquaredNormal(a, b, 0 * a), ClippedNormal(a, b, 0 * a), Joined((Normal(a, b),))]
+    try:
+        expected = np.size(stats.norm(a, b).rvs(size))
+    except ValueError:
+        for ours in kinds:
+            with pytest.raises(ValueError, match="size does not match the broadcast shape"):
+                ours.rvs(size)
+    else:
+        assert {ours.rvs(size).size for ours in kinds} == {expected}
 
 
 @pytest.mark.parametrize("rate", [1e11, 1e13, 1e16, 1e20])

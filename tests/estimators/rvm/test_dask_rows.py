@@ -3,8 +3,11 @@
 import os
 import tracemalloc
 
+import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from dask.sizeof import sizeof
 from distributed import Client
@@ -83,3 +86,19 @@ def test_without_a_cluster_any_chunks_give_the_same_fit(kinds):
 def test_bad_arrays_are_refused(change, message):
     with pytest.raises(ValueError, match=message):
         RVR(solver="staged").fit(*change(*generated(5000, 3000)))
+
+
+def test_a_live_client_gives_way_to_the_scheduler_that_is_asked_for(client):
+    X, y = generated(30_000, 9_001)
+    model = RVR(gamma=0.3, solver="staged")
+    on_the_cluster = model.fit(X, y).predict([[0.0, 1.0]])
+    with dask.config.set(scheduler="threads"):
+        assert model.fit(X, y).predict([[0.0, 1.0]]) == on_the_cluster
+
+
+def test_the_cluster_keeps_the_rows_of_a_shuffled_frame_in_line(client):
+    X, y = (each.compute() for each in generated(30_000, 9_001))
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y})
+    frame = dd.from_pandas(table, npartitions=4).shuffle("b", ignore_index=True)
+    model = RVR(gamma=0.3, solver="staged").fit(frame[["a", "b"]], frame["y"])
+    assert model.noise_precision_**-0.5 == pytest.approx(0.3, rel=0.02)

@@ -140,3 +140,16 @@ def test_the_search_mends_a_poor_default_in_any_units():
         assert model.fit(X[:400], targets[:400]).score(X[400:], targets[400:]) < 0.75
         searched = search_svm(model, Data.of(X[:400], targets[:400]))
         assert searched.fit(X[:400], targets[:400]).score(X[400:], targets[400:]) > 0.85
+
+
+def test_a_sigmoid_never_reverses_its_classifier():
+    """Where scikit-learn's does, the best sigmoid that does not is the constant one."""
+    y, reversed_tables = np.arange(16) % 2, 0
+    for seed in range(12):
+        X = np.random.default_rng(seed).normal(size=(16, 2)) + 0.7 * y[:, None]
+        theirs = CalibratedClassifierCV(svm.SVC(tol=1e-8), ensemble=False).fit(X, y)
+        reverses = theirs.calibrated_classifiers_[0].calibrators[0].a_ > 0
+        expected = 0.5 if reverses else theirs.predict_proba(X)
+        np.testing.assert_allclose(PlattScaling(SVC(tol=1e-8)).fit(X, y).predict_proba(X), expected, atol=1e-4)
+        reversed_tables += reverses
+    assert reversed_tables
