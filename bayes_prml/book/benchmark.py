@@ -104,7 +104,7 @@ def regress(split: Split, *, squared: bool) -> Scores:
     svm = tuned(
         SVR(tol=1e-3 * scale), split, folds, scoring, C=scale * np.array(COSTS[:-1]), epsilon=scale * TUBES
     )
-    rvm = tuned(RVR(), split, folds, scoring)
+    rvm = tuned(RVR(variance="book"), split, folds, scoring)
     errors = (rms(model, split.X_test, split.y_test) ** (2 if squared else 1) for model in (svm, rvm))
     return Scores(next(errors), next(errors), len(svm.support_), len(rvm.relevance_))
 

@@ -42,7 +42,7 @@ GAMMA = 20.0
 
 def book_rvr(**options: Any) -> RVR:
     """The book's model, which does not centre the targets."""
-    return RVR(**{"gamma": GAMMA, "center_y": False, **options})
+    return RVR(**{"gamma": GAMMA, "center_y": False, "variance": "book", **options})
 
 
 def kept_basis(model: RVR | RVC, X: Floats) -> tuple[Floats, Floats]:
@@ -110,7 +110,9 @@ def solver_paths(sheet: Sheet) -> None:
     split, rows, lengths = friedman(1, RandomState(0)).standardised(), {}, []
     with sheet.figure("Evidence and kernels against the iterations of each solver", 2) as (left, right):
         for solver in ("reestimate", "sequential"):
-            fits = path(RVR(gamma=0.02, solver=solver), split.X, split.y, growing(20_000, 25))
+            fits = path(
+                RVR(gamma=0.02, solver=solver, variance="book"), split.X, split.y, growing(20_000, 25)
+            )
             left.semilogx(list(fits), [fit.log_evidence_ for fit in fits.values()], "o-", label=solver)
             right.semilogx(list(fits), [len(fit.relevance_) for fit in fits.values()], "o-")
             last = list(fits.values())[-1]

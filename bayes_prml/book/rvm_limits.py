@@ -109,7 +109,7 @@ def evidence_and_width(sheet: Sheet) -> None:
     split = friedman(1, RandomState(0)).standardised()
     gammas, train, test = np.geomspace(0.003, 0.3, 9), split[:2], split[2:]
     with quietly():  # The narrowest kernels memorise the rows, which is what this shows.
-        fits = [RVR(gamma=gamma).fit(*train) for gamma in gammas]
+        fits = [RVR(gamma=gamma, variance="book").fit(*train) for gamma in gammas]
     evidence, errors = np.array([(fit.log_evidence_, rms(fit, *test)) for fit in fits]).T
     with sheet.figure("Evidence, test error and vectors against γ", 3) as axes:
         curves = {"log evidence": evidence, "test RMS": errors, "vectors": [len(f.relevance_) for f in fits]}
@@ -118,7 +118,7 @@ def evidence_and_width(sheet: Sheet) -> None:
             ax.set(xlabel="γ (larger is narrower)", ylabel=name)
     rows = {
         "highest evidence": {"test RMS": errors[evidence.argmax()]},
-        '`gamma="learn"`': {"test RMS": rms(RVR(gamma="learn").fit(*train), *test)},
+        '`gamma="learn"`': {"test RMS": rms(RVR(gamma="learn", variance="book").fit(*train), *test)},
         "lowest test error on the grid": {"test RMS": errors.min()},
     }
     sheet.table("Width of", rows, LOCAL)

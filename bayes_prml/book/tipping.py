@@ -68,7 +68,9 @@ def noise_free_sinc(sheet: Sheet) -> None:
     split = benchmark.sinc(0)
     svm = SVR(kernel="spline", epsilon=0.01, C=1000, tol=1e-5)
     svm = make_pipeline(FunctionTransformer(lambda X: X + 10), svm).fit(split.X, split.y)
-    rvm = RVR(kernel="spline", noise_precision=0.01**-2, center_y=False).fit(split.X, split.y)
+    rvm = RVR(kernel="spline", noise_precision=0.01**-2, center_y=False, variance="book").fit(
+        split.X, split.y
+    )
     models, vectors = {"SVM": svm, "RVM": rvm}, {"SVM": svm[-1].support_, "RVM": rvm.relevance_}
     with sheet.figure("The SVM and the RVM on sinc, with their vectors ringed", 2) as axes:
         for ax, (name, kept) in zip(axes, vectors.items(), strict=True):
@@ -130,7 +132,8 @@ def width_per_input(sheet: Sheet) -> None:
     draw's γ."""
     splits = list(benchmark.regression_splits("Friedman 1"))
     fits = [
-        RVR(gamma="learn_per_input").fit(s.X, s.y) for s in benchmark.announced("a width per input", splits)
+        RVR(gamma="learn_per_input", variance="book").fit(s.X, s.y)
+        for s in benchmark.announced("a width per input", splits)
     ]
     gammas = np.array([fit.gamma_ for fit in fits])
     with sheet.figure("The learned γ of each input") as ax:

@@ -14,6 +14,7 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.data import Data
 from bayes_prml.core.kernels.settings import NAMES
 from bayes_prml.core.terms.functions import KernelFunctions
+from bayes_prml.core.units import in_units
 from bayes_prml.estimators.base import Estimator
 from bayes_prml.resources import working
 
@@ -62,7 +63,7 @@ class KernelMachine(Estimator):
 
     @property
     def gamma_(self) -> float | Floats:
-        return self._kernel_functions().kernel.gamma
+        return self._kernel_functions().kernel.plain_gamma
 
     def _kernel_functions(self) -> KernelFunctions:
         raise NotImplementedError
@@ -99,4 +100,5 @@ class KernelMachine(Estimator):
     def _linear_coef(self, weights: Floats, vectors: Floats) -> Floats:
         if not (isinstance(self.kernel, str) and self.kernel == "linear"):
             raise AttributeError("coef_ exists only for kernel='linear'.")
-        return weights @ vectors
+        unit = self._kernel_functions().kernel.unit
+        return np.asarray(weights @ in_units(vectors, unit) / unit)

@@ -45,16 +45,18 @@ class PredictiveMixin:
         curve: Any = self._distribution(inputs, False, None)
         # Correlated Gaussian scores go through each row's own quantiles. For Gaussian noise that is exact.
         shared = curve.scale / total.scale if type(curve) is type(total) else curve.std() / total.std()
-        root = self._correlation_root(inputs)
-        scores = shared * (rng.standard_normal((n_samples, root.shape[1])) @ root.T)
-        scores += np.sqrt(np.maximum(1 - shared**2, 0.0)) * rng.standard_normal(scores.shape)
+        root = shared[:, None] * self._correlation_root(inputs)
+        scores = rng.standard_normal((n_samples, root.shape[1])) @ root.T
+        scores += np.sqrt(np.maximum(1 - np.square(root).sum(axis=1), 0.0)) * rng.standard_normal(
+            scores.shape
+        )
         return np.asarray(total.ppf(np.clip(ndtr(scores), LEAST_SHARE, 1 - LEAST_SHARE)).T)
 
     def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
         raise NotImplementedError
 
-    def _output_root(self, inputs: Floats) -> Floats:
-        """Return R, with RRᵀ the covariance of the model's output between the rows."""
+    def _output_root(self, inputs: Floats) -> tuple[Floats, Floats | float]:
+        """Return R and v, with RRᵀ + diag(v) the covariance of the model's output between the rows."""
         raise NotImplementedError
 
     def _mean_with_spread(self, inputs: Floats, return_std: bool, return_cov: bool) -> tuple[Floats, Floats]:
@@ -70,6 +72,7 @@ class PredictiveMixin:
         return total.mean(), covariance
 
     def _correlation_root(self, inputs: Floats) -> Floats:
-        root = self._output_root(inputs)
-        lengths = np.linalg.norm(root, axis=1, keepdims=True)
+        """Return R, with RRᵀ the correlation between different rows' outputs."""
+        root, own = self._output_root(inputs)
+        lengths = np.sqrt(np.square(root).sum(axis=1) + own)[:, None]
         return np.asarray(root / np.where(lengths > 0, lengths, 1.0))

@@ -11,7 +11,7 @@ from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.progress import announce
-from bayes_prml.core.sparse.bases import Kernels
+from bayes_prml.core.sparse.bases import Kernels, WidthRule
 from bayes_prml.core.sparse.spec import Spec
 from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.resources import working
@@ -56,13 +56,14 @@ class LearnedWidth:
     n_jobs: int | None
     memory_mb: float
 
-    def __call__(self, spec: Spec, observed: Observations) -> float | Floats:
+    def __call__(self, spec: Spec, observed: Observations) -> tuple[float | Floats, WidthRule | None]:
         table = SearchRows(observed, spec.response.likelihood)
         guess, X = _guess(self, table), table.X
         folds = (
             table.folds(self.validation, most_rows=_SEARCH_ROWS, count=5, budget=4000) if len(X) >= 5 else []
         )
-        gamma = guess.separate if guess.gain > _DECISIVE_GAIN else guess.shared
+        separate, multiple = guess.gain > _DECISIVE_GAIN, 1.0
+        gamma = guess.separate if separate else guess.shared
         if folds:
             held_out = partial(_held_out, _for_comparing(spec), self.memory_mb)
             with Parallel(n_jobs=self.n_jobs) as parallel:
@@ -72,18 +73,34 @@ class LearnedWidth:
                     own = parallel(delayed(_guess)(self, train) for train, _ in folds)
                     rival = _best_multiple(held_out, [each.separate for each in own], folds, parallel)
                     if rival.excess(best) < -1:
-                        gamma, best = guess.separate, rival
-            gamma = gamma * best.multiple
+                        gamma, best, separate = guess.separate, rival, True
+            gamma, multiple = gamma * best.multiple, best.multiple
             if best.squared_error is not None and not isinstance(X, SparseRows):
                 _warn_if_outdone(self, table, best.squared_error)
-        return gamma if self.per_input else float(gamma.max())
+        return (
+            (gamma, _GuessAgain(self, separate, multiple)) if self.per_input else (float(gamma.max()), None)
+        )
+
+
+@dataclass(frozen=True)
+class _GuessAgain:
+    """A fold weighs the inputs by its own rows, and keeps what the search has chosen."""
+
+    rule: LearnedWidth
+    separate: bool
+    multiple: float
+    per_input = True
+
+    def __call__(self, spec: Spec, observed: Observations) -> tuple[Floats, None]:
+        guess = _guess(self.rule, SearchRows(observed, spec.response.likelihood))
+        return self.multiple * (guess.separate if self.separate else guess.shared), None
 
 
 def _for_comparing(spec: Spec) -> Spec:
     """The targets are transformed already. Noise that varies would cost several fits for each one here."""
     response = replace(spec.response, transform=None, noise="constant")
     kernels = replace(cast(Kernels, spec.terms[0]), gamma=0.0)
-    bands = replace(spec.bands, augmented=False)
+    bands = replace(spec.bands, augmented=False, calibrated=False)
     return replace(spec, terms=(kernels, *spec.terms[1:]), response=response, bands=bands)
 
 

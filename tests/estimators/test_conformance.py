@@ -65,9 +65,7 @@ def expected_failures(estimator):
 
 
 # scikit-learn's tables are tiny, and many have random targets, so these warnings are deserved.
-toy_tables = pytest.mark.filterwarnings(
-    "ignore:There are only", "ignore:The model keeps"
-)
+toy_tables = pytest.mark.filterwarnings("ignore:There are only", "ignore:The model keeps")
 
 
 @toy_tables

@@ -7,12 +7,14 @@ import numpy as np
 
 from bayes_prml.checks.bayesian.bands import kernel_at_centres, unexplained
 from bayes_prml.checks.bayesian.bases import Bases
+from bayes_prml.checks.bayesian.calibration import check_error_scale
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.predictions import RegressionLikelihood
 from bayes_prml.checks.bayesian.reference import CLOSED_FORM
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.checks.data import blocks
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.sparse_rows import SparseRows, dense
 
 _MOST_USUAL = 0.75
 _STRETCHES = 6
@@ -23,10 +25,11 @@ def check_bands(
 ) -> None:
     data, record, arguments = bases.data, bases.data.record, bases.data.model.get_params()
     plain = not likelihood.exponential and record.transform is None
+    augmented = arguments.get("variance", "book") != "book" and not data.precomputed
+    check_error_scale(comparisons, data)
     for name, fitted, asked in [
-        ("error_scale", record.error_scale, arguments.get("error_scale", 1.0)),
         ("nonnegative", record.nonnegative, plain and arguments.get("nonnegative", False)),
-        ("augmented variance", record.coverage is not None, arguments.get("variance") == "augmented"),
+        ("augmented variance", record.coverage is not None, augmented),
     ]:
         comparisons.compare(f"{name} against the arguments", fitted, asked, 0.0)
 
@@ -70,12 +73,13 @@ def _check_drift(
 ) -> None:
     """The level is what the model leaves of the targets when the date's own trend is not taken off."""
     data, sample = bases.data, bases.data.sample
-    X, weights = np.ascontiguousarray(data.inputs(sample) + 0.0), data.weights[sample]
+    X, weights = data.inputs(sample), data.weights[sample]
     others = ~bases.trends(posterior.source, drift.column)
     design, w = posterior.design[sample][:, others], posterior.mean[others]
     # The distinct rows go in the order of their bytes, as in the fit. That orders the rows of one date.
-    _, first, row = np.unique(X.view(f"V{X[0].nbytes}").ravel(), return_index=True, return_inverse=True)
-    totals, dates = np.bincount(row, weights).astype(float), X[first, drift.column]
+    keys = X.row_keys() if isinstance(X, SparseRows) else [row.tobytes() for row in X + 0.0]
+    _, first, row = np.unique(np.array(keys, dtype=object), return_index=True, return_inverse=True)
+    totals, dates = np.bincount(row, weights).astype(float), dense(X[:, [drift.column]])[first, 0]
     levels = np.bincount(row, weights * (rough - design @ w)) / totals
     rounding = ROUNDING * (np.max(np.abs(design) @ np.abs(w) + np.abs(rough)) + posterior.cancelled)
     tolerance = (CLOSED_FORM * levels.var() + rounding * (rounding + levels.std())) / (np.ptp(dates) or 1.0)

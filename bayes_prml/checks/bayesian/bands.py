@@ -3,9 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import rbf_kernel
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.sparse_rows import SparseRows, dense
+from bayes_prml.core.units import in_units
 
 # The variance of the noise with which a unit process is observed at the centres.
 _JITTER = 0.01
@@ -17,7 +21,7 @@ def kernel_at_centres(coverage: Any) -> Floats:
 
 def unexplained(coverage: Any, X: Floats) -> Floats:
     """Return the variance (6.67) of that process. The record's whitener plays no part."""
-    k = _kernel(coverage, X)
+    k = _kernel(coverage, in_units(X, coverage.unit))
     return np.asarray(1 - np.sum(k * np.linalg.solve(kernel_at_centres(coverage), k), axis=0))
 
 
@@ -26,7 +30,7 @@ def banded(record: Any, X: Floats, mean: Floats, variance: Floats) -> tuple[Floa
     variance, rise = variance * getattr(record, "error_scale", 1.0) ** 2, np.zeros(len(mean))
     if (coverage := getattr(record, "coverage", None)) is not None:
         for drift in coverage.drifts:
-            ahead = X[:, drift.column] - drift.last
+            ahead = dense(X[:, [drift.column]])[:, 0] - drift.last
             variance = variance + np.where(ahead > 0, drift.rate * ahead, 0.0)
         novelty = np.interp(unexplained(coverage, X), [coverage.usual, 1.0], [0.0, 1.0])
         rise = coverage.far_variance * novelty**coverage.power
@@ -38,7 +42,9 @@ def banded(record: Any, X: Floats, mean: Floats, variance: Floats) -> tuple[Floa
 
 
 def _kernel(coverage: Any, X: Floats) -> Floats:
-    origin, scales = coverage.centres[0], np.sqrt(coverage.gamma)
+    centres, scales = coverage.centres, np.sqrt(coverage.gamma)
+    if issparse(centres) or issparse(X):
+        return np.asarray(rbf_kernel(*(SparseRows.of(rows) * scales for rows in (centres, X)), gamma=1.0))
     return np.asarray(
-        np.exp(-cdist((coverage.centres - origin) * scales, (X - origin) * scales, "sqeuclidean"))
+        np.exp(-cdist((centres - centres[0]) * scales, (X - centres[0]) * scales, "sqeuclidean"))
     )

@@ -15,6 +15,7 @@ from bayes_prml.checks.bayesian.scalars import curve_moments
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.checks.data import OtherData, Training
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.estimators.rvm.linear import SparseBayesRegressor
 
 ENDS = np.array([[0.025], [0.975]])
 # The target's mean, its deviation, and its quantiles at `ENDS`, (2, n).
@@ -63,6 +64,7 @@ class RegressionLikelihood(Likelihood):
 
         curve, uncertainty = curve_moments(posterior.design, reference)
         curve, learned = curve + self.offset, self.noise(X)
+        uncertainty = uncertainty + self._variance_of_a_pruned_mean()
         mean, variance = banded(record, X, curve, uncertainty)
         noise, scale = learned * getattr(record, "error_scale", 1.0) ** 2, np.sqrt(uncertainty + learned)
         rounding = ROUNDING * (np.abs(posterior.design) @ np.abs(reference.peak.mode) + posterior.cancelled)
@@ -75,6 +77,16 @@ class RegressionLikelihood(Likelihood):
             for k, name in enumerate(("mean", "deviation", "interval")):
                 comparisons.compare(f"{label} {name}", found[k], values[k], near[k], ceiling=far[k])
         return self.expected(curve, uncertainty, learned)[0]
+
+    def _variance_of_a_pruned_mean(self) -> float:
+        """Return σ²/N for a linear model whose bias is pruned: the intercept's variance under a flat prior."""
+        data, model = self.data, self.data.model
+        if not (
+            isinstance(model, SparseBayesRegressor) and model.fit_intercept and np.isinf(model.alpha_[0])
+        ):
+            return 0.0
+        known = 0.0 if data.given.y_std is None else data.given.y_std**2
+        return float(1 / np.sum(data.weights / (1 / model.noise_precision_ + known)))
 
 
 def normal(mean: Floats, variance: Floats) -> Answers:

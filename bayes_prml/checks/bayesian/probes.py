@@ -28,7 +28,8 @@ def probe(
     X, design = data.inputs(at), posterior.design[at]
     coverage, foreign = getattr(data.record, "coverage", None), callable(getattr(data.model, "kernel", None))
     # Only the user knows which rows a kernel of their own takes, unless they asked for distances between rows.
-    if posterior.elsewhere is None or data.precomputed or issparse(X) or (foreign and coverage is None):
+    asked = getattr(data.model, "variance", None) == "augmented"
+    if posterior.elsewhere is None or data.precomputed or issparse(X) or (foreign and not asked):
         return Probes(X, replace(posterior, design=design))
     seen = data.inputs()
     ranges, directions = np.ptp(seen, axis=0), rng.standard_normal((_MOVED, X.shape[1]))

@@ -12,8 +12,10 @@ from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.kernels import functions
 from bayes_prml.core.kernels.sparse_inputs import Side, Sparse
 from bayes_prml.core.sparse_rows import SparseRows, dense
+from bayes_prml.core.units import in_units
 
 NAMES = ("rbf", "linear", "poly", "sigmoid", "laplacian", "spline", "precomputed")
+WITH_GAMMA = ("rbf", "poly", "sigmoid", "laplacian")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +26,19 @@ class KernelSettings:
     gamma: float | Floats
     degree: int
     coef0: float
+    unit: float | Floats = 1.0  # The kernel is that of the inputs over this.
 
     @property
     def precomputed(self) -> bool:
         """Whether the inputs are themselves kernel values, with a column for each training row."""
         return self.name == "precomputed"
+
+    @property
+    def plain_gamma(self) -> float | Floats:
+        """γ for the inputs as they are, which is 0 or infinite if a float cannot hold it."""
+        with np.errstate(over="ignore"):
+            gamma = np.divide(self.gamma, self.unit) / (1.0 if self.name == "laplacian" else self.unit)
+        return gamma if gamma.ndim else float(gamma)
 
     def build(self, near: Floats) -> functions.Kernel:
         """Return the kernel function, for use on rows like `near`."""
@@ -55,12 +65,13 @@ class KernelSettings:
             return functions.Lookup(X), functions.numbered(len(X))[rows]
         if issparse(X):
             return self.between(X, X)[0], functions.numbered(len(X))[rows]
-        chosen = X[rows]
+        chosen = in_units(X[rows], self.unit)
         kernel = self.build(chosen)
         return kernel, kernel.prepare(chosen)
 
     def between(self, X: Any, Y: Any) -> tuple[functions.Kernel, Floats, Floats]:
         """Return the kernel, with the points that stand for the rows of X and of Y. Either may be sparse."""
+        X, Y = in_units(X, self.unit), in_units(Y, self.unit)
         if self.name == "spline" or not (issparse(X) or issparse(Y)):
             kernel = self.build(Y := dense(Y))
             return kernel, kernel.prepare(dense(X)), kernel.prepare(Y)

@@ -6,11 +6,13 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.sparse.bases import Kernels
 from bayes_prml.core.sparse.drift import Drift, drift_rate
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.novelty import cover
 from bayes_prml.core.sparse.spec import Spec
+from bayes_prml.core.sparse_rows import dense
 from bayes_prml.core.terms.factors import WAVE, TermFunctions
 from bayes_prml.core.terms.functions import KernelFunctions
 from bayes_prml.core.workers import Workers
@@ -23,6 +25,8 @@ def with_bands(model: SparseModel, spec: Spec, observed: Observations, workers: 
     response, bands = spec.response, spec.bands
     clipped = bands.nonnegative and not response.magnified  # Other predictions are never negative.
     model = replace(model, transform=response.transform, error_scale=bands.error_scale, nonnegative=clipped)
+    if bands.uncertain_mean:
+        model = _with_uncertain_mean(model, observed)
     if not (response.exponential or bands.augmented):
         return model
     rough = response.family.rough_outputs(observed)
@@ -32,7 +36,7 @@ def with_bands(model: SparseModel, spec: Spec, observed: Observations, workers: 
         variance = min(variance, _MOST_FAR_LOG_VARIANCE)
     if not bands.augmented:
         return model
-    coverage = cover(observed.inputs, _rbf_gamma(model, spec), variance, workers)
+    coverage = cover(observed.inputs, _rbf(model, spec), variance, workers)
     drifts = tuple(_drift(model, column, rough, observed, workers) for column in spec.dates)
     return replace(model, coverage=replace(coverage, drifts=drifts))
 
@@ -43,11 +47,21 @@ def exponential_bounds(rough: Floats, variance: float) -> tuple[float, float, fl
     return float(rough.min() - 4 * reach), float(rough.max() + reach / 4), max(variance, 1.0)
 
 
-def _rbf_gamma(model: SparseModel, spec: Spec) -> float | Floats:
+def _rbf(model: SparseModel, spec: Spec) -> KernelSettings | None:
     for term, kept in zip(spec.terms, model.functions, strict=True):
         if isinstance(term, Kernels) and isinstance(kept, KernelFunctions) and term.name == "rbf":
-            return kept.kernel.gamma
-    return 0.0
+            return kept.kernel
+    return None
+
+
+def _with_uncertain_mean(model: SparseModel, observed: Observations) -> SparseModel:
+    """Beside centred columns the evidence prunes the bias, as if y's mean were known. Give it that mean's error."""
+    if not model.has_bias or np.isfinite(model.alpha[0, 0]):
+        return model
+    noise = 1 / model.parameters["noise_precision"] + (0.0 if observed.known is None else observed.known)
+    covariance = model.covariance.copy()
+    covariance[0, 0] = 1 / np.sum(observed.weights / noise)
+    return replace(model, covariance=covariance)
 
 
 def _drift(model: SparseModel, column: int, rough: Floats, observed: Observations, workers: Workers) -> Drift:
@@ -57,4 +71,5 @@ def _drift(model: SparseModel, column: int, rough: Floats, observed: Observation
     if isinstance(terms, TermFunctions):
         own = (terms.first.columns == column) & (terms.first.shapes != WAVE)
         levels += terms.combine(own * model.weights[0, model.weights.shape[1] - len(own) :], X, workers)
-    return Drift(column, float(X[:, column].max()), drift_rate(X[:, column], levels, observed.totals))
+    dates = dense(X[:, [column]])[:, 0]
+    return Drift(column, float(dates.max()), drift_rate(dates, levels, observed.totals))

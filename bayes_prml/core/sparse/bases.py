@@ -1,15 +1,14 @@
 """The terms of a `Spec`: kernels on the training rows, the columns themselves, and the effects of single inputs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, cast
 
 from scipy.sparse import issparse
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.families.response import Response
-from bayes_prml.core.kernels.settings import KernelSettings, resolved_gamma
+from bayes_prml.core.kernels.settings import WITH_GAMMA, KernelSettings, resolved_gamma
 from bayes_prml.core.solvers.effort import STARTING
 from bayes_prml.core.sparse.learning import learn
 from bayes_prml.core.sparse.spec import Prior, Spec
@@ -19,13 +18,20 @@ from bayes_prml.core.terms.effects import KINDS, TermCandidates, single_input_te
 from bayes_prml.core.terms.factors import Term
 from bayes_prml.core.terms.interactions import promising_products
 from bayes_prml.core.terms.sparse_columns import SparseColumnCandidates
+from bayes_prml.core.units import in_units, unit_of
 from bayes_prml.core.workers import Workers
-
-WidthRule = Callable[[Spec, Observations], float | Floats]
 
 _SCREENING_PENALTY = 2.0
 # The second round looks for the products that the strongest ones were hiding.
 _SCREENING_ROUNDS = 2
+
+
+class WidthRule(Protocol):
+    @property
+    def per_input(self) -> bool: ...
+
+    def __call__(self, spec: Spec, observed: Observations) -> "tuple[float | Floats, WidthRule | None]":
+        """Return γ, and a rule by which a fold can find its own, if this one has learned much from the targets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +42,32 @@ class Kernels:
     gamma: float | Floats | str | WidthRule = "scale"
     degree: int = 3
     coef0: float = 1.0
+    unit: float | Floats = 1.0  # of the inputs, for a γ that is a number
 
     @property
     def precomputed(self) -> bool:
         return isinstance(self.name, str) and self.name == "precomputed"
 
+    def settled(self, spec: Spec, observed: Observations) -> "tuple[Kernels, Kernels]":
+        """Return these kernels with a number for γ, and those that a fold of the same rows is to have."""
+        rule, unit = self.gamma, self.unit
+        if callable(rule):
+            unit = unit_of(observed.inputs, per_input=rule.per_input)
+            gamma, again = rule(spec, replace(observed, X=in_units(observed.X, unit)))
+            found = replace(self, gamma=gamma, unit=unit)
+            return found, found if again is None else replace(self, gamma=again)
+        if not isinstance(rule, str):
+            return self, self
+        if rule == "scale" and self.name in (*WITH_GAMMA, "linear", None):
+            unit = unit_of(observed.inputs)
+        X = observed.X if self.precomputed else in_units(observed.inputs, unit)
+        gamma = resolved_gamma(rule, X, observed.totals, precomputed=self.precomputed)
+        return replace(self, gamma=gamma, unit=unit), self
+
     def candidates(self, spec: Spec, observed: Observations, workers: Workers) -> Candidates:
-        if callable(self.gamma):
-            gamma = self.gamma(spec, observed)
-        else:
-            X = observed.X if self.precomputed else observed.inputs
-            gamma = resolved_gamma(self.gamma, X, observed.totals, precomputed=self.precomputed)
-        settings = KernelSettings("rbf" if self.name is None else self.name, gamma, self.degree, self.coef0)
+        """The kernels must be `settled`."""
+        name, gamma = "rbf" if self.name is None else self.name, cast(Floats, self.gamma)
+        settings = KernelSettings(name, gamma, self.degree, self.coef0, self.unit)
         rows = observed.first
         return KernelCandidates(settings, observed.X, rows, rows[:0] if self.name is None else rows)
 

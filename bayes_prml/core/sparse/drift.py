@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.sparse_rows import dense
 
 _STRETCHES = 6
 
@@ -18,7 +19,8 @@ class Drift:
     rate: float
 
     def variance(self, X: Floats) -> Floats:
-        return self.rate * np.maximum(X[:, self.column] - self.last, 0.0)
+        dates: Floats = dense(X[:, [self.column]])[:, 0]
+        return self.rate * np.maximum(dates - self.last, 0.0)
 
     def root(self, X: Floats) -> Floats:
         """Return R with RRᵀ the covariance of the walk between the rows."""

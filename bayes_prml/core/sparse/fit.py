@@ -1,11 +1,13 @@
 """One whole fit: from a spec and the rows to the record that predictions, checks, files and exports read."""
 
 from dataclasses import replace
+from functools import partial
 
 from bayes_prml.core.data import Data
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.sparse.bands import with_bands
 from bayes_prml.core.sparse.bases import Kernels
+from bayes_prml.core.sparse.calibration import held_out_factor
 from bayes_prml.core.sparse.learning import learn
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.spec import Spec
@@ -28,6 +30,10 @@ def fit(spec: Spec, data: Data | LargeTable, workers: Workers | None = None) -> 
     observed = Observations.of(held, precomputed=precomputed)
     copies = response.copies(observed)
     observed = response.scaled(observed, copies)
+    settled = [
+        term.settled(spec, observed) if isinstance(term, Kernels) else (term, term) for term in spec.terms
+    ]
+    spec, for_folds = (replace(spec, terms=terms) for terms in zip(*settled, strict=True))
 
     parts, n_rows = [term.candidates(spec, observed, workers) for term in spec.terms], len(observed.first)
     if isinstance(data, LargeTable) and needs_stages(data, n_rows):
@@ -45,4 +51,10 @@ def fit(spec: Spec, data: Data | LargeTable, workers: Workers | None = None) -> 
         ),
         diagnostics=replace(model.diagnostics, copies=copies, n_cases=observed.n_cases(), products=products),
     )
-    return model if response.classes is not None else with_bands(model, spec, observed, workers)
+    if response.classes is not None:
+        return model
+    factor = 1.0
+    if spec.bands.calibrated and model.diagnostics.tried is None:
+        factor = held_out_factor(model, for_folds, held, observed, partial(fit, workers=workers), workers)
+    bands = replace(spec.bands, error_scale=factor * spec.bands.error_scale)
+    return with_bands(model, replace(spec, bands=bands), observed, workers)

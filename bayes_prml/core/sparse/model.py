@@ -73,6 +73,16 @@ class SparseModel:
         found[self.in_covariance] = np.sqrt(self.covariance.diagonal(axis1=-2, axis2=-1).ravel())
         return found[:, int(self.has_bias) :]
 
+    @property
+    def effective_parameters(self) -> float:
+        """Σγ of (7.89): how many of the weights the rows determine."""
+        alpha, variances = (
+            self.alpha[self.in_covariance],
+            self.covariance.diagonal(axis1=-2, axis2=-1).ravel(),
+        )
+        kept = np.isfinite(alpha)
+        return float(np.sum(1 - alpha[kept] * variances[kept]))
+
     def mean(self, X: Floats, workers: Workers) -> Floats:
         """Return the mean of a regression's predictive distribution, (7.90)."""
         if self.family.link == "identity" and self.transform is None and not self.nonnegative:

@@ -31,11 +31,12 @@ class Prior:
 class Bands:
     """How the error bars of an amount go beyond (7.91)."""
 
-    augmented: bool = (
-        False  # whether the variance grows away from the training rows, and with a forecast's length
-    )
+    # Whether the variance grows away from the training rows, and with a forecast's length.
+    augmented: bool = False
     error_scale: float = 1.0
     nonnegative: bool = False
+    calibrated: bool = False  # whether the deviations are widened to suit held-out rows
+    uncertain_mean: bool = False  # whether a pruned bias has the variance of the mean of y
 
 
 @dataclass(frozen=True, eq=False)

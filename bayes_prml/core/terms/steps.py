@@ -9,6 +9,7 @@ from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.outliers import tame_moments
 from bayes_prml.core.terms.candidates import Probes
 from bayes_prml.core.terms.functions import Functions, StepFunctions
+from bayes_prml.core.units import in_units, unit_of
 from bayes_prml.core.workers import Workers
 
 # Each input's rows are cut into this many equal parts, at each of three fineness levels, with a step at every cut.
@@ -30,13 +31,14 @@ def trend_direction(X: Floats, targets: Floats, frequencies: Floats) -> Floats:
     """Return the weights of a ridge regression, along which the targets rise; or zeros if there is one input."""
     if X.shape[1] == 1:
         return np.zeros(1)
+    X = in_units(X, unit := unit_of(X, per_input=True))
     means, variances = tame_moments(X)
     scales = np.where(np.ptp(X, axis=0) > 0, np.sqrt(variances), np.inf)
     shares = frequencies / frequencies.sum()
     Z = np.clip((X - means) / scales, -5, 5)
     Z -= shares @ Z
     gram = (Z.T * shares) @ Z + (0.01 + X.shape[1] / len(X)) * np.eye(X.shape[1])
-    return np.asarray(solve(gram, (shares * targets) @ Z, assume_a="pos") / scales)
+    return np.asarray(solve(gram, (shares * targets) @ Z, assume_a="pos") / scales / unit)
 
 
 def _knots_and_widths(values: Floats) -> list[tuple[float, float]]:

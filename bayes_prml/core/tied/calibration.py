@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
@@ -13,6 +12,7 @@ from bayes_prml.core.data import Data
 from bayes_prml.core.families.bernoulli import moderated_logit
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.families.student import Student
+from bayes_prml.core.sparse.calibration import factor_on_errors
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.spec import Bands
 from bayes_prml.core.tied.climb import Climb
@@ -25,9 +25,6 @@ from bayes_prml.core.workers import Workers
 
 Refit = Callable[[TiedSpec, Data], SparseModel]
 
-_LEVEL = 0.95
-# The 95% point of a few dozen errors is rough, so their root mean square counts for as much as this many rows.
-_ROWS_FOR_THE_MEAN = 50
 _DEVIATION_OF_SHARPNESS = 0.15  # of the logarithm of what the log odds are divided by
 _FEWEST_ROWS_TO_REFIT = 15
 
@@ -49,7 +46,9 @@ def error_scale(
     if isinstance(problem, Student) and table.is_wide and len(table.Z) >= _FEWEST_ROWS_TO_REFIT:
         folds = table.folds(replace(spec, folds=FOLDS) if spec.folds is None else spec, by_subject=by_subject)
         if folds := [fold for fold in folds if len(fold[0]) > 1]:
-            return _of_errors(*_errors_of_refits(spec, table, sample, folds, refit), problem.own.freedom)
+            return factor_on_errors(
+                *_errors_of_refits(spec, table, sample, folds, refit), problem.own.freedom
+            )
     folds = table.folds(spec, by_subject=by_subject)
     held_out = in_folds(climb, folds) if folds else left_out(climb, widths)
     if not isinstance(problem, Student):
@@ -63,7 +62,7 @@ def error_scale(
     )
     y = own.observed.y
     errors = (y[seen] - held_out.without(place[rows], y[seen] - sample.means(y)[rows])) / np.sqrt(variances)
-    return _of_errors(errors, sample.weights[seen], own.freedom)
+    return factor_on_errors(errors, sample.weights[seen], own.freedom)
 
 
 def _errors_of_refits(
@@ -81,17 +80,6 @@ def _errors_of_refits(
         errors.append((sample.y[new] - stated.loc) / stated.scale)
         weights.append(sample.weights[new])
     return np.concatenate(errors), np.concatenate(weights)
-
-
-def _of_errors(errors: Floats, weights: Floats, freedom: float) -> float:
-    """Return the factor under which 95% of new targets would lie in their intervals."""
-    count, point = float(weights.sum()), (1 + _LEVEL) / 2
-    share = min(_LEVEL * (count + 1) / count, 1.0)
-    reach = float(np.quantile(np.abs(errors), share, weights=weights, method="inverted_cdf"))
-    by_mean = stats.t.ppf(point, min(max(count - 1, 1), freedom))
-    by_mean *= np.sqrt(weights @ errors**2 / count) if np.isinf(freedom) else 1.0
-    reach = (count * reach + _ROWS_FOR_THE_MEAN * by_mean) / (count + _ROWS_FOR_THE_MEAN)
-    return float(reach / stats.t.ppf(point, freedom)) or 1.0
 
 
 def _of_log_odds(held_out: HeldOut, counts: Floats) -> float:

@@ -233,8 +233,8 @@ class BayesianPolynomialRegressor(PredictiveMixin, PolynomialBase):
     def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
         return self.record_.predictive(inputs, include_noise=include_noise, y_std=y_std)
 
-    def _output_root(self, inputs: Floats) -> Floats:
-        return self.record_.output_root(inputs)
+    def _output_root(self, inputs: Floats) -> tuple[Floats, float]:
+        return self.record_.output_root(inputs), 0.0
 
     def _curve(self, problem: fitting.Problem, penalty: float) -> fitting.Curve:
         return (fitting.fit_standardised_ridge if self.standardize else fitting.fit_ridge)(problem, penalty)

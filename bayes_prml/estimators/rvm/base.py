@@ -99,7 +99,6 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
             "solver='staged'": self.solver == "staged",
             "gamma='learn_per_input'": isinstance(self.gamma, str) and self.gamma == "learn_per_input",
             "terms": bool(np.size(self.terms)),
-            "variance='augmented'": getattr(self, "variance", None) == "augmented",
             "noise='varying'": getattr(self, "noise", None) == "varying",
         }
         return next((name for name, given in arguments.items() if given), super()._needs_dense())

@@ -53,7 +53,10 @@ class DaskRows:
         sizes = tuple(np.diff(edges).tolist())
         pieces = [
             X.rechunk((sizes, -1)).to_delayed(optimize_graph=False).ravel(),
-            *(_column(name, values, sizes).to_delayed(optimize_graph=False) for name, values in columns.items()),
+            *(
+                _column(name, values, sizes).to_delayed(optimize_graph=False)
+                for name, values in columns.items()
+            ),
         ]
         self._chunks = [
             dask.delayed(_checked)(start, *own, names=[*columns][2:], classes=classes, gaps=gaps)

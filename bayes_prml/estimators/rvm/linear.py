@@ -10,7 +10,7 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.data import Data
 from bayes_prml.core.sparse.bases import Columns
 from bayes_prml.core.sparse.model import SparseModel
-from bayes_prml.core.sparse.spec import Spec
+from bayes_prml.core.sparse.spec import Bands, Spec
 from bayes_prml.core.sparse_rows import dense
 from bayes_prml.core.terms.functions import ColumnFunctions
 from bayes_prml.estimators.base import view
@@ -81,7 +81,10 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
         The numbers of the kept columns.
     alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
         Prior precisions and posterior covariance of a bias and of the kept coefficients, for the columns less
-        `X_offset_`. A pruned bias has precision inf and variance 0; with `fit_intercept=False` it has no place.
+        `X_offset_`. A pruned bias has precision inf, and the variance σ²/N of the mean of y. With
+        `fit_intercept=False` it has no place.
+    error_scale_ : float
+        The factor on the predictive deviations that held-out rows asked for, as under `RVR`'s default variance.
     log_evidence_ : float
         (7.85), without the penalties.
     sparsity_ : float
@@ -116,13 +119,13 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
     ) -> Self:
         """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies, and `y_std` known errors."""
         spec = replace(self._spec(), response=self._response(centre=bool(self.fit_intercept)))
+        spec = replace(spec, bands=Bands(calibrated=True, uncertain_mean=True))
         self._fit(spec, data := self._data(X, y, sample_weight, y_std=y_std))
-        self._warn_of_memorising()
         self._warn_of_few_skewed_rows(data)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False, *, return_cov: bool = False) -> Any:
-        """Return the predictive mean (7.90) and, if asked, the deviation (7.91) or the covariance, with the noise."""
+        """Return the predictive mean (7.90) and, if asked, the deviation or the covariance, with the noise."""
         return self._predict(X, return_std, return_cov)
 
 

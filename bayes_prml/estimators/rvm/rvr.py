@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.arguments import require_choice, require_flag, require_number
+from bayes_prml.cautions import warn
 from bayes_prml.core import families
 from bayes_prml.core.sparse.spec import Bands
 from bayes_prml.estimators.base import view
@@ -18,7 +19,9 @@ from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.rvm.base import RelevanceVectorMachine
 from bayes_prml.estimators.rvm.sparse_bayes import SparseRegressor
 
-_VARIANCES = ("book", "augmented")
+_VARIANCES = ("auto", "augmented", "book")  # Each adds to the next.
+# With fewer rows than this even a sound model may need half as many parameters.
+_FEWEST_ROWS_TO_JUDGE = 20
 
 
 class RVR(SparseRegressor, RelevanceVectorMachine):
@@ -42,9 +45,10 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Model y less its mean. False is the book's model.
     noise_precision : float or None
         β, or None to choose it by the evidence too.
-    variance : "book" or "augmented"
-        "book" is (7.91), which shrinks to the noise far from the data. "augmented" grows there to the
-        variance of y. The mean is the same.
+    variance : "auto", "augmented" or "book"
+        "book" is (7.91), which shrinks to the noise far from the data. "augmented" grows there to the variance of y.
+        "auto" does so too, unless the kernel is precomputed. Where the rows are few for the functions that are kept,
+        it also widens the deviations to suit held-out rows, which takes up to five more fits. The curve is the same.
     solver : "sequential", "staged" or "reestimate"
         The fast solver of section 7.2.2, which costs N²; a solver for large tables and Dask arrays, which costs N but
         tries only some rows as vectors; or the loop of (7.87) and (7.88), which costs N³.
@@ -77,6 +81,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         which goes on beyond the training rows.
     error_scale : float
         Multiplies every predictive deviation, on the scale of the transform. For counts, only the log rate's.
+        `error_scale_` is this times any factor from held-out rows.
     nonnegative : bool
         Predict max(t, 0) in place of t, under Gaussian noise without a transform.
     precisions : "each" or "tied"
@@ -123,17 +128,11 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
 
     likelihood_ = view(lambda record: record.likelihood)
     transform_ = view(lambda record: record.transform)
-    error_scale_ = view(lambda record: record.error_scale)
     nonnegative_ = view(lambda record: record.nonnegative)
     noise_model_ = view(lambda record: record.noise)
     degrees_of_freedom_ = view(lambda record: record.parameters.get("degrees_of_freedom"))
     dispersion_ = view(lambda record: record.parameters.get("dispersion"))
     copies_ = view(lambda record: record.diagnostics.copies)
-
-    _REMEDY_FOR_MEMORISING = (
-        "The kernel is too narrow for so few rows: use gamma='learn_per_input', or SparseBayesRegressor to find the "
-        "columns that matter."
-    )
 
     def __init__(
         self,
@@ -145,7 +144,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         fit_intercept: bool = True,
         center_y: bool = True,
         noise_precision: float | None = None,
-        variance: str = "book",
+        variance: str = "auto",
         solver: str = "sequential",
         tol: float = 1e-3,
         max_iter: int | None = None,
@@ -242,7 +241,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         bands = self._bands()
         spec, data = self._pose(X, y, sample_weight, groups, y_std=y_std)
         self._fit(replace(spec, response=response, bands=bands), data)
-        if not chosen:
+        if not (chosen or bands.calibrated):
             self._warn_of_memorising()
         return self
 
@@ -251,27 +250,36 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     ) -> Any:
         """Return the predictive mean (7.90) and, if asked, the deviation or the covariance, with the noise.
 
-        `variance="book"` gives (7.91) from a model that was fitted with "augmented".
+        `variance` leaves out what the fit added to that variance, so "book" gives (7.91) from any model.
         """
         check_is_fitted(self)
-        variance, augmented = (
-            self.variance if variance is None else variance,
-            self.record_.coverage is not None,
-        )
-        require_choice("variance", variance, _VARIANCES)
-        if variance == "book" and augmented:
-            book = copy(self)
-            book.record_ = replace(self.record_, coverage=None)
-            return book.predict(X, return_std, return_cov=return_cov, variance=variance)
-        if (return_std or return_cov) and variance == "augmented" and not (augmented or self._tied):
-            raise ValueError(
-                "The augmented variance needs a model that was fitted with variance='augmented'."
-            )
-        return self._predict(X, return_std, return_cov)
+        if variance is not None:
+            require_choice("variance", variance, _VARIANCES)
+        if variance is None or self._tied:
+            return self._predict(X, return_std, return_cov)
+        if (return_std or return_cov) and _VARIANCES.index(variance) < _VARIANCES.index(self.variance):
+            raise ValueError(f"This variance needs a model that was fitted with variance={variance!r}.")
+        plainer = copy(self)
+        if variance != "auto":
+            coverage = None if variance == "book" else self.record_.coverage
+            plainer.record_ = replace(self.record_, coverage=coverage, error_scale=float(self.error_scale))
+        return plainer.predict(X, return_std, return_cov=return_cov)
 
     @property
     def _transform(self) -> str | None:
         return vars(self).get("transform")
+
+    def _warn_of_memorising(self) -> None:
+        """Warn if the functions take up most of the freedom in the targets, leaving little to measure the noise by."""
+        model, count = self.record_, self.record_.diagnostics.n_cases or 0  # Copies tell nothing of noise.
+        learned = self.noise_precision is None and model.noise_precision is not None
+        if learned and _FEWEST_ROWS_TO_JUDGE <= count < 2 * model.effective_parameters:
+            warn(
+                f"The model keeps {model.weights.size:,} functions for {count:,} different rows. Unless the targets "
+                f"are free of noise, the error bars of variance={self.variance!r} are then far too narrow.",
+                python="Leave variance out, and they will suit held-out rows.",
+                shell="Leave --gamma out.",
+            )
 
     def _bands(self) -> Bands:
         require_choice("variance", self.variance, _VARIANCES)
@@ -286,7 +294,12 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
                 raise ValueError(
                     f"{name}={value!r} needs the inputs, which kernel='precomputed' does not give."
                 )
-        return Bands(self.variance == "augmented", float(self.error_scale), bool(self.nonnegative))
+        return Bands(
+            augmented=self.variance != "book" and not self._precomputed,
+            calibrated=self.variance == "auto",
+            error_scale=float(self.error_scale),
+            nonnegative=bool(self.nonnegative),
+        )
 
 
 def require_amount_options(likelihood: Any, noise: Any, transform: Any) -> None:

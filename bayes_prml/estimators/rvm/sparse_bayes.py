@@ -1,7 +1,7 @@
 """What every sparse Bayesian estimator shares, whatever its terms are."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,15 +19,14 @@ from bayes_prml.core.sparse.fit import fit
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.spec import Prior, Spec
 from bayes_prml.core.sparse.staged.sample import LargeTable
+from bayes_prml.core.tied import joint
 from bayes_prml.core.tied.fit import fit_tied
+from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.estimators.base import Estimator, view
 from bayes_prml.estimators.predictive import PredictiveMixin
 from bayes_prml.estimators.validation import ClassWeight, encode_classes, warn_unless_frequencies
 from bayes_prml.resources import working
-
-# With fewer rows than this even a sound model may need half as many parameters.
-_FEWEST_ROWS_TO_JUDGE = 20
 
 
 def by_output(values: Floats) -> Any:
@@ -127,8 +126,8 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
 
 class SparseRegressor(PredictiveMixin, RegressorMixin, SparseEstimator):
     noise_precision: float | None
-    _REMEDY_FOR_MEMORISING: ClassVar[str] = "Raise sparsity, or give noise_precision."
 
+    error_scale_ = view(lambda record: record.error_scale)
     y_offset_ = view(lambda record: record.offset)
     noise_precision_ = view(lambda record: record.noise_precision)
 
@@ -136,24 +135,6 @@ class SparseRegressor(PredictiveMixin, RegressorMixin, SparseEstimator):
         if self.noise_precision is not None:
             require_number("noise_precision", self.noise_precision, above=0)
         return Response(noise_precision=self.noise_precision, **options)
-
-    def _warn_of_memorising(self) -> None:
-        """Warn if the functions take up most of the freedom in the targets, leaving little to measure the noise by.
-
-        They were picked for fitting these very targets, so even that little understates it.
-        """
-        model, count = self.record_, self.record_.diagnostics.n_cases or 0  # Copies tell nothing of noise.
-        alpha, variances = model.alpha[model.in_covariance], model.covariance.diagonal()
-        determined = np.sum(1 - alpha[variances > 0] * variances[variances > 0])  # Σγ of (7.89)
-        learned = self.noise_precision is None and model.noise_precision is not None
-        if learned and _FEWEST_ROWS_TO_JUDGE <= count < 2 * determined:
-            warn(
-                f"The model keeps {model.weights.size:,} functions for {count:,} different rows, so it has memorised "
-                "them. Unless the targets are free of noise, it understates the noise, and its error bars are far too "
-                "narrow.",
-                python=self._REMEDY_FOR_MEMORISING,
-                shell="Leave --gamma out, or try --model linear, which finds the columns that matter.",
-            )
 
     def _predict(self, X: ArrayLike, return_std: bool, return_cov: bool) -> Any:
         inputs = self._inputs(X)
@@ -171,6 +152,8 @@ class SparseRegressor(PredictiveMixin, RegressorMixin, SparseEstimator):
             )
         return found
 
-    def _output_root(self, inputs: Floats) -> Floats:
+    def _output_root(self, inputs: Floats) -> tuple[Floats, Floats | float]:
         with working(self.memory_mb) as workers:
-            return self.record_.output_root(inputs, workers)
+            if isinstance(self.record_.functions[-1], TiedFunctions):
+                return joint.output_root(self.record_, inputs, workers)
+            return self.record_.output_root(inputs, workers), 0.0

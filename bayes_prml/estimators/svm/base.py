@@ -7,10 +7,11 @@ from sklearn.exceptions import ConvergenceWarning
 from bayes_prml.arguments import require_number
 from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.core.kernels.settings import KernelSettings, resolved_gamma
+from bayes_prml.core.kernels.settings import WITH_GAMMA, KernelSettings, resolved_gamma
 from bayes_prml.core.svm.dual import Solution
 from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.core.terms.functions import KernelFunctions
+from bayes_prml.core.units import in_units, unit_of
 from bayes_prml.estimators.base import view
 from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.resources import working
@@ -32,8 +33,11 @@ class SupportVectorMachine(KernelMachine):
         return self.record_.functions
 
     def _kernel_settings(self, X: Floats) -> KernelSettings:
-        gamma = resolved_gamma(self._checked_gamma(X.shape[1]), X, precomputed=self._precomputed)
-        return KernelSettings(self.kernel, gamma, self.degree, self.coef0)
+        rule = self._checked_gamma(X.shape[1])
+        scaled = isinstance(rule, str) and rule == "scale" and self.kernel in WITH_GAMMA
+        unit = unit_of(X, constants=True) if scaled else 1.0
+        gamma = resolved_gamma(rule, in_units(X, unit), precomputed=self._precomputed)
+        return KernelSettings(self.kernel, gamma, self.degree, self.coef0, unit)
 
     def _scores(self, X: ArrayLike) -> Floats:
         inputs = self._inputs(X)

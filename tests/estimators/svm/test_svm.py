@@ -150,6 +150,8 @@ def test_a_sigmoid_never_reverses_its_classifier():
         theirs = CalibratedClassifierCV(svm.SVC(tol=1e-8), ensemble=False).fit(X, y)
         reverses = theirs.calibrated_classifiers_[0].calibrators[0].a_ > 0
         expected = 0.5 if reverses else theirs.predict_proba(X)
-        np.testing.assert_allclose(PlattScaling(SVC(tol=1e-8)).fit(X, y).predict_proba(X), expected, atol=1e-4)
+        np.testing.assert_allclose(
+            PlattScaling(SVC(tol=1e-8)).fit(X, y).predict_proba(X), expected, atol=1e-4
+        )
         reversed_tables += reverses
     assert reversed_tables
