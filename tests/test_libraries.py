@@ -138,3 +138,24 @@ def test_a_sampled_statement_has_what_loo_needs(weights):
 def test_drawing_on_new_rows_asks_for_the_training_data():
     with pytest.raises(ValueError, match="Pass the training data"):
         draw_posterior(RVR().fit(X, Y), X[:5] + 1, Y[:5])
+
+
+@pytest.mark.parametrize(
+    ("last", "y"),
+    [(RVR(), Y), (RVR(transform="log"), np.exp(Y)), (PlattScaling(SVC()), Y > 0)],
+    ids=["rvr", "log", "platt"],
+)
+def test_transformers_that_give_frames_change_nothing(last, y):
+    model = make_pipeline(StandardScaler(), last)
+    if isinstance(last, PlattScaling):
+        model = PlattScaling(make_pipeline(StandardScaler(), SVC()))
+    answer = getattr(model, "predict_proba", model.predict)
+    model.fit(X, y)
+    expected = answer(X)
+    with sklearn.config_context(transform_output="pandas"):
+        model.fit(X, y)
+        np.testing.assert_allclose(answer(X), expected, atol=1e-12)
+        if isinstance(model, PlattScaling):
+            assert cross_check(model, X, y).passed
+        else:
+            assert draw_posterior(model, X, y, draws=2).posterior["w"].size

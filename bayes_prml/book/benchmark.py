@@ -37,7 +37,7 @@ class Split(NamedTuple):
     y_test: Any
 
     def standardised(self) -> "Split":
-        scaler = StandardScaler().fit(self.X)
+        scaler = StandardScaler().set_output(transform="default").fit(self.X)
         return Split(scaler.transform(self.X), self.y, scaler.transform(self.X_test), self.y_test)
 
 

@@ -39,7 +39,6 @@ ESTIMATORS = [
     SparseBayesClassifier(),
 ]
 VARIANTS = [
-    RVR(variance="augmented"),
     RVR(noise="varying"),
     RVR(likelihood="student"),
     RVR(terms=("linear", "additive", "products"), sparsity=1),
@@ -65,7 +64,7 @@ def expected_failures(estimator):
 
 
 # scikit-learn's tables are tiny, and many have random targets, so these warnings are deserved.
-toy_tables = pytest.mark.filterwarnings("ignore:There are only", "ignore:The model keeps")
+toy_tables = pytest.mark.filterwarnings("ignore:There are only")
 
 
 @toy_tables
@@ -90,7 +89,6 @@ def test_column_names(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
-@pytest.mark.filterwarnings("ignore:The model keeps")  # The narrow kernel memorises, which is why it loses.
 @pytest.mark.parametrize("estimator", [RVR(), RVC(), SVC(), SVR()], ids=repr)
 def test_grid_search_over_a_pipeline(estimator, wave):
     X, y = wave

@@ -4,26 +4,31 @@ import warnings
 
 import numpy as np
 import pytest
-from sklearn.base import is_classifier
+from scipy import sparse, stats
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
 from sklearn.metrics import recall_score
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import KFold, cross_val_predict
 
-from bayes_prml import RVC, RVR, SVC, SVR, PlattScaling
+from bayes_prml import RVC, RVR, SVC, SVR, AutoRVC, AutoRVR, PlattScaling
 
 machines = pytest.mark.parametrize("kind", [RVR, RVC, SVC, SVR])
 solvers = pytest.mark.parametrize("solver", ["sequential", "reestimate"])
 
 
 def scores(model, X):
+    if not hasattr(model, "decision_function") and is_classifier(model):
+        return model.predict_proba(X)
     return model.decision_function(X) if is_classifier(model) else model.predict(X)
 
 
 @solvers
 def test_two_rows(solver):
-    mean, std = RVR(solver=solver).fit([[0], [1]], [1, 3]).predict([[0.5], [9]], return_std=True)
-    np.testing.assert_allclose([mean, std], [[2, 2], [1, 1]])
+    model = RVR(solver=solver).fit([[0], [1]], [1, 3])
+    np.testing.assert_allclose(model.predict([[0.5], [9]], True, variance="book"), [[2, 2], [1, 1]])
+    # Either row misses the other by 2, and that has one degree of freedom.
+    assert 2 < model.predict([[0.5]], True)[1] < 2 * stats.t.ppf(0.975, 1) / stats.norm.ppf(0.975)
     np.testing.assert_allclose(RVC(solver=solver).fit([[0], [1]], [0, 1]).predict_proba([[0.5], [9]]), 0.5)
 
 
@@ -71,6 +76,51 @@ def test_the_units_of_y_do_not_matter_to_svr(shift, factor, wave):
     X, y = wave
     moved = SVR(C=factor, epsilon=0.1 * factor).fit(X, factor * y + shift)
     np.testing.assert_allclose((moved.predict(X) - shift) / factor, SVR().fit(X, y).predict(X), atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "form"),
+    [
+        *(
+            (model, np.asarray)
+            for model in (RVR(), RVC(), SVR(tol=1e-9), SVC(tol=1e-9), AutoRVR(), AutoRVC())
+        ),
+        *((model, sparse.csr_array) for model in (RVR(), SVC(tol=1e-9))),
+        (RVR(kernel="linear"), np.asarray),
+        (RVR(kernel="poly", noise="varying"), np.asarray),
+    ],
+    ids=lambda each: getattr(each, "__name__", repr(each)),
+)
+def test_the_size_of_the_inputs_does_not_matter(model, form, wave):
+    X, y = np.round(wave[0][:40], 1), np.round(wave[1][:40], 1)  # Ties must not go by rounding errors.
+    new, y = np.vstack([wave[0][40:50], 5 * X[:5]]), y > 0 if is_classifier(model) else y
+
+    def answers(size):
+        fitted, rows = clone(model).fit(form(size * X), y), form(size * new)
+        return fitted.predict(rows, True) if hasattr(fitted, "predict_distribution") else scores(fitted, rows)
+
+    expected = answers(1.0)
+    for size in (1e-300, 1e-160, 1e150, 1e300):
+        np.testing.assert_allclose(answers(size), expected, atol=1e-6)
+
+
+def test_attributes_are_in_the_units_of_the_inputs_at_any_size(wave):
+    X, y = wave
+    for options, name, power in [
+        ({}, "gamma_", -2),
+        ({"kernel": "linear"}, "coef_", -1),
+        ({}, "relevance_vectors_", 1),
+    ]:
+        plain, small = (getattr(RVR(**options).fit(size * X, y), name) for size in (1.0, 1e-100))
+        np.testing.assert_allclose(small, plain * 1e-100**power, rtol=1e-6)
+
+
+@pytest.mark.parametrize("gamma", ["learn", "learn_per_input"])
+def test_a_width_is_learned_at_any_size(gamma, wave):
+    X, y = wave
+    model = RVR(gamma=gamma, cv=KFold(2))
+    plain, small = (model.fit(size * X[:60], y[:60]).predict(size * X, True) for size in (1.0, 1e-160))
+    np.testing.assert_allclose(small, plain, atol=1e-4)
 
 
 @pytest.mark.parametrize("model", [RVR(), RVR(solver="reestimate"), RVR(gamma="learn"), SVR()], ids=repr)

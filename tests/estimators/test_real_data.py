@@ -113,9 +113,11 @@ def test_among_idle_inputs_separate_widths_find_those_that_matter_and_one_width_
         RVR(gamma="learn").fit(X, y)
 
 
-def test_memorising_warns_with_its_cause_and_remedy():
-    with pytest.warns(UserWarning, match="memorised.*too narrow for so few rows.*learn_per_input") as caught:
-        RVR().fit(*two_of_many(50)[:2])
+def test_the_books_variance_warns_of_memorising():
+    with pytest.warns(
+        UserWarning, match="variance='book' are then far too narrow.*Leave variance out"
+    ) as caught:
+        RVR(variance="book").fit(*two_of_many(50)[:2])
     assert caught[0].filename == __file__
 
 

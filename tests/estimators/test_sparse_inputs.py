@@ -102,7 +102,11 @@ def test_one_hot_categories_in_a_pipeline():
     )
 
 
-@pytest.mark.parametrize("model", [SVC(), RVC(gamma=0.01, sparsity=3), SparseBayesRegressor()], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [SVC(), RVC(gamma=0.01, sparsity=3), RVR(gamma=0.01, sparsity=3), SparseBayesRegressor()],
+    ids=repr,
+)
 def test_a_wide_matrix_is_never_made_dense(model):
     signal = sparse.csr_array(np.tile(DENSE[:, :2], (7, 1)))
     X = sparse.hstack(
@@ -124,7 +128,6 @@ def test_a_wide_matrix_is_never_made_dense(model):
     ("model", "name"),
     [
         (RVR(terms=("linear",)), "terms"),
-        (RVR(variance="augmented"), "augmented"),
         (RVR(solver="staged"), "staged"),
         (RVC(gamma="learn_per_input"), "learn_per_input"),
         (SVC(kernel="spline"), "spline"),

@@ -78,7 +78,10 @@ def test_only_kernels_with_a_width_can_learn_one(wave):
 @pytest.mark.parametrize("options", [{}, {"gamma": 1e-3}, {"gamma": 5.0}, {"kernel": "laplacian"}], ids=str)
 def test_augmented_deviation_grows_only_away_from_the_data(options, wave):
     X, y = wave
-    book, augmented = RVR(**options).fit(X, y), RVR(variance="augmented", **options).fit(X, y)
+    book, augmented = (
+        RVR(variance="book", **options).fit(X, y),
+        RVR(variance="augmented", **options).fit(X, y),
+    )
     far = np.array([[12.0, 0], [0, -12], [100, 100]])
     np.testing.assert_array_equal(augmented.predict(far), book.predict(far))
     assert augmented.predict(far, return_std=True)[1].min() > 0.95 * y.std()
@@ -105,4 +108,4 @@ def test_augmented_deviation_grows_in_a_gap_and_keeps_the_model_small():
 
 def test_augmented_deviation_must_be_asked_for_at_fit(wave):
     with pytest.raises(ValueError, match="fitted with variance='augmented'"):
-        RVR().fit(*wave).predict(wave[0], return_std=True, variance="augmented")
+        RVR(variance="book").fit(*wave).predict(wave[0], return_std=True, variance="augmented")

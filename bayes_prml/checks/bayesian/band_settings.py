@@ -25,7 +25,7 @@ def check_bands(
 ) -> None:
     data, record, arguments = bases.data, bases.data.record, bases.data.model.get_params()
     plain = not likelihood.exponential and record.transform is None
-    augmented = arguments.get("variance", "book") != "book" and not data.precomputed
+    augmented = "kernel" in arguments and arguments["variance"] != "book" and not data.precomputed
     check_error_scale(comparisons, data)
     for name, fitted, asked in [
         ("nonnegative", record.nonnegative, plain and arguments.get("nonnegative", False)),

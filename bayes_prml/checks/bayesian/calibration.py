@@ -24,7 +24,7 @@ _TOLERANCE = 1e-6
 def check_error_scale(comparisons: Comparisons, data: Training) -> None:
     arguments = data.model.get_params()
     asked, name = arguments.get("error_scale", 1.0), "error_scale against the arguments"
-    if arguments.get("variance", "auto") != "auto" or arguments["noise_precision"] or data.tried is not None:
+    if arguments["variance"] != "auto" or arguments["noise_precision"] or data.tried is not None:
         comparisons.compare(name, data.record.error_scale, asked, 0.0)
         return
     factor = data.record.error_scale / asked
@@ -46,7 +46,7 @@ def _held_out_scores(data: Training) -> tuple[Floats, Floats]:
     observed = Observations.of(data.table, precomputed=data.precomputed)
     first, case, fold = dealt_cases(data.record, observed, Workers())
     rival = clone(data.model).set_params(noise_precision=data.record.noise_precision, **_ROUGH)
-    if hasattr(rival, "variance"):
+    if hasattr(rival, "kernel"):
         rival.set_params(variance="book", solver="sequential", error_scale=1.0, nonnegative=False)
     scores, used = np.zeros(len(first)), np.zeros(len(first), dtype=bool)
     for k in range(fold.max() + 1):

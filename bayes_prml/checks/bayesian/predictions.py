@@ -81,9 +81,8 @@ class RegressionLikelihood(Likelihood):
     def _variance_of_a_pruned_mean(self) -> float:
         """Return σ²/N for a linear model whose bias is pruned: the intercept's variance under a flat prior."""
         data, model = self.data, self.data.model
-        if not (
-            isinstance(model, SparseBayesRegressor) and model.fit_intercept and np.isinf(model.alpha_[0])
-        ):
+        asked = isinstance(model, SparseBayesRegressor) and model.variance == "auto" and model.fit_intercept
+        if not (asked and np.isinf(model.alpha_[0])):
             return 0.0
         known = 0.0 if data.given.y_std is None else data.given.y_std**2
         return float(1 / np.sum(data.weights / (1 / model.noise_precision_ + known)))

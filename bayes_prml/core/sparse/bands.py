@@ -25,8 +25,6 @@ def with_bands(model: SparseModel, spec: Spec, observed: Observations, workers: 
     response, bands = spec.response, spec.bands
     clipped = bands.nonnegative and not response.magnified  # Other predictions are never negative.
     model = replace(model, transform=response.transform, error_scale=bands.error_scale, nonnegative=clipped)
-    if bands.uncertain_mean:
-        model = _with_uncertain_mean(model, observed)
     if not (response.exponential or bands.augmented):
         return model
     rough = response.family.rough_outputs(observed)
@@ -54,7 +52,7 @@ def _rbf(model: SparseModel, spec: Spec) -> KernelSettings | None:
     return None
 
 
-def _with_uncertain_mean(model: SparseModel, observed: Observations) -> SparseModel:
+def with_uncertain_mean(model: SparseModel, observed: Observations) -> SparseModel:
     """Beside centred columns the evidence prunes the bias, as if y's mean were known. Give it that mean's error."""
     if not model.has_bias or np.isfinite(model.alpha[0, 0]):
         return model

@@ -61,7 +61,8 @@ def held_out_factor(
     first, case, fold = dealt_cases(model, observed, workers)
     # With the noise held, a fold memorises where the whole fit does, and does not take an exact curve for noise.
     response = replace(spec.response, noise_precision=model.noise_precision if model.noise is None else None)
-    spec = replace(spec, response=response, solver=COMPARING, bands=Bands())
+    bands = Bands(uncertain_mean=spec.bands.uncertain_mean)
+    spec = replace(spec, response=response, solver=COMPARING, bands=bands)
     rows, frequencies, trials = np.flatnonzero(data.weights), np.bincount(case, observed.weights), []
     for k in range(fold.max() + 1):
         announce(f"Error bars: fold {k + 1} of {fold.max() + 1}")
@@ -88,7 +89,9 @@ def dealt_cases(model: SparseModel, observed: Observations, workers: Workers) ->
     first, case = order[starts], (np.cumsum(starts) - 1)[np.argsort(order)]
     lot = group[first] if group.any() else np.arange(len(first))
     count, widths = lot.max() + 1, getattr(getattr(model.functions[0], "kernel", None), "gamma", 0.0)
-    parameters = model.effective_parameters + np.count_nonzero(widths) * np.ndim(widths)
+    # The higher the penalty, the fewer functions are kept for fitting noise.
+    parameters = model.effective_parameters / (1 + model.diagnostics.sparsity)
+    parameters += np.count_nonzero(widths) * np.ndim(widths)
     if count < 2 or (count >= _MANY_CASES and len(first) >= _CASES_FOR_A_PARAMETER * parameters):
         return first, case, np.full(len(first), -1)
     outputs = model.output(observed.inputs, workers)[observed.row[first]]

@@ -5,7 +5,7 @@ from functools import partial
 
 from bayes_prml.core.data import Data
 from bayes_prml.core.families.observations import Observations
-from bayes_prml.core.sparse.bands import with_bands
+from bayes_prml.core.sparse.bands import with_bands, with_uncertain_mean
 from bayes_prml.core.sparse.bases import Kernels
 from bayes_prml.core.sparse.calibration import held_out_factor
 from bayes_prml.core.sparse.learning import learn
@@ -53,7 +53,7 @@ def fit(spec: Spec, data: Data | LargeTable, workers: Workers | None = None) -> 
     )
     if response.classes is not None:
         return model
-    factor = 1.0
+    model, factor = with_uncertain_mean(model, observed) if spec.bands.uncertain_mean else model, 1.0
     if spec.bands.calibrated and model.diagnostics.tried is None:
         factor = held_out_factor(model, for_folds, held, observed, partial(fit, workers=workers), workers)
     bands = replace(spec.bands, error_scale=factor * spec.bands.error_scale)

@@ -6,6 +6,7 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayes_prml.arguments import require_choice
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.data import Data
 from bayes_prml.core.sparse.bases import Columns
@@ -70,6 +71,9 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
         The most rounds. None allows 1,000.
     memory_mb : float
         The budget for the solver's largest matrices.
+    variance : "auto" or "book"
+        "book" is (7.91). "auto" adds the error of the mean of y, and where the rows are few it widens the deviations
+        to suit held-out rows, as `RVR` does.
 
     Attributes
     ----------
@@ -81,10 +85,10 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
         The numbers of the kept columns.
     alpha_, sigma_ : arrays of shape (1 + m,) and (1 + m, 1 + m)
         Prior precisions and posterior covariance of a bias and of the kept coefficients, for the columns less
-        `X_offset_`. A pruned bias has precision inf, and the variance σ²/N of the mean of y. With
+        `X_offset_`. A pruned bias has precision inf, and the variance σ²/N unless `variance` is "book". With
         `fit_intercept=False` it has no place.
     error_scale_ : float
-        The factor on the predictive deviations that held-out rows asked for, as under `RVR`'s default variance.
+        The factor on the predictive deviations that held-out rows asked for.
     log_evidence_ : float
         (7.85), without the penalties.
     sparsity_ : float
@@ -101,10 +105,12 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
         tol: float = 1e-3,
         max_iter: int | None = None,
         memory_mb: float = 1024,
+        variance: str = "auto",
     ) -> None:
         self.fit_intercept = fit_intercept
         self.sparsity = sparsity
         self.noise_precision = noise_precision
+        self.variance = variance
         self.tol = tol
         self.max_iter = max_iter
         self.memory_mb = memory_mb
@@ -118,8 +124,11 @@ class SparseBayesRegressor(SparseRegressor, SparseLinearModel):
         y_std: ArrayLike | None = None,
     ) -> Self:
         """Fit to X (n_rows, n_inputs) and y (n_rows,). Sample weights are frequencies, and `y_std` known errors."""
+        require_choice("variance", self.variance, ("auto", "book"))
         spec = replace(self._spec(), response=self._response(centre=bool(self.fit_intercept)))
-        spec = replace(spec, bands=Bands(calibrated=True, uncertain_mean=True))
+        spec = replace(
+            spec, bands=Bands(calibrated=self.variance == "auto", uncertain_mean=self.variance == "auto")
+        )
         self._fit(spec, data := self._data(X, y, sample_weight, y_std=y_std))
         self._warn_of_few_skewed_rows(data)
         return self

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
 
-from bayes_prml import RVC, RVR, cross_check
+from bayes_prml import RVC, RVR, SparseBayesRegressor, cross_check
 from bayes_prml.core import distributions
 from bayes_prml.core.sparse.drift import Drift
 from bayes_prml.core.sparse.model import SparseModel
@@ -135,3 +137,33 @@ def test_nuts_that_did_not_run_has_a_row_and_is_no_pass(curve, moons):
         "not measured: the posterior against NUTS",
         "skipped",
     ]
+
+
+HELD_OUT = "held-out errors against their intervals"
+WIDE = np.random.default_rng(1).normal(size=(60, 8))
+TARGET = WIDE[:, 0] + np.random.default_rng(2).normal(size=60)
+
+
+@pytest.mark.parametrize(
+    ("model", "rows"),
+    [
+        (RVR(error_scale=1.3, dates={1: 1.0}), sparse.csr_array(WIDE)),
+        pytest.param(RVR(), 1e-160 * WIDE, marks=pytest.mark.slow),
+        pytest.param(RVR(kernel="precomputed"), rbf_kernel(WIDE), marks=pytest.mark.slow),
+        (SparseBayesRegressor(sparsity=0), WIDE),
+    ],
+    ids=["sparse", "tiny", "precomputed", "linear"],
+)
+def test_only_the_factor_that_held_out_rows_ask_for_passes(model, rows, counts, unsettled, failures):
+    def check(**changes):
+        model.record_ = replace(record, **changes)
+        return cross_check(model, rows, TARGET, sample_weight=counts(60), random_state=0)
+
+    record = model.fit(rows, TARGET, counts(60)).record_
+    assert not unsettled(result := check()), result
+    assert failures(check(error_scale=0.99 * record.error_scale)) == {HELD_OUT}
+    if isinstance(model, SparseBayesRegressor):
+        assert failures(check(error_scale=1.01 * record.error_scale)) == {HELD_OUT}
+        assert "curve's deviation" in failures(
+            check(covariance=record.covariance * (np.indices(model.sigma_.shape).sum(axis=0) > 0))
+        )

@@ -105,7 +105,8 @@ def test_rows_of_different_kinds_can_be_joined():
 def test_the_covariance_is_that_of_the_equivalent_gaussian_process():
     rng = np.random.default_rng(0)
     X, new = rng.uniform(-3, 3, (60, 1)), np.linspace(-4, 4, 7)[:, None]
-    model = RVR(gamma=0.5, fit_intercept=False).fit(X, y := np.sin(X[:, 0]) + 0.2 * rng.normal(size=60))
+    y = np.sin(X[:, 0]) + 0.2 * rng.normal(size=60)
+    model = RVR(gamma=0.5, fit_intercept=False, variance="book").fit(X, y)
     seen, unseen = (
         model.kernel_matrix(x, model.relevance_vectors_) / np.sqrt(model.alpha_) for x in (X, new)
     )

@@ -47,7 +47,7 @@ def test_an_estimator_stores_what_the_core_returns(wave):
     X, y = wave
     spec = Spec((Kernels("rbf", 0.5),), Response(transform="log", noise="varying"))
     direct = fit(spec, Data.of(X, np.exp(y)))
-    model = RVR(gamma=0.5, transform="log", noise="varying").fit(X, np.exp(y))
+    model = RVR(gamma=0.5, transform="log", noise="varying", variance="book").fit(X, np.exp(y))
     np.testing.assert_array_equal(
         direct.predictive(X, Workers()).interval(0.9), model.predict_distribution(X).interval(0.9)
     )

@@ -60,7 +60,7 @@ def test_the_intervals_of_the_coefficients_cover():
 @pytest.mark.parametrize("sparsity", [0, 1.5, "auto"])
 def test_it_equals_the_dense_formulas_and_no_single_move_pays(sparsity):
     X, y, _ = spikes(60, 25, 12, 4)
-    model = SparseBayesRegressor(fit_intercept=False, sparsity=sparsity).fit(X, y)
+    model = SparseBayesRegressor(fit_intercept=False, sparsity=sparsity, variance="book").fit(X, y)
     beta, variances, kept = model.noise_precision_, np.zeros(25), model.support_
     variances[kept] = 1 / model.alpha_
 

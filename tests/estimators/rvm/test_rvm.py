@@ -53,7 +53,7 @@ def best_gain(hessian, projections, alpha):
 )
 def test_regression_equals_the_dense_formulas_at_a_local_maximum(solver, options, wave):
     X, y = wave
-    model = RVR(solver=solver, **options).fit(X, y + 3)
+    model = RVR(solver=solver, variance="book", **options).fit(X, y + 3)
     (phi, alpha, mean), beta, t = expanded(model, X), model.noise_precision_, y + 3 - model.y_offset_
     kept = np.isfinite(alpha)
 
