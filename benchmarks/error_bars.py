@@ -15,14 +15,16 @@ import pandas as pd
 from data import reference
 from kinds import KINDS, draw, log_density
 from scipy import optimize, stats
+from sklearn.base import clone
 from sklearn.datasets import load_diabetes
 from sklearn.model_selection import KFold
-from tables import AMOUNTS, air_passengers, real, rms
+from tables import AMOUNTS, air_passengers, inputs_and_target, real, rms
 
-from bayes_prml import RVR, cross_check, load
+from bayes_prml import RVR, SparseBayesRegressor, cross_check, load
+from bayes_prml.cautions import quietly
 
 DRAWS = 3
-LEARNED = {"gamma": "learn_per_input", "variance": "augmented"}
+LEARNED = {"gamma": "learn_per_input"}
 SKEWED = ("Sacramento", "Wage", "Hitters", "College", "car_prices", "Computers", "SaratogaHouses")
 
 
@@ -42,6 +44,44 @@ def row(*cells):
 
 def span(values, form):
     return f"{min(values):{form}} to {max(values):{form}}"
+
+
+def small_tables():
+    """Yield the twelve tables of amounts, and diabetes."""
+    for name in AMOUNTS:
+        frame, y = inputs_and_target(name)
+        yield encoded(frame.fillna(frame.median(numeric_only=True))), y
+    yield load_diabetes(return_X_y=True)
+
+
+def held_and_score(model, X, y, n_rows, seed):
+    """Return the percentage of 500 other rows in their 95% intervals, and the interval score."""
+    seen, new = np.split(np.random.default_rng(seed).permutation(len(y))[: n_rows + 500], [n_rows])
+    with quietly():
+        low, high = model.fit(X[seen], y[seen]).predict_distribution(X[new]).interval(0.95)
+    miss = np.maximum(low - y[new], 0) + np.maximum(y[new] - high, 0)
+    return 100 * np.mean(miss == 0), np.mean(high - low + 40 * miss)
+
+
+def few_rows():
+    table("Model", "Rows", "The book's variance, %", "The default, %", "Interval score")
+    tables = list(small_tables())
+    for model, sizes, draws in [
+        (RVR(), (20, 50, 90, 150), 10),
+        (RVR(**LEARNED), (30, 90), 4),
+        (SparseBayesRegressor(), (20, 50, 90, 150), 10),
+    ]:
+        for n_rows in sizes:
+            book, default = (
+                np.mean(
+                    [[held_and_score(each, *rows, n_rows, seed) for seed in range(draws)] for rows in tables],
+                    1,
+                ).T
+                for each in (clone(model).set_params(variance="book"), model)
+            )
+            ratios = default[1] / book[1]
+            held = [f"{each.mean():.0f} ({each.min():.0f})" for each in (book[0], default[0])]
+            row(f"`{model!r}`", str(n_rows), *held, f"{stats.gmean(ratios):.2f} ({ratios.max():.2f})")
 
 
 def generated():
@@ -238,6 +278,6 @@ def checks():
 
 
 if __name__ == "__main__":
-    for section in (generated, motorcycle, visits, ruined, amounts, validation, checks):
+    for section in (few_rows, generated, motorcycle, visits, ruined, amounts, validation, checks):
         if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
             section()

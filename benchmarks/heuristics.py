@@ -134,6 +134,8 @@ def cases(suite):
 def measure(model, X, y, X_test, y_test):
     times = []
     while sum(times) < 0.03:
+        if not is_classifier(model):  # Only the solver is to be timed.
+            model.set_params(variance="book")
         start, fitted = time.process_time(), clone(model).fit(X, y)
         times.append(time.process_time() - start)
     functions = np.isfinite(np.atleast_2d(fitted.alpha_)[:, 1:]).sum()

@@ -65,7 +65,7 @@ def seconds(model, X, y, repeats):
 
 def measure(case, seed):
     X, y, coef = case.draw(seed)
-    ours, peer = SparseBayesRegressor(), ARDRegression()
+    ours, peer = SparseBayesRegressor(variance="book"), ARDRegression()
     ours_time, peer_time = seconds(ours, X, y, 2), seconds(peer, X, y, 2 if case.rows < 500 else 1)
     return {
         "missed": np.sum((coef != 0) & (ours.coef_ == 0)),

@@ -38,7 +38,10 @@ def build(library, case, threads):
         else {"fit_intercept": False}
     )
     if library == "ours":
-        return getattr(bayes_prml, case.model)(**settings)
+        # fastrvm has only the book's variance.
+        return getattr(bayes_prml, case.model)(
+            **settings, **{"variance": "book"} if case.model == "RVR" else {}
+        )
     if library == "fastrvm":
         return getattr(fastrvm, case.model)(**settings, n_jobs=threads)
     if library == "libsvm":

@@ -89,9 +89,7 @@ def dealt_cases(model: SparseModel, observed: Observations, workers: Workers) ->
     first, case = order[starts], (np.cumsum(starts) - 1)[np.argsort(order)]
     lot = group[first] if group.any() else np.arange(len(first))
     count, widths = lot.max() + 1, getattr(getattr(model.functions[0], "kernel", None), "gamma", 0.0)
-    # The higher the penalty, the fewer functions are kept for fitting noise.
-    parameters = model.effective_parameters / (1 + model.diagnostics.sparsity)
-    parameters += np.count_nonzero(widths) * np.ndim(widths)
+    parameters = model.effective_parameters + np.count_nonzero(widths) * np.ndim(widths)
     if count < 2 or (count >= _MANY_CASES and len(first) >= _CASES_FOR_A_PARAMETER * parameters):
         return first, case, np.full(len(first), -1)
     outputs = model.output(observed.inputs, workers)[observed.row[first]]

@@ -86,7 +86,9 @@ def test_planted_faults_fail_their_own_rows(request, planted, failures, task, es
 
 def test_a_wrong_noise_precision_fails_though_the_posterior_suits_it(curve, planted, failures):
     beta = RVR().fit(*curve).noise_precision_
-    faulty = planted(RVR(noise_precision=2 * beta).fit(*curve), noise_precision=lambda _: None)
+    faulty = planted(
+        RVR(noise_precision=2 * beta, variance="book").fit(*curve), noise_precision=lambda _: None
+    )
     failed = failures(cross_check(faulty, *curve, random_state=0))
     assert failed == {"evidence gradient in ln β", "evidence gained by PyMC's maximisation"}
 
@@ -96,7 +98,8 @@ def test_a_missing_basis_is_the_only_fault_found(request, planted, failures, tas
     X, y = request.getfixturevalue(task)
     gram = rbf_kernel(X, gamma=0.3)
     # Fitted with all but three bases hidden, so that it is optimal among those three.
-    model = estimator(kernel="precomputed").fit(gram * (np.arange(len(y)) < 3), y)
+    book = {"variance": "book"} if estimator is RVR else {}
+    model = estimator(kernel="precomputed", **book).fit(gram * (np.arange(len(y)) < 3), y)
     shown = np.where(np.arange(len(y)) < 3, gram, gram[:, ::-1])
     assert failures(cross_check(model, shown, y, random_state=0)) == {ADDITION}
 
