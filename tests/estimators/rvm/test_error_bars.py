@@ -80,6 +80,7 @@ def real_tables():
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:With the best width")  # It is about the mean, and some draws deserve it.
 @pytest.mark.parametrize("n_rows", [30, 80])
 @pytest.mark.parametrize("model", [RVR(), RVR(gamma="learn_per_input"), SparseBayesRegressor()], ids=repr)
 def test_small_real_tables_are_covered(model, n_rows):
