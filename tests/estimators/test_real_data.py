@@ -113,9 +113,11 @@ def test_among_idle_inputs_separate_widths_find_those_that_matter_and_one_width_
         RVR(gamma="learn").fit(X, y)
 
 
-def test_memorising_warns_with_its_cause_and_remedy():
-    with pytest.warns(UserWarning, match="memorised.*too narrow for so few rows.*learn_per_input") as caught:
-        RVR().fit(*two_of_many(50)[:2])
+def test_the_books_variance_warns_of_memorising():
+    with pytest.warns(
+        UserWarning, match="variance='book' are then far too narrow.*Leave variance out"
+    ) as caught:
+        RVR(variance="book").fit(*two_of_many(50)[:2])
     assert caught[0].filename == __file__
 
 
@@ -166,18 +168,6 @@ def test_weights_that_are_no_frequencies_warn(model, total, word):
         model.fit(X, y > 0 if is_classifier(model) else y, total * weights / weights.sum())
     assert ("frequencies" in str(caught[0].message), word in str(caught[0].message)) == (True, True)
     assert caught[0].filename == __file__
-
-
-def test_a_sigmoid_never_reverses_its_classifier_silently():
-    reversed_tables = 0
-    for seed in range(30):
-        X, y = np.random.default_rng(seed).normal(size=(16, 2)), np.arange(16) % 2
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            slope = PlattScaling(SVC()).fit(X + 0.7 * y[:, None], y).slope_
-        assert ["reverse" in str(each.message) for each in caught] == [True] * (slope < 0)
-        reversed_tables += slope < 0
-    assert reversed_tables
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
 from bayes_prml import RVR, BayesianPolynomialRegressor, SparseBayesRegressor
 from bayes_prml.core.distributions import (
     ClippedNormal,
+    Joined,
     LogNormal,
     NegativeBinomial,
     Normal,
@@ -51,6 +52,22 @@ def test_each_behaves_like_scipys(ours, theirs):
     assert_allclose(np.mean(draws <= x[1], axis=0), theirs.cdf(x[1]), atol=0.015)
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize("size", [None, (), 1, 3, 4, (3, 1), (1, 3), (4, 3), (3, 4), (2, 1, 3)], ids=str)
+def test_draws_have_scipys_shape_or_raise_its_error(rows, size):
+    a, b = A[:rows], B[:rows]
+    kinds = [Normal(a, b), LogNormal(a, b), NegativeBinomial(a, b), Student(a, b, a + 2)]
+    kinds += [SquaredNormal(a, b, 0 * a), ClippedNormal(a, b, 0 * a), Joined((Normal(a, b),))]
+    try:
+        expected = np.size(stats.norm(a, b).rvs(size))
+    except ValueError:
+        for ours in kinds:
+            with pytest.raises(ValueError, match="size does not match the broadcast shape"):
+                ours.rvs(size)
+    else:
+        assert {ours.rvs(size).size for ours in kinds} == {expected}
+
+
 @pytest.mark.parametrize("rate", [1e11, 1e13, 1e16, 1e20])
 def test_vast_counts_have_the_quantiles_of_their_limits(rate):
     shares, rates = np.array([0.025, 0.5, 0.975]), np.full(3, rate)
@@ -88,7 +105,8 @@ def test_rows_of_different_kinds_can_be_joined():
 def test_the_covariance_is_that_of_the_equivalent_gaussian_process():
     rng = np.random.default_rng(0)
     X, new = rng.uniform(-3, 3, (60, 1)), np.linspace(-4, 4, 7)[:, None]
-    model = RVR(gamma=0.5, fit_intercept=False).fit(X, y := np.sin(X[:, 0]) + 0.2 * rng.normal(size=60))
+    y = np.sin(X[:, 0]) + 0.2 * rng.normal(size=60)
+    model = RVR(gamma=0.5, fit_intercept=False, variance="book").fit(X, y)
     seen, unseen = (
         model.kernel_matrix(x, model.relevance_vectors_) / np.sqrt(model.alpha_) for x in (X, new)
     )
