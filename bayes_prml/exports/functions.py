@@ -11,6 +11,7 @@ from bayes_prml.core.polynomial.model import PolynomialModel
 from bayes_prml.core.sparse_rows import dense
 from bayes_prml.core.terms.factors import GAP, LEVEL, LOG, ONE, ROOT, STEP, WAVE, Factors, TermFunctions
 from bayes_prml.core.terms.functions import ColumnFunctions, Functions, KernelFunctions, StepFunctions
+from bayes_prml.core.units import in_units
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.formulas import CannotExport, Value
 
@@ -57,6 +58,13 @@ def radial(name: str, centres: Floats, gamma: float | Floats, x: Value, *, squar
     return f.exp(-distances.step(f"{name}_distances"))
 
 
+def over_unit(name: str, x: Value, unit: float | Floats) -> Value:
+    """Return the inputs in the units of a model that was fitted to extreme sizes."""
+    if np.all(unit == 1):
+        return x
+    return (x / f.per_entry(f"{name}_unit", np.broadcast_to(unit, x.size))).step(f"{name}_in_units")
+
+
 def _kernels(functions: KernelFunctions, x: Value) -> Value:
     kernel, centres = functions.kernel, functions.centres
     if issparse(centres):
@@ -66,6 +74,7 @@ def _kernels(functions: KernelFunctions, x: Value) -> Value:
                 f"They would pass {_MOST_NUMBERS:,} numbers. A sparse linear model keeps only a few columns.",
             )
         centres = dense(centres)
+    x, centres = over_unit("vectors", x, kernel.unit), in_units(centres, kernel.unit)
     match kernel.name:
         case "precomputed":
             return x[functions.rows]

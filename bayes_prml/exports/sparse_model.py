@@ -8,12 +8,13 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Categorical, NegativeBinomial
 from bayes_prml.core.sparse.model import Moments, SparseModel
 from bayes_prml.core.sparse.novelty import Coverage
+from bayes_prml.core.sparse_rows import dense
 from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.amounts import Amount
 from bayes_prml.exports.classes import Classes, from_distribution
 from bayes_prml.exports.formulas import CannotExport, Value
-from bayes_prml.exports.functions import centred, radial
+from bayes_prml.exports.functions import centred, over_unit, radial
 from bayes_prml.exports.symbols import Symbols
 from bayes_prml.exports.tied import tied_values
 
@@ -98,5 +99,6 @@ def _variance(root: Floats, values: Value, prefix: str) -> Value:
 
 
 def _unexplained(coverage: Coverage, x: Value) -> Any:
-    nearness = radial("clusters", coverage.centres, coverage.gamma, x).step("nearness")
+    x = over_unit("clusters", x, coverage.unit)
+    nearness = radial("clusters", dense(coverage.centres), coverage.gamma, x).step("nearness")
     return Symbols(1 - f.total(f.square(f.times("whitener", coverage.whitener, nearness).step("explained"))))

@@ -96,13 +96,11 @@ def _automatic(recipe: Recipe, data: Dataset) -> Any:
 
 
 def _rvm(recipe: Recipe, data: Dataset) -> Any:
-    gamma, variance = ("learn", "book") if data.is_sparse else ("learn_per_input", "augmented")
+    gamma = "learn" if data.is_sparse else "learn_per_input"
     search: dict[str, Any] = {"gamma": recipe.gamma or gamma, "cv": _forecasts(data)}
     search |= {"precisions": "tied"} if recipe.tied else {}
     search |= {"solver": "staged"} if len(data.y) > limits.TRAINING_ROWS.most else {}
-    return (
-        RVC(**search) if data.task == "classification" else RVR(**search, **recipe.fixed, variance=variance)
-    )
+    return RVC(**search) if data.task == "classification" else RVR(**search, **recipe.fixed)
 
 
 def _forecasts(data: Dataset) -> list[Fold] | None:
