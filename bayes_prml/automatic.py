@@ -274,7 +274,7 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
     Attributes
     ----------
     estimator_ : RVC
-    classes_, choices_, terms_, encoder_, notices_, target_, deviation_
+    classes_, choices_, terms_, encoder_, notices_, target_, y_std_column_, deviation_
         As for `AutoRVR`.
     """
 

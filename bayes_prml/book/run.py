@@ -55,7 +55,7 @@ def pages() -> list[Page]:
     return [import_module(f"bayes_prml.book.{section}").PAGE for section in _SECTIONS]
 
 
-def reproduce(out: Path, *, data: Path | None, full: bool = False) -> Reproduction:
+def reproduce(out: Path, *, data: Path | None, full: bool = False, overwrite: bool = False) -> Reproduction:
     """Write the reports: an index, a page per subject, their figures and `results.json`.
 
     Parameters
@@ -66,11 +66,15 @@ def reproduce(out: Path, *, data: Path | None, full: bool = False) -> Reproducti
         The folder of reference data. A topic whose file is absent says so, and the rest still run.
     full : bool, default=False
         Also run Tipping's benchmark, which takes minutes.
+    overwrite : bool, default=False
+        Replace files even if the folder does not hold these reports already.
     """
     out, data = Path(out), None if data is None else Path(data)
     if data is not None and not data.is_dir():
         raise InputError(f"There is no folder of reference data at {data}.")
-    check_outputs([out / writing.INDEX])
+    check_outputs([index := out / writing.INDEX], overwrite=overwrite)
+    # An index that has passed is ours, and so are the pages and the figures beside it.
+    overwrite = overwrite or (index.exists() and index.stat().st_size > 0)
     contents = pages()
     topics = [topic for page in contents for topic in page.topics]
     sheets = {}
@@ -80,7 +84,7 @@ def reproduce(out: Path, *, data: Path | None, full: bool = False) -> Reproducti
             announce(f"Topic {number} of {len(topics)}: {topic.title}")
             sheets[topic.name] = topic.run(data, full)
     files = {out / name: content for name, content in writing.files(contents, sheets).items()}
-    write_files(files)
+    write_files(files, overwrite=overwrite)
     verdicts = [(topic, verdict) for topic in topics for verdict in sheets[topic.name].verdicts]
     return Reproduction(
         tuple(files),

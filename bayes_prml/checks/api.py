@@ -64,7 +64,7 @@ def cross_check(
     comparisons, rng = Comparisons(), generator(random_state)
     given = in_memory(X=X, y=y, sample_weight=sample_weight, groups=groups, y_std=y_std)
     X, y, sample_weight, groups, y_std = given.values()
-    model, inputs = _unwrap(fitted_estimator, X, _CHECKABLE)
+    model, inputs = _unwrap(fitted_estimator, X, _CHECKABLE, sample_weight)
     if inputs is not X:
         comparisons.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
     try:
@@ -117,7 +117,7 @@ def draw_posterior(
     require_number("draws", draws, at_least=1, whole=True)
     given = in_memory(X=X, y=y, sample_weight=sample_weight, groups=groups, y_std=y_std)
     X, y, sample_weight, groups, y_std = given.values()
-    model, X = _unwrap(fitted_estimator, X, _BAYESIAN)
+    model, X = _unwrap(fitted_estimator, X, _BAYESIAN, sample_weight)
     data, rng = read_training(model, X, y, sample_weight, y_std=y_std, groups=groups), generator(random_state)
     from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data
     from bayes_prml.checks.bayesian.reading import polynomial_posterior, sparse_posterior
@@ -170,7 +170,7 @@ def _check(
 
         _check(
             comparisons,
-            *_unwrap(model.estimator_, X, _CHECKABLE),
+            *_unwrap(model.estimator_, X, _CHECKABLE, weights),
             y,
             weights,
             per_row,
@@ -215,17 +215,17 @@ def _described(model: Any) -> Sequence[InputName]:
     return _described(model[-1]) if isinstance(model, Pipeline) else getattr(model, "input_names", ())
 
 
-def _unwrap(model: Any, X: Any, kinds: tuple[type, ...]) -> tuple[Any, Any]:
+def _unwrap(model: Any, X: Any, kinds: tuple[type, ...], weights: Any) -> tuple[Any, Any]:
     """Return the innermost estimator, and X as it sees it."""
     if isinstance(model, Pipeline):
         check_is_fitted(model)
-        return _unwrap(model[-1], model[:-1].transform(X) if len(model) > 1 else X, kinds)
+        return _unwrap(model[-1], model[:-1].transform(X) if len(model) > 1 else X, kinds, weights)
     if isinstance(model, EncodedModel):
-        encoded = model.encode(X)
+        encoded = model.encode_training(X, weights)
         # These models' weights are named after the columns.
         if isinstance(model.estimator_, BayesianPolynomialRegressor | SparseLinearModel):
             encoded = pd.DataFrame(encoded, columns=model.encoder_.get_feature_names_out())
-        return _unwrap(model.estimator_, encoded, kinds)
+        return _unwrap(model.estimator_, encoded, kinds, weights)
     if not isinstance(model, kinds):
         wanted = (
             "a BayesianPolynomialRegressor, a SparseBayesRegressor or SparseBayesClassifier, or an RVR or RVC"

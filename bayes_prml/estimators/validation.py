@@ -75,6 +75,11 @@ def in_memory(**given: Any) -> dict[str, Any]:
 
         given = computed(given)
     refuse_masked(**given)
+    if (
+        getattr(getattr(y := given.get("y"), "dtype", None), "kind", "") in ("m", "M")
+        and np.isnat(np.asarray(y)).any()
+    ):
+        raise ValueError("y holds NaT, which is a missing value as NaN is. Drop those rows.")
     return given
 
 

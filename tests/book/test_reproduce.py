@@ -7,6 +7,7 @@ from bayes_prml.book import reproduce, run
 from bayes_prml.book.sheet import Sheet
 from bayes_prml.core.progress import watching
 from bayes_prml.errors import InputError
+from bayes_prml.persistence.ownership import is_ours
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +32,7 @@ def test_without_data_the_rest_runs_and_disagreements_are_shown(tmp_path):
     assert results["topics"]["table_1_1"]["numbers"]["Power 1: M = 1"]["value"] == pytest.approx(
         -1.27, abs=0.005
     )
+    assert is_ours(done.files[0])
 
 
 def test_a_damaged_reference_file_is_named_and_nothing_is_written(tmp_path):
@@ -51,6 +53,9 @@ def test_a_table_without_its_numbers_is_refused(tmp_path, text):
 def test_unusable_folders_are_refused(tmp_path):
     with pytest.raises(InputError, match="no folder of reference data"):
         reproduce(tmp_path, data=tmp_path / "absent")
+    (tmp_path / "README.md").write_text("# Someone's project\n")
+    with pytest.raises(InputError, match="did not write it"):
+        reproduce(tmp_path, data=None)
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="is a file"):
         reproduce(tmp_path / "file", data=None)

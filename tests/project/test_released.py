@@ -7,11 +7,14 @@ from pathlib import Path
 HERE = Path(__file__).parent
 RELEASED = json.loads((HERE / "released.json").read_text(encoding="utf-8"))
 SURFACE = runpy.run_path(str(HERE / "surface.py"))
+# Each has its upgrade step in the changelog.
+NEW_DEFAULTS = {("bayes_prml.export", "level"): "None", ("bayes_prml.RVR", "variance"): "'auto'"}
 
 
 def test_every_argument_keeps_its_name_place_and_default():
     now = SURFACE["callables"]()
     for name, then in RELEASED["callables"].items():
+        then = [[each, kind, NEW_DEFAULTS.get((name, each), default)] for each, kind, default in then]
         required = {argument for argument, _, default in then if default is None}  # These may gain a default.
         now[name] = [
             [argument, kind, None if argument in required else default]

@@ -173,3 +173,8 @@ def test_new_rows_bring_their_known_errors(make, rng):
     assert_allclose(model.predict(table, return_std=True)[1], expected)
     assert_allclose(model.predict_distribution(table).std(), expected)
     assert_allclose(model.predict(table, return_cov=True)[1].diagonal(), expected**2)
+
+
+def test_an_estimator_that_takes_no_gaps_refuses_a_missing_duration():
+    with pytest.raises(ValueError, match="y holds NaT"):
+        RVR().fit([[0.0], [1.0], [2.0]], pd.to_timedelta([1, None, 3], "h").to_numpy())
