@@ -1,7 +1,7 @@
 """Relevance vector machines with tied precisions that take a raw table, and choose their own scale and family."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from bayes_prml.estimators.rvm.base import read_dates
 from bayes_prml.estimators.rvm.responses import choose_response
 from bayes_prml.estimators.rvm.rvc import RVC
 from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.rvm.tied import read_constraints, refuse_categories
 from bayes_prml.tables.encoding.codings import Scaling
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import in_pandas, is_frame
@@ -45,6 +46,7 @@ class AutomaticModel(EncodedModel):
     interactions: bool
     max_functions: int | None
     keep_codes: bool
+    monotonic_cst: Any
 
     @property
     def target(self) -> str | None:
@@ -54,23 +56,25 @@ class AutomaticModel(EncodedModel):
     @property
     def notices_(self) -> tuple[str, ...]:
         """What was assumed about the training table, and what was done to it."""
-        return (*super().notices_, *self.describe_subjects())
+        return (*super().notices_, *self.describe_fit())
 
     def new_encoder(self) -> ColumnEncoder:
         return ColumnEncoder(as_codes=True)
 
     def fit_encoded(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
         dates = _years(encoder) | encoder.dates | self._counted_dates(encoder)
-        self._fit_estimator(
-            X, y, {"dates": dates or None, "categories": encoder.categories or None}, **per_row
-        )
+        wanted, places = self._constraints_by_name(), dict(zip(encoder.columns_, encoder.places, strict=True))
+        refuse_categories(each.name for each in places if each.name in wanted and each.kind == "category")
+        monotone = {place: wanted[column.name] for column, place in places.items() if column.name in wanted}
+        of_inputs = {"dates": dates, "categories": encoder.categories, "monotonic_cst": monotone}
+        self._fit_estimator(X, y, {name: value or None for name, value in of_inputs.items()}, **per_row)
         self.encoder_ = encoder
         return self
 
     def _fit(self, X: Any, y: ArrayLike, **per_row: Any) -> Self:
         self.__dict__.pop("feature_names_in_", None)
         require_flag("keep_codes", self.keep_codes)
-        self.target_, self.y_std_column_ = column_name(y), None
+        self.target_, self.y_std_column_, self.exposure_column_ = column_name(y), None, None
         # The command line has judged the whole table, of which this may be a fold.
         if not isinstance(X, Inputs):
             _require_rows(y)
@@ -79,7 +83,7 @@ class AutomaticModel(EncodedModel):
         if not self.keep_codes and _has_codes(X):
             X = pd.DataFrame(X)
         if not (is_frame(X) or isinstance(X, Inputs)):
-            self._fit_estimator(X, y, {"dates": self.dates}, **per_row)
+            self._fit_estimator(X, y, {"dates": self.dates, "monotonic_cst": self.monotonic_cst}, **per_row)
             self.encoder_, self.n_features_in_ = None, self.estimator_.n_features_in_
             return self
         X = in_pandas(X)
@@ -95,7 +99,7 @@ class AutomaticModel(EncodedModel):
         )
         model.set_params(**({"kernel": "matern"} if self.interactions else additive))
         if is_classifier(self):
-            self.estimator_ = model.set_params(multi_class="ovr").fit(X, y, **per_row)
+            self.estimator_ = model.set_params(multi_class="ovr", order=self.order).fit(X, y, **per_row)
             record = self.estimator_.record_
             choice = {"likelihood": record.likelihood, "log_evidence": model.log_evidence_, "chosen": True}
             self.choices_ = pd.DataFrame([choice])
@@ -109,7 +113,11 @@ class AutomaticModel(EncodedModel):
 
     def _infer(self, table: Table, y: Any, weights: Floats) -> Inputs:
         table = replace(table, style=replace(table.style, keep_codes=self.keep_codes))
-        return infer_inputs(table, y, weights, keep=self._dates_by_name())
+        return infer_inputs(table, y, weights, keep=(*self._dates_by_name(), *self._constraints_by_name()))
+
+    def _constraints_by_name(self) -> dict[str, int]:
+        names = [*self.feature_names_in_] if self.monotonic_cst is not None else []
+        return {names[k]: direction for k, direction in read_constraints(self.monotonic_cst, names).items()}
 
     def _dates_by_name(self) -> dict[str, float]:
         if self.dates is None:
@@ -128,8 +136,13 @@ class AutomaticModel(EncodedModel):
                 found[place] = given[column.name]
         return found
 
-    def describe_subjects(self) -> tuple[str, ...]:
-        """Return a notice of any subjects that were found, if they matter."""
+    def describe_fit(self) -> tuple[str, ...]:
+        """Return notices of any limits of the target that were found, and of any subjects that matter."""
+        limits = [f"{limit:.15g}" for limit in self.estimator_.record_.limits or () if np.isfinite(limit)]
+        cut = f"The target was taken to be cut off at {' and '.join(limits)}, which gets a probability of its own."
+        return (*[cut] * bool(limits), *self._describe_subjects())
+
+    def _describe_subjects(self) -> tuple[str, ...]:
         terms = getattr(self.estimator_.record_.functions[-1], "terms", ())
         names = (
             self.encoder_.get_feature_names_out()
@@ -194,7 +207,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         The rows that are held out together when the error bars are scaled, as in scikit-learn. None holds out one
         row at a time, or whole `groups` if `fit` is given any.
     fixed : dict or None
-        Any of `RVR`'s "transform", "likelihood" and "noise" that are not to be chosen, with their values.
+        Any of `RVR`'s "transform", "likelihood", "noise" and "limits" that are not to be chosen, with their values.
     dates : dict or None
         As for `RVR`: the columns of X that count time in numbers. A DataFrame's own dates are found without it.
     interactions : bool
@@ -204,6 +217,8 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         added to its error bars.
     keep_codes : bool
         Take a number such as −999, far from all others, as it stands. By default it is a gap in X, and refused in y.
+    monotonic_cst : dict or None
+        1 for each column with which the prediction must never fall, and −1 for each with which it must never rise.
 
     Attributes
     ----------
@@ -218,8 +233,8 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         What was assumed about the table. Whatever drops or reinterprets data is also a warning.
     target_ : str or None
         The name of y, if it had one.
-    y_std_column_ : str or None
-        The name of `y_std`, if it had one. New rows that have this column get its errors in their intervals.
+    y_std_column_, exposure_column_ : str or None
+        The names of `y_std` and `exposure`, if they had any. New rows that have such a column need not be given it.
     deviation_ : None
     """
 
@@ -232,6 +247,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         interactions: bool = True,
         max_functions: int | None = None,
         keep_codes: bool = False,
+        monotonic_cst: Any = None,
     ) -> None:
         self.cv = cv
         self.fixed = fixed
@@ -239,6 +255,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         self.interactions = interactions
         self.max_functions = max_functions
         self.keep_codes = keep_codes
+        self.monotonic_cst = monotonic_cst
 
     def fit(
         self,
@@ -248,33 +265,53 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         *,
         groups: ArrayLike | None = None,
         y_std: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         """Fit the model. The arguments are those of `RVR.fit`."""
-        return self._fit(X, y, sample_weight=sample_weight, groups=groups, y_std=y_std)
+        return self._fit(
+            X,
+            y,
+            sample_weight=sample_weight,
+            groups=groups,
+            y_std=y_std,
+            exposure=exposure,
+            censored=censored,
+        )
 
-    def predict(self, X: Any, return_std: bool = False, *, return_cov: bool = False) -> Any:
+    def predict(
+        self, X: Any, return_std: bool = False, *, return_cov: bool = False, exposure: ArrayLike | None = None
+    ) -> Any:
         """Return the predictive mean and, if asked, the deviation or the covariance, with the noise."""
-        return self._predict(X, return_std, return_cov=return_cov)
+        return self._predict(X, return_std, return_cov=return_cov, exposure=exposure)
 
     def predict_distribution(
-        self, X: Any, *, include_noise: bool = True, y_std: ArrayLike | None = None
+        self,
+        X: Any,
+        *,
+        include_noise: bool = True,
+        y_std: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
     ) -> Distribution:
         """Return each row's predictive distribution, as `RVR` does."""
-        return self._distribution(X, include_noise=include_noise, y_std=y_std)
+        return self._distribution(X, include_noise=include_noise, y_std=y_std, exposure=exposure)
 
 
 class AutoRVC(ClassifierMixin, AutomaticModel):
-    """An `RVC` with tied precisions for a raw table. Past two classes, each is modelled against the rest.
+    """An `RVC` with tied precisions for a raw table. Past two classes, each is modelled against the rest, unless
+    they have an order.
 
     Parameters
     ----------
-    cv, dates, interactions, max_functions, keep_codes
-        As for `AutoRVR`.
+    cv, dates, interactions, max_functions, keep_codes, monotonic_cst
+        As for `AutoRVR`. A monotone effect is on the second of two classes, or on the higher of ordered ones.
+    order : sequence of labels or None
+        The classes from the lowest to the highest. By default it is that of y, if y is an ordered Categorical.
 
     Attributes
     ----------
     estimator_ : RVC
-    classes_, choices_, terms_, encoder_, notices_, target_, y_std_column_, deviation_
+    classes_, choices_, terms_, encoder_, notices_, target_, y_std_column_, exposure_column_, deviation_
         As for `AutoRVR`.
     """
 
@@ -286,12 +323,16 @@ class AutoRVC(ClassifierMixin, AutomaticModel):
         interactions: bool = True,
         max_functions: int | None = None,
         keep_codes: bool = False,
+        monotonic_cst: Any = None,
+        order: Sequence[Any] | None = None,
     ) -> None:
         self.cv = cv
         self.dates = dates
         self.interactions = interactions
         self.max_functions = max_functions
         self.keep_codes = keep_codes
+        self.monotonic_cst = monotonic_cst
+        self.order = order
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None

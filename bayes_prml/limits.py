@@ -45,6 +45,9 @@ ENCODED_CELLS = Limit(
     "Keep fewer rows, or leave out columns of many categories. In Python, an array of numbers has no such limit.",
 )
 CLASSES = Limit(100, "classes", "Group the rare ones or, if it holds amounts, pass --task regression.")
+ORDERED_CLASSES = Limit(
+    30, "ordered classes", "Merge neighbouring ones, or predict their numbers as an amount."
+)
 MODEL_MEGABYTES = Limit(1_024, "MB of arrays when unpacked", "Fit a model with fewer vectors or inputs.")
 MODEL_HEADER_MEGABYTES = Limit(64, "MB of header", "Fit a model with fewer columns or categories.")
 

@@ -40,6 +40,8 @@ def cross_check(
     hierarchical: bool = False,
     groups: ArrayLike | None = None,
     y_std: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
 ) -> CheckResult:
     """Hold a fitted estimator against an independent PyMC or CVXPY statement of its model.
 
@@ -48,7 +50,7 @@ def cross_check(
     fitted_estimator
         Any estimator of this package, a model loaded from the command line's file, or a scikit-learn pipeline
         that ends in one. It is left unchanged.
-    X, y, sample_weight, y_std
+    X, y, sample_weight, y_std, exposure, censored
         Exactly what `fit` was given, in the same order. Other data fail the check. Only `OneClassSVM` needs no y.
     random_state : int, Generator, RandomState or None
         Seeds the sampler, the perturbed starts and the choice of rows.
@@ -62,8 +64,16 @@ def cross_check(
     CheckResult
     """
     comparisons, rng = Comparisons(), generator(random_state)
-    given = in_memory(X=X, y=y, sample_weight=sample_weight, groups=groups, y_std=y_std)
-    X, y, sample_weight, groups, y_std = given.values()
+    per_row = in_memory(
+        X=X,
+        y=y,
+        sample_weight=sample_weight,
+        groups=groups,
+        y_std=y_std,
+        exposure=exposure,
+        censored=censored,
+    )
+    X, y, sample_weight = (per_row.pop(name) for name in ("X", "y", "sample_weight"))
     model, inputs = _unwrap(fitted_estimator, X, _CHECKABLE, sample_weight)
     if inputs is not X:
         comparisons.note("The inputs were encoded by the model's own fitted steps, which are not checked.")
@@ -74,7 +84,7 @@ def cross_check(
             inputs,
             y,
             sample_weight,
-            {"y_std": y_std, "groups": groups},
+            per_row,
             rng,
             hierarchical,
             _described(fitted_estimator),
@@ -94,6 +104,8 @@ def draw_posterior(
     draws: int = 1000,
     random_state: Seed = None,
     y_std: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
     groups: ArrayLike | None = None,
 ) -> Any:
     """Draw from a fitted posterior, without MCMC, into the same form as `cross_check(...).idata`.
@@ -103,7 +115,7 @@ def draw_posterior(
     fitted_estimator
         A Bayesian estimator of this package, or a pipeline ending in one. Unless the noise is Gaussian, its
         posterior is Laplace's approximation.
-    X, y, sample_weight, y_std, groups
+    X, y, sample_weight, y_std, exposure, censored, groups
         What `fit` was given.
     draws : int
         Independent draws in each of four chains.
@@ -115,10 +127,18 @@ def draw_posterior(
         Its posterior has the weights `w` or, for tied precisions, the intercept and one variable for each term.
     """
     require_number("draws", draws, at_least=1, whole=True)
-    given = in_memory(X=X, y=y, sample_weight=sample_weight, groups=groups, y_std=y_std)
-    X, y, sample_weight, groups, y_std = given.values()
+    per_row = in_memory(
+        X=X,
+        y=y,
+        sample_weight=sample_weight,
+        groups=groups,
+        y_std=y_std,
+        exposure=exposure,
+        censored=censored,
+    )
+    X, y, sample_weight = (per_row.pop(name) for name in ("X", "y", "sample_weight"))
     model, X = _unwrap(fitted_estimator, X, _BAYESIAN, sample_weight)
-    data, rng = read_training(model, X, y, sample_weight, y_std=y_std, groups=groups), generator(random_state)
+    data, rng = read_training(model, X, y, sample_weight, **per_row), generator(random_state)
     from bayes_prml.checks.bayesian.draws import closed_form_draws, inference_data
     from bayes_prml.checks.bayesian.reading import polynomial_posterior, sparse_posterior
 

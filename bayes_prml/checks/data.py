@@ -23,7 +23,7 @@ from bayes_prml.core.sparse_rows import SparseRows
 from bayes_prml.core.tied.table import SAMPLE_ROWS
 from bayes_prml.core.workers import Workers
 from bayes_prml.estimators.rvm.term_table import InputName
-from bayes_prml.estimators.validation import PER_ROW, frequencies
+from bayes_prml.estimators.validation import PER_ROW, frequencies, without_unexposed
 
 _BLOCK_CELLS = 4_000_000
 
@@ -176,7 +176,7 @@ def read_training(
     more = {
         name: PER_ROW[name](values, len(inputs)) for name, values in per_row.items() if values is not None
     }
-    data = Training(plain, Data.of(inputs, targets, weights, **more), list(names))
+    data = Training(plain, without_unexposed(Data.of(inputs, targets, weights, **more)), list(names))
     if data.table.y_std is not None and not hasattr(model, "predict_distribution"):
         raise ValueError(f"y_std is for the Bayesian regressors, and not for a {type(model).__name__}.")
     if data.precomputed and inputs.shape[0] != inputs.shape[1]:

@@ -1,6 +1,8 @@
 """The commands. Each imports its workflow only when it runs, so that --help and --version answer at once."""
 
+import csv
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
@@ -112,6 +114,11 @@ def fit(
     time: o.Time = None,
     weight: o.Weight = None,
     y_std: o.YStd = None,
+    exposure: o.Exposure = None,
+    censored: o.Censored = None,
+    order: o.Order = None,
+    increasing: o.Increasing = None,
+    decreasing: o.Decreasing = None,
     level: o.Level = None,
     loss: o.Loss = None,
     folds: Annotated[
@@ -170,6 +177,7 @@ def predict(
         float | None,
         Option(metavar="P", callback=o.probability, help="Leave a row undecided if no class reaches P."),
     ] = None,
+    explain: Annotated[bool, Option("--explain", help="Add each row's three strongest reasons.")] = False,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
@@ -197,6 +205,7 @@ def predict(
                 loss=loss,
                 reject_below=reject_below,
                 level=level,
+                explain=explain,
                 force=force,
             )
         _tell_all([f"Note: {notice}" for notice in made.notices])
@@ -317,7 +326,15 @@ def _recipe(given: dict[str, Any], **options: Any) -> "Recipe":
     fixed: dict[str, Any] = {
         name: None if given[name] == "none" else str(given[name]) for name in PLAIN if given[name] is not None
     }
-    if refusal := Response(**fixed).conflict(y_std=given["y_std"] is not None):
+    # The automatic model takes a log link for an exposure, unless it is told otherwise.
+    exposed, open_link = (
+        given.get("exposure") is not None,
+        options["model"] == "auto" and "transform" not in fixed,
+    )
+    response = Response(**fixed, censored=given.get("censored") is not None)
+    if exposed and open_link and "likelihood" not in fixed and not response.censored:
+        response = replace(response, likelihood="tweedie")
+    if refusal := response.conflict(y_std=given["y_std"] is not None, exposure=exposed):
         raise InputError(in_shell_terms(refusal))
     return Recipe(**options, fixed=fixed)
 
@@ -333,13 +350,20 @@ def _request(context: typer.Context) -> "Request":
         target=given["target"],
         command=context.obj,
         reading=_reading(given),
-        task="regression" if o.for_amounts(given) else given["task"] and o.Task(given["task"]).value,
+        task="regression"
+        if o.for_amounts(given)
+        else "classification"
+        if given.get("order")
+        else given["task"] and o.Task(given["task"]).value,
         columns=tuple(given["columns"] or ()),
         drop=tuple(given["drop"] or ()),
         categorical=tuple(given["categorical"] or ()),
         folds=given["folds"],
         seed=given["seed"],
-        roles=Roles(given["group"], given["time"], given["weight"], given["y_std"]),
+        roles=Roles(*map(given.get, ("group", "time", "weight", "y_std", "exposure", "censored"))),
+        order=tuple(next(csv.reader([given["order"]], skipinitialspace=True))) if given.get("order") else (),
+        increasing=tuple(given.get("increasing") or ()),
+        decreasing=tuple(given.get("decreasing") or ()),
         level=given["level"] or 0.95,
         force=given["force"],
         loss=given["loss"] and Path(given["loss"]),

@@ -35,6 +35,8 @@ class Likelihood(StrEnum):
     student = "student"
     poisson = "poisson"
     negative_binomial = "negative_binomial"
+    gamma = "gamma"
+    tweedie = "tweedie"
 
 
 class Noise(StrEnum):
@@ -61,7 +63,9 @@ class Transform(StrEnum):
 
 _OF_ONE_MODEL = {
     **dict.fromkeys(("gamma", "precisions"), (Model.rvm,)),
-    **dict.fromkeys(("additive", "max_functions"), (Model.auto,)),
+    **dict.fromkeys(
+        ("additive", "max_functions", "censored", "order", "increasing", "decreasing"), (Model.auto,)
+    ),
     "degree": (Model.polynomial,),
 }
 
@@ -74,16 +78,20 @@ def model_of(given: dict[str, Any]) -> Model:
 
 def require_apt(given: dict[str, Any]) -> None:
     """Refuse an option that the model or the task has no use for."""
-    owners = dict.fromkeys(("likelihood", "noise", "transform"), (Model.auto, Model.rvm))
+    owners = dict.fromkeys(("likelihood", "noise", "transform", "exposure"), (Model.auto, Model.rvm))
     if given.get("gamma") is not None and given.get("precisions") == Precisions.tied:
         raise typer.BadParameter(
             "with --precisions tied the evidence learns the widths.", param_hint="'--gamma'"
         )
     for name, models in (owners | _OF_ONE_MODEL).items():
-        if given.get(name) is not None and given[name] is not False and model_of(given) not in models:
+        if given.get(name) not in (None, ()) and given[name] is not False and model_of(given) not in models:
             raise typer.BadParameter(
                 f"it is for --model {' or '.join(models)} only.", param_hint=f"'--{name.replace('_', '-')}'"
             )
+    if given.get("order") and (
+        other := for_amounts(given) or (given["task"] == Task.regression and "--task regression")
+    ):
+        raise typer.BadParameter(f"it is for classes, and {other} is for amounts.", param_hint="'--order'")
     if (flag := for_amounts(given)) and given["task"] == Task.classification:
         raise typer.BadParameter(
             "it is for amounts, and not for --task classification.", param_hint=f"'{flag}'"
@@ -92,8 +100,8 @@ def require_apt(given: dict[str, Any]) -> None:
 
 def for_amounts(given: dict[str, Any]) -> str | None:
     """Return the first flag given which says that the target is an amount."""
-    names = ("likelihood", "noise", "transform", "y_std")
-    return next((f"--{name.replace('_', '-')}" for name in names if given[name] is not None), None)
+    names = ("likelihood", "noise", "transform", "y_std", "exposure", "censored")
+    return next((f"--{name.replace('_', '-')}" for name in names if given.get(name) is not None), None)
 
 
 def parse_gamma(text: str | None) -> float | str | None:
@@ -163,9 +171,36 @@ Weight = Annotated[
 YStd = Annotated[
     str | None, Option("--y-std", metavar="COL", help="Each row's known measurement error, as a deviation.")
 ]
+Exposure = Annotated[
+    str | None,
+    Option("--exposure", metavar="COL", help="What the mean is in proportion to, such as years insured."),
+]
+Censored = Annotated[
+    str | None,
+    Option(
+        "--censored",
+        metavar="COL",
+        help="1 where the truth is at least the target, -1 at most, and 0 exactly.",
+    ),
+]
+Order = Annotated[
+    str | None,
+    Option("--order", metavar="CLASSES", help="The classes from the lowest up, as in low,mid,high."),
+]
+Increasing = Annotated[
+    list[str] | None,
+    Option("--increasing", metavar="COLS", help="The prediction must never fall with these."),
+]
+Decreasing = Annotated[
+    list[str] | None,
+    Option("--decreasing", metavar="COLS", help="The prediction must never rise with these."),
+]
 LikelihoodOption = Annotated[
     Likelihood | None,
-    Option("--likelihood", help="For the RVM: student withstands outliers; the last two are for counts."),
+    Option(
+        "--likelihood",
+        help="For the RVM: student withstands outliers; then two for counts, and two for skewed amounts.",
+    ),
 ]
 NoiseOption = Annotated[
     Noise | None, Option("--noise", help="For the RVM: whether the noise varies with the inputs.")

@@ -61,7 +61,7 @@ def fit_text(outcome: FitOutcome, seconds: float) -> str:
     rows.append(("Time", f"{duration(content.seconds)} to fit, {duration(seconds)} in all"))
     rows += [("" if position else "Wrote", str(path)) for position, path in enumerate(outcome.files.values())]
     title = f"{sentence(content.name)} for {quoted(content.run.target)} ({_task(held_out)})"
-    return "\n".join([title, *_aligned(rows, "<<")])
+    return "\n".join([*([str(content.summary), ""] if content.summary else []), title, *_aligned(rows, "<<")])
 
 
 def _score_rows(run: Provenance, held_out: HeldOut, *, named: bool) -> list[tuple[str, str]]:
@@ -89,6 +89,7 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
         "vectors": None if content.vectors is None else len(content.vectors),
         "settings": settings(content.model),
         "chosen": choice_in_words(content.model),
+        "summary": content.summary and content.summary.table.reset_index().to_dict("records"),
         "terms": None if content.terms is None else content.terms.to_dict("records"),
         "choices": None if content.choices is None else content.choices.to_dict("records"),
         "importance": importance and dict(zip(importance.names, importance.increase.tolist(), strict=True)),

@@ -1,11 +1,18 @@
 """Transforms of the target. The model is of z = ln y or z = √y, and its answers are in y's own units."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import ClippedNormal, Distribution, LogNormal, Normal, SquaredNormal
+from bayes_prml.core.distributions.limited import (
+    LimitedLogNormal,
+    LimitedMean,
+    LimitedNormal,
+    LimitedSquaredNormal,
+)
 
 
 class Transform(Protocol):
@@ -87,6 +94,22 @@ class Sqrt:
 
     def curve(self, z: Normal, noise: Floats) -> Distribution:
         return SquaredNormal(z.loc, z.scale, _added_by_noise(self, z, noise))
+
+
+@dataclass(frozen=True)
+class Limited:
+    """What the model predicts beyond a floor or a ceiling is taken to be that limit."""
+
+    transform: str | None
+    limits: tuple[float, float]
+
+    def target(self, z: Normal) -> LimitedNormal:
+        kind = {None: LimitedNormal, "log": LimitedLogNormal, "sqrt": LimitedSquaredNormal}[self.transform]
+        low, high = self.limits if self.transform is None else np.maximum(self.limits, 0.0)
+        return kind(z.loc, z.scale, np.full(len(z.loc), low), np.full(len(z.loc), high))
+
+    def curve(self, z: Normal, noise: Floats) -> Distribution:
+        return LimitedMean(self.target(Normal(z.loc, np.sqrt(noise))), z.scale)
 
 
 def _added_by_noise(transform: Transform, z: Normal, noise: Floats) -> Floats:

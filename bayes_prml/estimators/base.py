@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.data import Data
 from bayes_prml.core.sparse_rows import SparseRows, dense
-from bayes_prml.estimators.validation import PER_ROW, frequencies, in_memory
+from bayes_prml.estimators.validation import PER_ROW, frequencies, in_memory, without_unexposed
 
 
 def _as_inputs(estimator: Any) -> dict[str, Any]:
@@ -88,4 +88,4 @@ def training_data(
         name: PER_ROW[name](values, len(targets)) for name, values in per_row.items() if values is not None
     }
     inputs = SparseRows.of(inputs) if issparse(inputs) else inputs
-    return Data.of(inputs, targets, frequencies(sample_weight, len(targets)), **more)
+    return without_unexposed(Data.of(inputs, targets, frequencies(sample_weight, len(targets)), **more))

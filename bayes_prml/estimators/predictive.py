@@ -20,7 +20,12 @@ class PredictiveMixin:
         def _inputs(self, X: ArrayLike) -> Floats: ...
 
     def predict_distribution(
-        self, X: ArrayLike, *, include_noise: bool = True, y_std: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        *,
+        include_noise: bool = True,
+        y_std: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
     ) -> Distribution:
         """Return each row's predictive distribution, which behaves like a frozen one of SciPy's.
 
@@ -31,20 +36,30 @@ class PredictiveMixin:
             False gives the distribution of the curve itself, which is the target's mean at that row.
         y_std : float or array-like of shape (n_rows,), optional
             The known measurement error of these rows, to be added to the learned noise.
+        exposure : float or array-like of shape (n_rows,), optional
+            Under a log link, what each row's mean is in proportion to. By default it is 1.
         """
         require_flag("include_noise", include_noise)
         inputs = self._inputs(X)
         errors = known_errors(y_std, len(inputs))
-        return self._distribution(inputs, bool(include_noise), errors)
+        return self._distribution(inputs, bool(include_noise), errors, **self._exposed(exposure, len(inputs)))
 
-    def sample_y(self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0) -> Floats:
+    def sample_y(
+        self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0, *, exposure: ArrayLike | None = None
+    ) -> Floats:
         """Draw targets for all rows jointly, with their noise; the shape is (n_rows, n_samples)."""
         require_number("n_samples", n_samples, at_least=1, whole=True)
         inputs, rng = self._inputs(X), generator(random_state)
-        total: Any = self._distribution(inputs, True, None)
-        curve: Any = self._distribution(inputs, False, None)
+        total: Any = self._distribution(
+            inputs, True, None, **(exposed := self._exposed(exposure, len(inputs)))
+        )
+        curve: Any = self._distribution(inputs, False, None, **exposed)
         # Correlated Gaussian scores go through each row's own quantiles. For Gaussian noise that is exact.
-        shared = curve.scale / total.scale if type(curve) is type(total) else curve.std() / total.std()
+        shared = (
+            curve.scale / total.scale
+            if type(curve) is type(total) and hasattr(total, "scale")
+            else curve.std() / np.maximum(total.std(), 1e-300)
+        )
         root = shared[:, None] * self._correlation_root(inputs)
         scores = rng.standard_normal((n_samples, root.shape[1])) @ root.T
         scores += np.sqrt(np.maximum(1 - np.square(root).sum(axis=1), 0.0)) * rng.standard_normal(
@@ -55,18 +70,28 @@ class PredictiveMixin:
     def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
         raise NotImplementedError
 
+    def _exposed(self, exposure: ArrayLike | None, n_rows: int) -> dict[str, Floats]:
+        """Return the further arguments of `_distribution`."""
+        if exposure is not None:
+            raise ValueError("exposure is for a model with a log link, and this one has none.")
+        return {}
+
     def _output_root(self, inputs: Floats) -> tuple[Floats, Floats | float]:
         """Return R and v, with RRᵀ + diag(v) the covariance of the model's output between the rows."""
         raise NotImplementedError
 
-    def _mean_with_spread(self, inputs: Floats, return_std: bool, return_cov: bool) -> tuple[Floats, Floats]:
+    def _mean_with_spread(
+        self, inputs: Floats, return_std: bool, return_cov: bool, **exposed: Floats
+    ) -> tuple[Floats, Floats]:
         """Return the mean with the deviation, or with the covariance, whose diagonal includes the noise."""
         if return_std and return_cov:
             raise RuntimeError("At most one of return_std or return_cov can be requested.")
-        total = self._distribution(inputs, True, None)
+        total = self._distribution(inputs, True, None, **exposed)
         if return_std:
             return total.mean(), total.std()
-        root = self._distribution(inputs, False, None).std()[:, None] * self._correlation_root(inputs)
+        root = self._distribution(inputs, False, None, **exposed).std()[:, None] * self._correlation_root(
+            inputs
+        )
         covariance = root @ root.T
         np.fill_diagonal(covariance, total.var())
         return total.mean(), covariance

@@ -1,6 +1,7 @@
 """Checks of the weights, the labels and the other inputs for each row."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -12,7 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.data import Data
 from bayes_prml.core.outliers import has_long_tail
+from bayes_prml.errors import listed
+from bayes_prml.limits import ORDERED_CLASSES
 
 ClassWeight = str | dict[Any, float] | None
 
@@ -39,6 +43,35 @@ def known_errors(y_std: ArrayLike | None, n_rows: int) -> Floats | None:
     return errors if errors.any() else None
 
 
+def exposures(exposure: ArrayLike, n_rows: int) -> Floats:
+    """Return one finite, non-negative exposure per row."""
+    values = _one_per_row("exposure", exposure, n_rows)
+    if values.min() < 0:
+        raise ValueError(f"exposure holds {values.min():g}, and an exposure cannot be negative.")
+    return values
+
+
+def censoring(censored: ArrayLike, n_rows: int) -> Floats:
+    sides = _one_per_row("censored", censored, n_rows)
+    if len(odd := sides[~np.isin(sides, (-1, 0, 1))]):
+        raise ValueError(
+            f"censored holds {odd[0]:g}. It must be 1 where the truth is at least y, -1 where it is at most y, and 0 "
+            "where it is y."
+        )
+    return sides
+
+
+def without_unexposed(data: Data) -> Data:
+    """A row without exposure must have the target 0, which tells nothing, so it gets the weight 0."""
+    if data.exposure is None or data.exposure.all():
+        return data
+    if np.any((data.exposure == 0) & (data.weights > 0) & (data.y != 0)):
+        raise ValueError(
+            "A row has an exposure of 0 and a target that is not 0. Correct it, or leave it out."
+        )
+    return replace(data, weights=data.weights * (data.exposure > 0))
+
+
 def group_labels(groups: ArrayLike, n_rows: int) -> NDArray[Any]:
     labels: NDArray[Any] = column_or_1d(groups)
     check_consistent_length(range(n_rows), labels)
@@ -49,6 +82,8 @@ def group_labels(groups: ArrayLike, n_rows: int) -> NDArray[Any]:
 PER_ROW: dict[str, Callable[[Any, int], NDArray[Any] | None]] = {
     "y_std": known_errors,
     "groups": group_labels,
+    "exposure": exposures,
+    "censored": censoring,
 }
 
 
@@ -136,6 +171,26 @@ def encode_classes(
     if not (np.isfinite(factors).all() and factors.min() > 0):
         raise ValueError(f"Every class weight must be finite and above 0, not {class_weight!r}.")
     return classes, labels, factors
+
+
+def order_in(y: Any) -> list[Any] | None:
+    """Return the categories of an ordered Categorical of pandas, or of an Enum of Polars."""
+    dtype = getattr(y, "dtype", None)
+    ordered = getattr(dtype, "ordered", type(dtype).__name__ == "Enum")
+    return [*getattr(dtype, "categories", ())] if ordered else None
+
+
+def ranks_in(order: Any, classes: NDArray[Any]) -> Ints:
+    """Return each class's place among those that the `order` lists, which may list others too."""
+    if np.ndim(order) != 1 or len({*order}) < len(order):
+        raise ValueError(f"order must list each class once, from the lowest to the highest; not {order!r}.")
+    places = {label: place for place, label in enumerate(order)}
+    if lacking := [label for label in classes.tolist() if label not in places]:
+        raise ValueError(
+            f"The order leaves out {listed(lacking)}. It must list every class, the lowest first."
+        )
+    ORDERED_CLASSES.enforce(len(classes), "The target")
+    return np.argsort(np.argsort([places[label] for label in classes.tolist()]))
 
 
 def require_labels(y: NDArray[Any]) -> None:

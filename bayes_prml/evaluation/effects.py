@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.families.ordinal import order_of
 from bayes_prml.errors import listed, quoted
 from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier
 from bayes_prml.tables.files.frames import in_pandas
@@ -122,6 +123,8 @@ class Effects:
         (kind, values), (other_kind, others) = (_kind_and_values(self.table[name], _GRID) for name in pair)
         means = np.asarray(_predict(self._model, self._grid(pair, [values, others]), None)[0])
         curve = scores[pair][1] - len(record.weights)
+        if record.likelihood == "ordinal":
+            curve = int(order_of(record.parameters)[0].argmax())
         label = self._model.classes_[curve] if is_classifier(self._model) else None
         return Interaction(
             pair, (kind, other_kind), (values, others), label, means[:, curve].reshape(len(others), -1)

@@ -1,17 +1,16 @@
 """Permutation importance of the table's own columns, on held-out rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
 from bayes_prml.evaluation.held_out import LOG_LOSS, RMS_ERROR, log_losses
-from bayes_prml.tables.dataset import Dataset
+from bayes_prml.tables.dataset import Dataset, Rows
 from bayes_prml.tables.model import EncodedModel
 
 REPEATS = 5
@@ -62,16 +61,16 @@ def shuffle_columns(model: EncodedModel, data: Dataset, held_out: Ints, seed: in
     rows = rng.permutation(held_out)[: int(affordable)]
     donors = (rows + rng.integers(1, len(data.y), (REPEATS, len(rows)))).ravel() % len(data.y)
     intact = np.tile(model.encoder_.encode(data.rows.X[rows]), (REPEATS, 1))
-    others, y = model.encoder_.encode(data.rows.X[donors]), np.tile(data.y[rows], REPEATS)
+    others, scored = model.encoder_.encode(data.rows.X[donors]), data.rows[np.tile(rows, REPEATS)]
     weights = data.rows.weights[rows]
-    shuffled, before = np.empty((len(widths), REPEATS)), _losses(model.estimator_, intact, y)
+    shuffled, before = np.empty((len(widths), REPEATS)), _losses(model.estimator_, intact, scored)
     for column, end in enumerate(np.cumsum(widths)):
         announce(f"shuffling column {column + 1} of {len(widths)}")
         inputs, losses = slice(end - widths[column], end), before.copy()
         if (changed := (intact[:, inputs] != others[:, inputs]).any(axis=1)).any():
             mixed = intact[changed]
             mixed[:, inputs] = others[changed, inputs]
-            losses[changed] = _losses(model.estimator_, mixed, y[changed])
+            losses[changed] = _losses(model.estimator_, mixed, replace(scored, X=None)[changed])
         shuffled[column] = np.average(losses.reshape(REPEATS, -1), 1, weights)
     return Shuffles(
         float(weights.sum()), float(np.average(before, weights=np.tile(weights, REPEATS))), shuffled
@@ -93,7 +92,13 @@ def pool_importance(folds: Sequence[Shuffles], data: Dataset) -> Importance:
     )
 
 
-def _losses(estimator: Any, X: Floats, y: NDArray[Any]) -> Floats:
+def _losses(estimator: Any, X: Floats, rows: Rows) -> Floats:
     if not is_classifier(estimator):
-        return np.asarray(np.square(estimator.predict(X) - y))
-    return log_losses(estimator.predict_proba(X), np.searchsorted(estimator.classes_, y))
+        errors = (
+            estimator.predict(X, **({} if rows.exposure is None else {"exposure": rows.exposure})) - rows.y
+        )
+        # A prediction beyond a censored row's bound is not known to be wrong.
+        return np.square(
+            errors if rows.censored is None else np.where(rows.censored * errors > 0, 0.0, errors)
+        )
+    return log_losses(estimator.predict_proba(X), np.searchsorted(estimator.classes_, rows.y))

@@ -151,9 +151,20 @@ class Statements:
         return [
             *(f"double {self._places[state]} = {self.entry(start, '0')};" for state, start in starts.items()),
             f"while ({self.entry(value.operands[0], '0', _SUM)} > 0.0) {{",
-            *(f"    {self._places[state]} = {self.entry(update, '0')};" for state, update in updates),
+            *(
+                f"    {line}"
+                for state, update in updates
+                for line in self._update(self._places[state], update)
+            ),
             "}",
         ]
+
+    def _update(self, state: str, update: Value) -> list[str]:
+        """A sum must be taken afresh in each turn."""
+        if update.operation != "total":
+            return [f"{state} = {self.entry(update, '0')};"]
+        start, loop = self._reduction(state, update)
+        return [start.removeprefix("double "), loop]
 
     def _table(self, wish: str, array: NDArray[Any]) -> str:
         if (key := (wish, array.shape, array.tobytes())) not in self._tables:

@@ -60,8 +60,15 @@ def state(model: Any, level: float) -> Program:
             getattr(model, "svmlight_indices_", [f"x{k}" for k in range(model.n_features_in_)]),
         )
         fields = tuple(Field(str(name)) for name in names)
-    x = f.variable("x", len(fields))
-    answer, inputs = _answer(model, x, level)
+    last = model[-1] if isinstance(model, Pipeline) else model
+    if getattr(getattr(getattr(last, "estimator_", last), "record_", None), "has_exposure", False):
+        fields += (Field(getattr(last, "exposure_column_", None) or "exposure", "exposure"),)
+        x = f.variable("x", len(fields))
+        columns, exposure = x[np.arange(len(fields) - 1)].step("columns"), x[len(fields) - 1]
+        answer, inputs = _answer(model, columns, level, exposure)
+        inputs = f.join(inputs, f.sqrt(exposure))  # A negative one has no answer.
+    else:
+        answer, inputs = _answer(model, x := f.variable("x", len(fields)), level)
     fault = f.total(0 * inputs).step(
         "fault", "0, or NaN if an input is not finite. Every answer is then NaN."
     )
@@ -76,14 +83,16 @@ def state(model: Any, level: float) -> Program:
     return Program(x, fields, raw, {"prediction": answer + fault})
 
 
-def _answer(model: Any, x: Value, level: float) -> tuple[Amount | Classes | Value, Value]:
+def _answer(
+    model: Any, x: Value, level: float, exposure: Value | None = None
+) -> tuple[Amount | Classes | Value, Value]:
     """Return the model's answer, and the inputs of its innermost estimator."""
     if isinstance(model, Pipeline):
         for _, step in model.steps[:-1]:
             x = _transformed(step, x)
-        return _answer(model[-1], x, level)
+        return _answer(model[-1], x, level, exposure)
     if isinstance(model, EncodedModel):
-        answer, inputs = _answer(model.estimator_, _transformed(model.encoder_, x), level)
+        answer, inputs = _answer(model.estimator_, _transformed(model.encoder_, x), level, exposure)
         if isinstance(answer, Value) and (deviation := getattr(model, "deviation_", None)) is not None:
             return amounts.normal(answer, f.constant("deviation", deviation), level), inputs
         return answer, inputs
@@ -94,7 +103,7 @@ def _answer(model: Any, x: Value, level: float) -> tuple[Amount | Classes | Valu
         return classes.from_logits(slopes * answer.scores + offsets), inputs
     match record := getattr(model, "record_", None):
         case SparseModel():
-            return sparse.answer(record, x, level), f.if_missing(x, 0, x) if get_tags(
+            return sparse.answer(record, x, level, exposure), f.if_missing(x, 0, x) if get_tags(
                 model
             ).input_tags.allow_nan else x
         case PolynomialModel():
@@ -107,7 +116,7 @@ def _answer(model: Any, x: Value, level: float) -> tuple[Amount | Classes | Valu
 def _transformed(step: Any, x: Value) -> Value:
     if step is None or step == "passthrough":
         return x
-    if isinstance(step, ColumnEncoder) and x.operation == "variable":
+    if isinstance(step, ColumnEncoder) and x.name in ("x", "columns"):
         return encoded(step, x)
     if type(step) is StandardScaler:
         mean = f.per_entry("means", step.mean_ if step.with_mean else 0.0)

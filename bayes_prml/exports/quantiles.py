@@ -10,6 +10,7 @@ from scipy import stats
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions.counts import count_quantile
+from bayes_prml.core.distributions.positive import gamma_quantile
 from bayes_prml.core.distributions.student import student_quantile
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.formulas import CannotExport, Value
@@ -17,6 +18,8 @@ from bayes_prml.exports.symbols import Symbols, formula
 
 # A series stands for a smooth function only where it is right to this share.
 _SERIES_ERROR = 1e-12
+_SHIFT, _SPACING = 16, 1 / 40
+_PLACES = np.arange(-3.7, 2.6, _SPACING)
 
 
 @student_quantile.register
@@ -69,3 +72,36 @@ def _count(rate: Symbols, std: Symbols, successes: Symbols, chance: Symbols, q: 
         ],
     )
     return Symbols(found.step(name, f"Add up the probabilities of the counts until they reach {q:g}."))
+
+
+@gamma_quantile.register
+def _gamma(shape: Symbols, share: Any) -> Any:
+    """Take Newton's steps in t = ln(x / shape), in which the logarithm of the probability below x is concave.
+
+    That probability is the density of t times an integral, for which the exp-sinh rule serves at any shape.
+    """
+    a, log_share = formula(shape), f.log(formula(share)).step("log_share")
+    raised = (a + _SHIFT).step("raised_shape")
+    # a ln a − a − ln Γ(a), by Stirling's series at a shape that is raised until the series is exact.
+    stirling = (1 / 12 - (1 / 360 - (1 / 1260 - 1 / (1680 * raised**2)) / raised**2) / raised**2) / raised
+    factors = f.total(f.log((a + f.constant("shifts", np.arange(_SHIFT))) / raised))
+    peak = (a * f.log(a / raised) + _SHIFT + f.log(raised / (2 * np.pi)) / 2 - stirling + factors).step(
+        "log_peak"
+    )
+    nodes = np.exp(np.pi / 2 * np.sinh(_PLACES))
+    spans = (f.constant("nodes", nodes) / f.sqrt(a)).step("spans")
+    widths = (f.constant("node_weights", np.pi / 2 * np.cosh(_PLACES) * _SPACING) * spans).step("widths")
+    t, integral, change, turns = map(f.variable, ("log_ratio", "integral", "change", "turns"))
+    found = f.repeat(
+        {t: 0.0, integral: 0.0, change: 1.0, turns: 60.0},
+        f.minimum(f.absolute(change) - 1e-9, turns),
+        [
+            (integral, f.total(widths * f.exp(-a * (spans + f.exp(t) * f.expm1(-spans))))),
+            (change, (log_share - peak - a * (t - f.expm1(t)) - f.log(integral)) * integral),
+            (t, t + change),
+            (turns, turns - 1),
+        ],
+    )
+    return Symbols(
+        a * f.exp(found.step("log_quantile", "The quantile of a Gamma variable, by Newton's method."))
+    )

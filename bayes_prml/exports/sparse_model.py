@@ -22,8 +22,8 @@ from bayes_prml.exports.tied import tied_values
 _GREATEST_RATE = 1e6
 
 
-def answer(model: SparseModel, x: Value, level: float) -> Amount | Classes:
-    distribution = _distribution(model, x, "")
+def answer(model: SparseModel, x: Value, level: float, exposure: Value | None) -> Amount | Classes:
+    distribution = _distribution(model, x, "", None if exposure is None else Symbols(exposure))
     if isinstance(distribution, Categorical):
         return from_distribution(distribution)
     if isinstance(distribution, NegativeBinomial) and (
@@ -36,7 +36,7 @@ def answer(model: SparseModel, x: Value, level: float) -> Amount | Classes:
     return Amount.of(distribution, level)
 
 
-def _distribution(model: SparseModel, x: Value, prefix: str) -> Any:
+def _distribution(model: SparseModel, x: Value, prefix: str, exposure: Any = None) -> Any:
     parts = [
         tied_values(each, x) if isinstance(each, TiedFunctions) else centred(each, x)
         for each in model.functions
@@ -53,7 +53,7 @@ def _distribution(model: SparseModel, x: Value, prefix: str) -> Any:
         None if model.coverage is None else _unexplained(model.coverage, x),
         np.ones(1) if model.noise is None else _distribution(model.noise, for_noise, "noise_").mean(),
     )
-    return model.distribution(moments)
+    return model.distribution(moments, exposure=exposure)
 
 
 def _covariances(model: SparseModel, phi: Value, prefix: str) -> Any:

@@ -14,6 +14,8 @@ sample_weight : (N,) array, optional
     then a potential and not an observed variable.
 y_std : (N,) array, optional
     Each row's known measurement error. Its square is added to that of the noise's scale.
+exposure : (N,) array, optional
+    Under a log link, what each row's mean is in proportion to.
 names : sequence of str, optional
     Labels of the entries of `w`.
 """
@@ -32,12 +34,16 @@ __all__ = [
     "Hyperprior",
     "TiedHyperprior",
     "bernoulli_classifier",
+    "censored_regression",
+    "gamma_regression",
     "gaussian_regression",
     "marginal_likelihood",
     "negative_binomial_regression",
+    "ordinal_classifier",
     "poisson_regression",
     "softmax_classifier",
     "student_regression",
+    "tweedie_regression",
     "varying_noise_regression",
 ]
 
@@ -175,12 +181,15 @@ def poisson_regression(
     offset: ArrayLike = 0.0,
     sample_weight: ArrayLike | None = None,
     names: Sequence[str] | None = None,
+    exposure: ArrayLike = 1.0,
 ) -> pm.Model:
     """State w ~ N(0, A⁻¹), t ~ Poisson(exp(Φw + offset)), for counts."""
     design, t = table(design, t)
     with pm.Model(coords={"row": np.arange(len(t))}) as model:
         w, kept = _weights(weight_precision, design.shape[1:], names)
-        _observe(pm.Poisson, counts(t), sample_weight, mu=pt.exp(pt.dot(design[:, kept], w) + offset))
+        _observe(
+            pm.Poisson, counts(t), sample_weight, mu=pt.exp(pt.dot(design[:, kept], w) + offset) * exposure
+        )
     return model
 
 
@@ -193,13 +202,109 @@ def negative_binomial_regression(
     offset: ArrayLike = 0.0,
     sample_weight: ArrayLike | None = None,
     names: Sequence[str] | None = None,
+    exposure: ArrayLike = 1.0,
 ) -> pm.Model:
     """State counts with the mean μ = exp(Φw + offset) and the variance μ + φμ². A `Hyperprior` frees φ, as `phi`."""
     design, t = table(design, t)
     with pm.Model(coords={"row": np.arange(len(t))}) as model:
         w, kept = _weights(weight_precision, design.shape[1:], names)
         mean, phi = pt.exp(pt.dot(design[:, kept], w) + offset), _precision("phi", dispersion)
-        _observe(pm.NegativeBinomial, counts(t), sample_weight, mu=mean, alpha=1 / phi)
+        _observe(pm.NegativeBinomial, counts(t), sample_weight, mu=mean * exposure, alpha=1 / phi)
+    return model
+
+
+def gamma_regression(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    dispersion: float | Hyperprior,
+    offset: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    exposure: ArrayLike = 1.0,
+) -> pm.Model:
+    """State Gamma amounts of mean μ = exp(Φw + offset) and variance φμ², added up over the exposure.
+
+    A `Hyperprior` frees φ, as `phi`.
+    """
+    design, t = table(design, t)
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        mean, phi = pt.exp(pt.dot(design[:, kept], w) + offset), _precision("phi", dispersion)
+        _observe(pm.Gamma, t, sample_weight, alpha=np.asarray(exposure) / phi, beta=1 / (phi * mean))
+    return model
+
+
+def tweedie_regression(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    dispersion: float | Hyperprior,
+    power: float | Hyperprior,
+    offset: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    exposure: ArrayLike = 1.0,
+) -> pm.Model:
+    """State sums of a Poisson number of Gamma amounts, of mean μ = exp(Φw + offset) and variance φμᵖ for each exposure.
+
+    A `Hyperprior` frees φ as `phi`, or the `odds` (p − 1) / (2 − p). The density adds up the numbers of amounts that
+    are likely near the hyperpriors' means, and `t` is always a potential.
+    """
+    design, t = table(design, t)
+    some, sizes = t > 0, np.broadcast_to(exposure, t.shape)
+    usual = 2 - 1 / (1 + _mean(power)) if isinstance(power, Hyperprior) else power
+    numbers, stride = likely_numbers(
+        (sizes * (t / sizes) ** (2 - usual))[some] / (_mean(dispersion) * (2 - usual))
+    )
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        mean, phi = pt.exp(pt.dot(design[:, kept], w) + offset), _precision("phi", dispersion)
+        p = 2 - 1 / (1 + _precision("odds", power)) if isinstance(power, Hyperprior) else power
+        rate, scale = sizes * mean ** (2 - p) / (phi * (2 - p)), phi * (p - 1) * mean ** (p - 1)
+        count = pm.logp(pm.Poisson.dist(rate[some][:, None]), numbers)
+        total = pm.logp(pm.Gamma.dist(numbers * (2 - p) / (p - 1), 1 / scale[some][:, None]), t[some, None])
+        mixture = pt.logsumexp(count + total, axis=1) + np.log(stride)
+        pm.Potential(
+            "t", row_weights(sample_weight, len(t)) * pt.set_subtensor((-rate)[some], mixture), dims="row"
+        )
+    return model
+
+
+def likely_numbers(typical: Floats) -> tuple[Floats, Floats]:
+    """Return the numbers of amounts within ten deviations of these, and their spacing, which is 1 for few."""
+    stride = np.ceil(np.sqrt(typical) / 8)
+    reach = np.ceil((10 * np.sqrt(typical) + 10) / stride)
+    first = np.maximum(np.round(typical) - stride * reach, 1)
+    return first[:, None] + stride[:, None] * np.arange(2 * reach.max(initial=1) + 1), stride
+
+
+def censored_regression(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    censored: ArrayLike,
+    weight_precision: ArrayLike | Hyperprior,
+    noise_precision: ArrayLike | Hyperprior,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    y_std: ArrayLike | None = None,
+) -> pm.Model:
+    """State `gaussian_regression`, where the truth is at least t if `censored` is 1, and at most t if it is −1.
+
+    `t` is always a potential.
+    """
+    (design, t), sides = table(design, t), np.asarray(censored, dtype=float)
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        mean, known = pt.dot(design[:, kept], w), 0.0 if y_std is None else np.square(y_std)
+        deviation = (1 / _precision("beta", noise_precision) + known) ** 0.5
+        # Beyond 20 deviations the probability is 1, and PyMC's gradient of it overflows.
+        beyond = pm.logcdf(pm.Normal.dist(), pt.minimum(sides * (mean - t) / deviation, 20.0))
+        logs = pt.where(sides == 0, pm.logp(pm.Normal.dist(mean, deviation), t), beyond)
+        pm.Potential("t", row_weights(sample_weight, len(t)) * logs, dims="row")
     return model
 
 
@@ -278,6 +383,37 @@ def softmax_classifier(
             _observe(pm.Categorical, member, sample_weight, logit_p=_no_or_yes(logits))
         else:
             _observe(pm.Categorical, t.astype(int), sample_weight, logit_p=logits)
+    return model
+
+
+def ordinal_classifier(
+    design: ArrayLike,
+    t: ArrayLike,
+    *,
+    weight_precision: ArrayLike | Hyperprior,
+    thresholds: ArrayLike | Hyperprior,
+    offset: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+) -> pm.Model:
+    """State p(t ≤ k) = σ(θₖ − Φw − offset), for targets 0 to K − 1 and K − 1 rising `thresholds` θ.
+
+    A `Hyperprior` frees the K − 2 `gaps` between them, and the middle one is then 0.
+    """
+    design, t = table(design, t)
+    with pm.Model(coords={"row": np.arange(len(t))}) as model:
+        w, kept = _weights(weight_precision, design.shape[1:], names)
+        if isinstance(thresholds, Hyperprior):
+            count = len(means := _mean(thresholds))
+            gaps = pm.Gamma("gaps", alpha=thresholds.shape, beta=thresholds.shape / means)
+            below = np.tri(count + 1, count, -1)
+            cutpoints, n_classes = pt.dot(below - below[count // 2], gaps), count + 2
+        else:
+            cutpoints, n_classes = np.asarray(thresholds, dtype=float), np.size(thresholds) + 1
+        require_labels(t, np.arange(n_classes))
+        cumulative = pm.math.sigmoid(cutpoints - (pt.dot(design[:, kept], w) + offset)[:, None])
+        chances = pt.diff(pt.concatenate([np.zeros((len(t), 1)), cumulative, np.ones((len(t), 1))], axis=1))
+        _observe(pm.Categorical, t.astype(int), sample_weight, p=chances)
     return model
 
 

@@ -15,6 +15,7 @@ sample_weight : (N,) array, optional
     Multiplies each row's loss, and so its bound C. In the ν machines, N is the sum of these weights.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import cvxpy as cp
@@ -30,6 +31,7 @@ __all__ = [
     "hinge_loss",
     "kernel_features",
     "logistic_loss",
+    "monotone_weights",
     "nu_svc_dual",
     "nu_svc_primal",
     "nu_svr_dual",
@@ -123,6 +125,37 @@ def logistic_loss(
     w, y = _linear(features)
     loss = cp.logistic(-cp.multiply(t, y))
     return _problem(cp.Minimize(_costs(C, sample_weight, t) @ loss + cp.sum_squares(w) / 2))
+
+
+def monotone_weights(
+    mean: ArrayLike, root: ArrayLike, tables: Sequence[Sequence[tuple[ArrayLike, ArrayLike]]]
+) -> cp.Problem:
+    """Find the most probable weights "w" = `mean` + `root` "z", for a standard Gaussian z, whose sum never falls.
+
+    `tables` has a list for each constrained input. An entry holds the positions of some weights, and their functions'
+    values with the shape (points of that input, points of another, weights). Along each step of the input, the least
+    rises of the entries must add up to 0 or more.
+    """
+    root = np.asarray(root, dtype=float)
+    w, z = cp.Variable(root.shape[0], name="w"), cp.Variable(root.shape[1], name="z")
+    constraints = [w == np.asarray(mean) + root @ z]
+    for entries in filter(len, tables):
+        rises = [(np.asarray(own), np.diff(values, axis=0)) for own, values in entries]
+        # Each step is taken in units of its own size, as the steps differ by orders of magnitude.
+        sizes = np.sum([np.abs(values).max(axis=(1, 2)) for _, values in rises], axis=0) + 1e-300
+        least = [
+            cp.min(
+                cp.reshape(
+                    (values / sizes[:, None, None]).reshape(-1, len(own)) @ w[own],
+                    values.shape[:2],
+                    order="C",
+                ),
+                axis=1,
+            )
+            for own, values in rises
+        ]
+        constraints.append(sum(least) >= 0)
+    return cp.Problem(cp.Minimize(cp.sum_squares(z)), constraints)
 
 
 def platt_sigmoid(scores: ArrayLike, t: ArrayLike, *, sample_weight: ArrayLike | None = None) -> cp.Problem:

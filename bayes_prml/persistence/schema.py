@@ -12,9 +12,9 @@ from bayes_prml.automatic import AutoRVC, AutoRVR
 from bayes_prml.core.kernels.settings import KernelSettings
 from bayes_prml.core.polynomial.basis import OrthonormalBasis
 from bayes_prml.core.polynomial.model import PolynomialModel
-from bayes_prml.core.sparse.diagnostics import Diagnostics, Tried
+from bayes_prml.core.sparse.diagnostics import Diagnostics, Overview, Tried
 from bayes_prml.core.sparse.drift import Drift
-from bayes_prml.core.sparse.model import SparseModel
+from bayes_prml.core.sparse.model import Monotone, SparseModel
 from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.core.terms.factors import Factors, TermFunctions
@@ -38,7 +38,7 @@ from bayes_prml.tables.parsing.columns import Column
 
 _FITTED = re.compile(r"_?[A-Za-z][A-Za-z0-9_]*(?<!_)_")
 # Any estimator may have these.
-_OF_ANY = ("feature_names_in_", "svmlight_indices_", "level_", "y_std_column_")
+_OF_ANY = ("feature_names_in_", "svmlight_indices_", "level_", "y_std_column_", "exposure_column_")
 
 
 class LaterRelease(ValueError):
@@ -124,6 +124,8 @@ RECORDS: dict[str, type[Any]] = {
         Drift,
         Diagnostics,
         Tried,
+        Overview,
+        Monotone,
         OrthonormalBasis,
         Column,
         Scaling,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Ints
+from bayes_prml.estimators.rvm.summary import Summary
 from bayes_prml.evaluation.coefficients import Coefficients
 from bayes_prml.evaluation.held_out import HeldOut
 from bayes_prml.evaluation.importance import Importance
@@ -74,6 +75,7 @@ class FitContent:
     settings : mapping
         What was chosen or learned, for a small table, as in {"Kernel": "rbf", "C": 10.0}.
     coefficients : record, or None unless the model is linear
+    summary : Summary, or None unless the precisions are tied
     terms : DataFrame, or None unless the model was offered terms
         As `AutoRVR.terms_` gives them.
     choices : DataFrame, or None unless the model is automatic
@@ -99,6 +101,7 @@ class FitContent:
     importance: Importance | None = None
     evidence_by_degree: Mapping[int, float] = field(default_factory=dict)
     coefficients: Coefficients | None = None
+    summary: Summary | None = None
     terms: pd.DataFrame | None = None
     choices: pd.DataFrame | None = None
     untried: tuple[str, ...] = ()

@@ -5,12 +5,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.evaluation.held_out import HeldOutClasses
 from bayes_prml.report import sections, tables
 from bayes_prml.report.content import ComparisonContent, FitContent
 from bayes_prml.report.draws import draw_pictures
-from bayes_prml.report.text import counted, printable, quoted, shorten
+from bayes_prml.report.text import counted, printable, shorten
 from bayes_prml.report.verdict import judge_comparison, judge_fit
 
 
@@ -27,7 +26,8 @@ def render_fit(content: FitContent) -> str:
         choice_table=tables.choice_table(content),
         effect_pictures=sections.effect_pictures(content),
         term_table=tables.term_table(content),
-        sum_of_terms=_sum_of_terms(content),
+        summary=content.summary,
+        summary_table=tables.summary_table(content),
         coefficients=content.coefficients,
         coefficient_table=content.coefficients and tables.coefficient_table(content.coefficients),
         held_out_pictures=sections.held_out_pictures(content),
@@ -39,18 +39,6 @@ def render_fit(content: FitContent) -> str:
         check_pictures=[] if check is None or check.idata is None else draw_pictures(check.idata),
         versions=tables.versions(checked=check is not None),
     )
-
-
-def _sum_of_terms(content: FitContent) -> str:
-    """Name what the functions of a sparse model add up to."""
-    if isinstance(content.held_out, HeldOutClasses):
-        classes = content.held_out.classes
-        return f"the log odds of {quoted(classes[1])}" if len(classes) == 2 else "the log odds of each class"
-    machine, target = getattr(content.model, "estimator_", None), quoted(content.run.target)
-    record = getattr(machine, "record_", None)
-    if isinstance(record, SparseModel) and (record.transform == "log" or record.family.link == "log"):
-        return f"the natural logarithm of {target}"
-    return f"the square root of {target}" if getattr(machine, "transform_", None) else target
 
 
 def render_comparison(content: ComparisonContent) -> str:

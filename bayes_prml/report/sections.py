@@ -38,7 +38,7 @@ _CLASS_CURVES = [
 
 def model_pictures(content: FitContent) -> list[Picture]:
     """The fit itself where it can be drawn, the inputs that matter, and a polynomial's evidence."""
-    pictures = [_fit(content)] if drawable(content.X) else []
+    pictures = [_fit(content)] if drawable(content.X) and not _is_rate(content) else []
     if content.importance is not None and len(content.importance.names) > 1:
         pictures.append(_importance(content.importance))
     evidence = content.evidence_by_degree
@@ -51,6 +51,11 @@ def model_pictures(content: FitContent) -> list[Picture]:
     return pictures
 
 
+def _is_rate(content: FitContent) -> bool:
+    """The curves are then for one unit of exposure, and the targets do not belong beside them."""
+    return getattr(content.model, "exposure_column_", None) is not None
+
+
 def effect_pictures(content: FitContent) -> list[Picture]:
     """How each leading input moves the prediction. The fit itself shows that for a lone number."""
     if not isinstance(content.X, pd.DataFrame):
@@ -59,12 +64,11 @@ def effect_pictures(content: FitContent) -> list[Picture]:
     if importance is not None and len(names) > 1:
         names = _leaders(importance, 0.02)[:LEADING]
     level = content.held_out.level if isinstance(content.held_out, HeldOutValues) else 0.95
-    alone, pictures = content.X.shape[1] == 1, []
+    alone, pictures = content.X.shape[1] == 1 and not _is_rate(content), []
+    target = content.run.target + " per exposure" * _is_rate(content)
     for effect in (effects.of(name, level) for name in names):
         if not (alone and effect.kind == "number"):
-            draw = partial(
-                draw_effect, effect, target=content.run.target, level=level, y=content.y if alone else None
-            )
+            draw = partial(draw_effect, effect, target=target, level=level, y=content.y if alone else None)
             height = max(2.0, 1.0 + 0.25 * len(effect.values)) if effect.kind == "category" else 3.0
             pictures.append(
                 picture(shorten(str(effect.name)), _effect_caption(effect, level), draw, height=height)
@@ -77,7 +81,7 @@ def effect_pictures(content: FitContent) -> list[Picture]:
             picture(
                 "The strongest interaction",
                 caption,
-                partial(draw_interaction, pair, target=content.run.target),
+                partial(draw_interaction, pair, target=target),
             )
         )
     return pictures

@@ -64,6 +64,13 @@ def coefficient_table(found: Coefficients) -> TextTable:
     )
 
 
+def summary_table(content: FitContent) -> TextTable | None:
+    if content.summary is None:
+        return None
+    headings, *rows = content.summary.cells()
+    return TextTable(headings, rows)
+
+
 def term_table(content: FitContent) -> TextTable | None:
     """The terms, the largest first. Only those of one weight have a coefficient."""
     if content.terms is None or content.terms.empty:

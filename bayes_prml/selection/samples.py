@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayes_prml.core import families
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.families.response import Response
 from bayes_prml.core.solvers.effort import COMPARING
 from bayes_prml.core.sparse.fit import fit
 from bayes_prml.core.sparse.model import SparseModel
@@ -41,7 +41,7 @@ class SearchRows:
 
     def means(self) -> Floats:
         """Return each distinct row's mean target, or its share of each class."""
-        y = families.named(self.likelihood).rough_outputs(self.observed)
+        y = Response(self.likelihood).rough_outputs(self.observed)
         columns = [y == k for k in range(self.n_classes)] or [y - y.min()]
         return np.column_stack([self.observed.means(column) for column in columns])
 
@@ -74,7 +74,7 @@ class SearchRows:
     def predicted(self, model: SparseModel, workers: Workers) -> Any:
         """Return the model's distribution for each observation."""
         data = self.observed.as_data()
-        return model.predictive(data.X, workers, y_std=data.y_std)
+        return model.predictive(data.X, workers, y_std=data.y_std, exposure=data.exposure)
 
 
 def excess(losses: Floats, others: Floats, shares: Floats) -> float:

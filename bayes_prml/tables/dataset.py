@@ -1,6 +1,6 @@
 """Split a table into a target and the inputs to predict it from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -61,7 +61,9 @@ class Dataset:
     notices : tuple of str
         Everything that was done to the file.
     roles : Roles
-        The columns that gave each row's group, time, weight or known error.
+        The columns that gave each row's group, time, weight and the like.
+    monotone, order
+        What the user has said of the inputs' effects, and of the classes.
     """
 
     rows: Rows
@@ -70,6 +72,8 @@ class Dataset:
     columns: tuple[Column, ...]
     notices: tuple[str, ...]
     roles: Roles = field(default_factory=Roles)
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    order: tuple[Any, ...] = ()
 
     def __getitem__(self, rows: Ints | Mask) -> "Dataset":
         return replace(self, rows=self.rows[rows])
@@ -96,6 +100,7 @@ def prepare(
     columns: Sequence[str] = (),
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    keep: Sequence[str] = (),
     roles: Roles | None = None,
     as_codes: bool = False,
 ) -> Dataset:
@@ -109,13 +114,19 @@ def prepare(
         Whether the notices and the limits are those of a model with tied precisions.
     columns, drop, categorical : sequence of str
         The only inputs to use, inputs to leave out, and inputs to take as categories whatever they hold.
+    keep : sequence of str
+        Inputs that stay even if they look like identifiers.
     """
     names = Names(table.cells.columns, table.name)
     target = names.find(target, "--target")
     chosen, dropped = names.find_all(columns, "--columns"), names.find_all(drop, "--drop")
     forced = names.find_all(categorical, "--categorical")
     roles = (roles or Roles()).found(names, target)
-    dropped += [name for name in roles.not_inputs if name not in (*chosen, *forced)]
+    dropped += [
+        name
+        for name in roles.not_inputs
+        if name not in (*chosen, *forced) or name in (roles.exposure, roles.censored)
+    ]
     if target in dropped:
         raise InputError(f"{table.name}: {quoted(target)} is the target, so --drop cannot leave it out.")
 
@@ -133,7 +144,11 @@ def prepare(
 
     used = [name for name in table.cells if name not in (target, *dropped) and (not chosen or name in chosen)]
     inputs = infer_inputs(
-        replace(table, cells=table.cells[used]), y, per_row.get("weights"), keep=chosen, categorical=forced
+        replace(table, cells=table.cells[used]),
+        y,
+        per_row.get("weights"),
+        keep=(*chosen, *keep),
+        categorical=forced,
     )
     inputs = replace(inputs, notices=sentences([*lost, *inputs.notices]))
     encoder = ColumnEncoder(as_codes=as_codes).fit(inputs)

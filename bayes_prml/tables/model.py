@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
+from sklearn.metrics import r2_score
 from sklearn.utils import check_consistent_length, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -17,15 +18,17 @@ from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.distributions import Distribution, Normal, Seed
 from bayes_prml.errors import InputError, counted, quoted
 from bayes_prml.estimators.rvm.base import read_kinds
+from bayes_prml.estimators.rvm.explanation import ExplainableMixin
 from bayes_prml.estimators.rvm.term_table import InputName, term_table
-from bayes_prml.estimators.validation import frequencies, refuse_masked
+from bayes_prml.estimators.validation import frequencies, order_in, refuse_masked
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import as_table, is_frame
 from bayes_prml.tables.parsing.columns import Column, Inputs
 from bayes_prml.tables.parsing.inference import infer_inputs
-from bayes_prml.tables.parsing.matching import read_inputs
+from bayes_prml.tables.parsing.matching import find_columns, read_inputs
+from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.notices import Change, Notice, dropped_rows, sentences
-from bayes_prml.tables.parsing.roles import read_errors
+from bayes_prml.tables.parsing.roles import read_row_columns
 from bayes_prml.tables.parsing.table import Table
 
 
@@ -34,7 +37,7 @@ def _delegated(name: str) -> Any:
     return available_if(lambda self: hasattr(self._inner, name))
 
 
-class EncodedModel(BaseEstimator):
+class EncodedModel(ExplainableMixin, BaseEstimator):
     """An estimator behind the encoding of its table. A subclass says which estimator.
 
     X is a DataFrame of pandas, Polars or Arrow, or the `Inputs` that were parsed from one or from a file.
@@ -44,6 +47,7 @@ class EncodedModel(BaseEstimator):
     encoder_: Any  # a ColumnEncoder, or None where the estimator takes X as it is
     deviation_: float | None = None
     y_std_column_: str | None = None
+    exposure_column_: str | None = None
 
     def new_encoder(self) -> ColumnEncoder:
         """Return the unfitted encoder that suits the estimator."""
@@ -62,10 +66,17 @@ class EncodedModel(BaseEstimator):
         raise NotImplementedError
 
     def _fit_table(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
-        self.y_std_column_ = column_name(per_row.get("y_std"))
+        self.y_std_column_, self.exposure_column_ = (
+            column_name(per_row.get(name)) for name in ("y_std", "exposure")
+        )
         if isinstance(X, Inputs):
             return self.fit_encoded(encoder, encoder.fit(X).encode(X), y, **per_row)
         table, notices = as_table(X), list[Notice]()
+        # As an input, an exposure would no longer be a plain factor, and a mark of censoring tells of the target.
+        for role in ("exposure", "censored"):
+            if (name := column_name(per_row.get(role))) in table.cells:
+                table = replace(table, cells=table.cells.drop(columns=name))
+                notices.append(f"Took {quoted(name)} as {role}, and not as an input.")
         if not (known := _has_target(table, y)).all():
             if isinstance(getattr(self, "cv", getattr(self._inner, "cv", None)), list | tuple):
                 raise ValueError("y has gaps, and cv numbers the rows. Drop the rows without a target first.")
@@ -119,34 +130,82 @@ class EncodedModel(BaseEstimator):
         fitted = frequencies(sample_weight, len((table := as_table(X)).cells)) > 0
         return self.encoder_.encode(read_inputs(table, self.encoder_.columns_, fitted=fitted))
 
-    def known_errors(self, X: Any) -> Floats | None:
-        """Return the rows' own errors, if X is a table with the column that gave them in training."""
-        if self.y_std_column_ is None or not (is_frame(X) or isinstance(X, Table)):
-            return None
-        return read_errors(X if isinstance(X, Table) else as_table(X), self.y_std_column_)
+    @property
+    def row_columns(self) -> dict[str, str]:
+        """The columns that gave each training row's known error and exposure, by the arguments that take those."""
+        names = {"y_std": self.y_std_column_, "exposure": self.exposure_column_}
+        return {argument: name for argument, name in names.items() if name is not None}
+
+    def _with_row_columns(self, X: Any, given: dict[str, Any], *wanted: str) -> dict[str, Any]:
+        """Return the arguments that are `given`, and any others of those `wanted` that X has a column for."""
+        given = {name: value for name, value in given.items() if value is not None}
+        names = {key: name for key, name in self.row_columns.items() if key in wanted and key not in given}
+        return given | (read_row_columns(as_table(X), names) if names and is_frame(X) else {})
 
     def _predict(self, X: Any, return_std: bool, **options: Any) -> Any:
-        encoded = self.encode(X)
+        encoded, options = self.encode(X), self._with_row_columns(X, options, "exposure")
         found = self.estimator_.predict(encoded, **options, **({"return_std": True} if return_std else {}))
-        if (return_std or options.get("return_cov")) and (errors := self.known_errors(X)) is not None:
-            std = self.estimator_.predict_distribution(encoded, y_std=errors).std()
+        if (return_std or options.get("return_cov")) and (errors := self._with_row_columns(X, {}, "y_std")):
+            std = self.estimator_.predict_distribution(encoded, **errors).std()
             if return_std:
                 return found[0], std
             np.fill_diagonal(found[1], std**2)
         return found
 
     def _distribution(self, X: Any, **options: Any) -> Distribution:
-        encoded = self.encode(X)
-        if options.get("y_std") is None and options.get("include_noise", True):
-            options |= {} if (errors := self.known_errors(X)) is None else {"y_std": errors}
-        found: Distribution = self.estimator_.predict_distribution(encoded, **options)
+        encoded, wanted = (
+            self.encode(X),
+            ("exposure", "y_std")[: 1 + bool(options.get("include_noise", True))],
+        )
+        found: Distribution = self.estimator_.predict_distribution(
+            encoded, **self._with_row_columns(X, options, *wanted)
+        )
         return found
 
+    @property
+    def _tied_machine(self) -> Any:
+        machine = getattr(self, "estimator_", self._inner)
+        return (
+            machine if isinstance(machine, type) or getattr(machine, "precisions", None) == "tied" else None
+        )
+
+    @property
+    def _input_columns(self) -> list[str]:
+        if self.encoder_ is None:
+            return [each.name for each in self.input_names]
+        return [
+            column.name
+            for column, width in zip(self.encoder_.columns_, self.encoder_.widths, strict=True)
+            for _ in range(width)
+        ]
+
+    def _explained_rows(self, X: Any) -> tuple[Floats, pd.DataFrame]:
+        """A column that the model does not use has the part 0, and an exposure's part is its logarithm."""
+        inputs = self.estimator_._inputs(self.encode(X))
+        if self.encoder_ is None or not is_frame(X):
+            return inputs, pd.DataFrame(0.0, range(len(inputs)), [*dict.fromkeys(self._input_columns)])
+        table = as_table(X)
+        own = dict(zip(find_columns(table, self.encoder_.columns_), self.encoder_.columns_, strict=True))
+        frame = pd.DataFrame(0.0, table.cells.index, table.cells.columns)
+        if exposed := self._with_row_columns(X, {}, "exposure"):
+            name = Names(frame.columns, table.name).find(self.row_columns["exposure"], "exposure")
+            frame[name] = np.log(np.maximum(exposed["exposure"], 1e-100))
+        return inputs, frame.rename(columns={name: column.name for name, column in own.items()})
+
     @_delegated("sample_y")  # type: ignore[untyped-decorator]
-    def sample_y(self, X: Any, n_samples: int = 1, random_state: Seed = 0) -> Floats:
+    def sample_y(
+        self, X: Any, n_samples: int = 1, random_state: Seed = 0, *, exposure: ArrayLike | None = None
+    ) -> Floats:
         """Draw targets for all rows jointly, with their noise; the shape is (n_rows, n_samples)."""
         encoded = self.encode(X)
-        return np.asarray(self.estimator_.sample_y(encoded, n_samples, random_state))
+        return np.asarray(
+            self.estimator_.sample_y(
+                encoded,
+                n_samples,
+                random_state,
+                **self._with_row_columns(X, {"exposure": exposure}, "exposure"),
+            )
+        )
 
     @_delegated("predict_proba")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
@@ -211,6 +270,8 @@ def _rows_of(values: Any, rows: Mask) -> Any:
     if not np.ndim(values):
         return values
     check_consistent_length(values, rows)
+    if (order := order_in(values)) is not None:
+        return pd.Categorical(np.asarray(values)[rows], order, ordered=True)
     return pd.Series(np.asarray(values)[rows]).infer_objects().to_numpy()
 
 
@@ -290,6 +351,8 @@ class TableModel(EncodedModel):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the estimator's score: accuracy, or R²."""
+        if self.exposure_column_ is not None:
+            return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
         encoded = self.encode(X)
         return float(self.estimator_.score(encoded, y, sample_weight=sample_weight))
 

@@ -42,6 +42,7 @@ _SETTING_LABELS = {
     "error_scale": "Scale from held-out rows",
     "degrees_of_freedom": "Degrees of freedom",
     "dispersion": "Dispersion",
+    "power": "Tweedie power",
     "log_evidence": "Log evidence",
 }
 
@@ -156,14 +157,22 @@ def _content(study: Study, recipe: Recipe, results: list[Any], fitted: Fitted) -
     data, folds = study.data, results[: len(study.plan.splits)]
     run = replace(study.run, method=leading.method, scored_for=leading.scored_for)
     model, notices = fitted.model, run.notices + recipe.offer_of_counts(data)
-    notices += model.describe_subjects() if recipe.kind.is_automatic else ()
+    notices += model.describe_fit() if recipe.kind.is_automatic else ()
+    if data.rows.censored is not None:
+        notices += (
+            "In the scores, a censored row's target is drawn from what its held-out prediction leaves possible.",
+        )
     if data.task == "regression" and not (data.is_sparse or hasattr(model, "predict_distribution")):
         model.deviation_ = held_out.error.value
         notices += (
             "An SVM has no error bars of its own, so every row's deviation is the held-out RMS error.",
         )
     if data.task == "regression":
-        model.level_, model.y_std_column_ = study.level, data.roles.y_std
+        model.level_, model.y_std_column_, model.exposure_column_ = (
+            study.level,
+            data.roles.y_std,
+            data.roles.exposure,
+        )
     warnings = (*run.warnings, *fitted.warnings, *fold_warnings(recipe, folds, besides=fitted.warnings))
     shuffles = [fold.shuffles for fold in folds if fold.shuffles]
     return FitContent(
@@ -178,6 +187,7 @@ def _content(study: Study, recipe: Recipe, results: list[Any], fitted: Fitted) -
         seconds=fitted.seconds,
         vectors=fitted.vectors,
         settings=_for_the_page(model),
+        summary=model.summary() if is_tied(model) else None,
         terms=model.terms_ if is_tied(model) else None,
         choices=getattr(model, "choices_", None),
         importance=pool_importance(shuffles, data) if shuffles else None,

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.families.ordinal import order_of
 from bayes_prml.core.progress import announce
 from bayes_prml.decision import decide
 from bayes_prml.errors import InputError, counted, in_rows, in_shell_terms, quoted
@@ -23,12 +24,14 @@ from bayes_prml.tables.parsing.columns import Column, Inputs
 from bayes_prml.tables.parsing.matching import read_inputs
 from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.notices import Notice, added, sentences
+from bayes_prml.tables.parsing.roles import read_row_columns
 from bayes_prml.tables.parsing.table import Table
 from bayes_prml.tables.streaming.batches import Batches, open_batches
 from bayes_prml.tables.streaming.examples import gather_examples
 from bayes_prml.workflows.saved import check_level, model_file
 from bayes_prml.workflows.wide import read_for
 
+_REASONS = 3
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".npz", ".json", ".html", ".gz", ".zip")
 
 
@@ -49,6 +52,7 @@ def predict(
     loss: Path | None = None,
     reject_below: float | None = None,
     level: float | None = None,
+    explain: bool = False,
     force: bool = False,
 ) -> Predictions:
     """Predict for every row of `source`, a batch at a time, and write the input's cells and the results to `out`.
@@ -66,11 +70,18 @@ def predict(
         raise InputError(f"--loss and --reject-below need class probabilities, and {model_path} gives none.")
     check_level(model, model_path, level)
     costs = None if loss is None else read_loss(loss, model.classes_, decimal=reading.decimal)
-    answer = (
+    answer: Callable[..., pd.DataFrame] = (
         partial(_classes, model, costs=costs, reject_below=reject_below)
         if hasattr(model, "predict_proba")
         else partial(_values, model, level=level or getattr(model, "level_", 0.95))
     )
+
+    if explain:
+        if not hasattr(model, "explain") or not hasattr(getattr(model, "estimator_", model), "explain"):
+            raise InputError(
+                f"--explain needs the automatic model or tied precisions, and {model_path} has neither."
+            )
+        answer = partial(_with_reasons, model, answer)
 
     announce("Reading the table")
     made: list[Predictions] = []
@@ -92,7 +103,7 @@ def predict(
         write_files({out: fill}, inputs=inputs, overwrite=force)
     else:
         write(out)
-    return made[0]
+    return replace(made[0], notices=(*made[0].notices, *([_about_reasons(model)] if explain else [])))
 
 
 def _write(model: Any, answer: Callable[..., pd.DataFrame], batches: Batches, file: BinaryIO) -> Predictions:
@@ -100,18 +111,21 @@ def _write(model: Any, answer: Callable[..., pd.DataFrame], batches: Batches, fi
     encoder = getattr(model, "encoder_", None)
     columns = _plain_columns(model, batches.top) if encoder is None else encoder.columns_
     width = len(columns) if encoder is None else sum(encoder.widths)
-    errors = getattr(model, "y_std_column_", None)
-    errors = errors and Names(batches.top.cells.columns, batches.top.name).get(errors)
-    examples = _examples(batches.tables(width), (*columns, *([Column(errors, "number")] if errors else [])))
+    own = _row_columns(model, batches.top)
+    examples = _examples(
+        batches.tables(width), (*columns, *(Column(name, "number") for name in own.values()))
+    )
     notices: tuple[Notice, ...] = (*batches.notices,)
-    notices += (f"The intervals include the known errors in {quoted(errors)}.",) if errors else ()
+    notices += (
+        (f"The intervals include the known errors in {quoted(own['y_std'])}.",) if "y_std" in own else ()
+    )
     n_rows = n_rejected = 0
     for table in batches.tables(width):
         announce(f"Predicting: {counted(n_rows, 'row')} done")
         table = replace(table, examples=examples)
         inputs = read_inputs(table, columns) if encoder is None else encoder.read(table)
         X = _complete(model, inputs) if encoder is None else inputs
-        known = {"y_std": model.known_errors(table)} if errors else {}
+        known = read_row_columns(table, own)
         try:
             results = answer(X, **known)
         except ValueError as error:
@@ -124,6 +138,14 @@ def _write(model: Any, answer: Callable[..., pd.DataFrame], batches: Batches, fi
     if "rejected" in results:
         notices += (f"Rejected {n_rejected:,} of {counted(n_rows, 'row')}.",)
     return Predictions(n_rows, sentences(notices))
+
+
+def _row_columns(model: Any, table: Table) -> dict[str, str]:
+    """Return the table's columns of known errors and of exposures. A model of an exposure needs that one."""
+    names, wanted = Names(table.cells.columns, table.name), dict(getattr(model, "row_columns", {}))
+    if getattr(getattr(getattr(model, "estimator_", model), "record_", None), "has_exposure", False):
+        names.find(wanted.setdefault("exposure", "exposure"), "the model's exposure; write 1 for a rate")
+    return {role: found for role, name in wanted.items() if (found := names.get(name)) is not None}
 
 
 def _examples(tables: Iterator[Table], columns: tuple[Column, ...]) -> dict[str, pd.Series]:
@@ -176,9 +198,31 @@ def _classes(model: Any, X: Any, costs: Floats | None, reject_below: float | Non
     proba = model.predict_proba(X)
     choice, rejected = decide(proba, costs, reject_below)
     results = pd.DataFrame(proba, columns=[f"p_{label}" for label in model.classes_])
+    if (record := getattr(getattr(model, "estimator_", model), "record_", None)) and getattr(
+        record, "likelihood", ""
+    ) == "ordinal":
+        results = results.iloc[:, np.argsort(order_of(record.parameters)[0])]
     # Left empty, a rejected row cannot be acted on by someone who overlooks the flag.
     results.insert(0, "prediction", np.where(rejected, "", model.classes_.astype(str)[choice]))
     return results if reject_below is None else results.assign(rejected=rejected)
+
+
+def _with_reasons(model: Any, answer: Callable[..., pd.DataFrame], X: Any, **known: Floats) -> pd.DataFrame:
+    """Add the inputs whose parts are the largest, with those parts. An input that has none is no reason."""
+    parts, results = model.explain(X).iloc[:, 1:-1], answer(X, **known)
+    order = np.argsort(-np.abs(parts.to_numpy()), axis=1, kind="stable")[:, :_REASONS]
+    for place, columns in enumerate(order.T, start=1):
+        effects = parts.to_numpy()[np.arange(len(parts)), columns]
+        results[f"reason_{place}"], results[f"effect_{place}"] = (
+            np.where(effects != 0, parts.columns[columns], ""),
+            effects,
+        )
+    return results
+
+
+def _about_reasons(model: Any) -> str:
+    output = model.summary().facts["Output"].replace("each class", "the likeliest class")
+    return f"Each effect is what its reason adds to {output}, beside a usual row."
 
 
 def _renamings(table: Table, frame: pd.DataFrame) -> list[str]:

@@ -87,9 +87,10 @@ def _automatic(recipe: Recipe, data: Dataset) -> Any:
         "cv": _forecasts(data),
         "interactions": not recipe.additive,
         "max_functions": recipe.max_functions,
+        "monotonic_cst": dict(data.monotone) or None,
     }
     return (
-        AutoRVC(**options)
+        AutoRVC(**options, order=[*data.order] or None)
         if data.task == "classification"
         else AutoRVR(**options, fixed=dict(recipe.fixed) or None)
     )

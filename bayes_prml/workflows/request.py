@@ -3,8 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.progress import announce
@@ -15,6 +17,9 @@ from bayes_prml.report.content import LIKE_THESE, Provenance
 from bayes_prml.tables.dataset import Dataset, Task, prepare
 from bayes_prml.tables.files.loss import read_loss
 from bayes_prml.tables.files.source import ReadOptions, read_table
+from bayes_prml.tables.parsing.categories import match_labels, read_labels
+from bayes_prml.tables.parsing.cells import Cells
+from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.roles import Roles
 from bayes_prml.tables.parsing.table import Table
 from bayes_prml.workflows.dependence import dependences
@@ -35,6 +40,9 @@ class Request:
     folds: int | None = None
     seed: int = 0
     roles: Roles = field(default_factory=Roles)
+    order: tuple[str, ...] = ()
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
     level: float = 0.95
     loss: Path | None = None
     force: bool = False
@@ -98,6 +106,7 @@ def study_of(request: Request, data: Dataset, costs: Floats | None, source: str)
 
 def prepared(request: Request, table: Table) -> tuple[Dataset, Floats | None]:
     """Return the rows of `table` as the request wants them read, and the costs of --loss."""
+    directions = _directions(request, table)
     data = prepare(
         table,
         request.target,
@@ -105,10 +114,48 @@ def prepared(request: Request, table: Table) -> tuple[Dataset, Floats | None]:
         columns=request.columns,
         drop=request.drop,
         categorical=request.categorical,
+        keep=[*directions],
         roles=request.roles,
         as_codes=request.as_codes,
     )
+    inputs = {column.name: column.kind for column in data.columns}
+    for name in (name for name in directions if inputs.get(name, "category") == "category"):
+        raise InputError(
+            f"{table.name}: --increasing and --decreasing are for inputs that hold numbers or dates, and "
+            f"{quoted(name)} {'holds categories' if name in inputs else 'is no input'}."
+        )
+    data = replace(data, monotone=directions, order=_order(request.order, data))
     return data, checked_costs(request, data, table.name)
+
+
+def _directions(request: Request, table: Table) -> dict[str, int]:
+    names = Names(table.cells.columns, table.name)
+    rising, falling = (
+        names.find_all(request.increasing, "--increasing"),
+        names.find_all(request.decreasing, "--decreasing"),
+    )
+    if both := [name for name in rising if name in falling]:
+        raise InputError(f"{listed(both)} cannot be both --increasing and --decreasing.")
+    return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
+
+
+def _order(written: tuple[str, ...], data: Dataset) -> tuple[Any, ...]:
+    """Return the classes themselves, whatever the case in which the user wrote them."""
+    if not written:
+        return ()
+    classes = {str(label): label for label in np.unique(data.y).tolist()}
+    matched, unknown = match_labels(read_labels(Cells(pd.Series(written), "", ""), ()), [*classes])
+    faults = {
+        "names the unknown class": unknown,
+        "leaves out the class": [label for label in classes if label not in matched],
+        "repeats the class": [label for label in classes if [*matched].count(label) > 1],
+    }
+    for fault, labels in faults.items():
+        if labels:
+            raise InputError(
+                f"--order {fault} {listed(labels)}. The classes of {quoted(data.target)} are {listed(classes, 30)}."
+            )
+    return tuple(classes[label] for label in matched if label in classes)
 
 
 def checked_costs(request: Request, data: Dataset, source: str) -> Floats | None:

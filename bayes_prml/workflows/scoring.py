@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.distributions import Distribution, Normal, concatenate
@@ -12,7 +14,7 @@ from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValue
 from bayes_prml.evaluation.importance import Shuffles, shuffle_columns
 from bayes_prml.evaluation.sample import Sample
 from bayes_prml.evaluation.splits import Split, clusters
-from bayes_prml.tables.dataset import Dataset
+from bayes_prml.tables.dataset import Dataset, Rows
 from bayes_prml.workflows.fitting import Fitted, fit_rows
 from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Study
@@ -25,6 +27,8 @@ class Fold:
 
     Attributes
     ----------
+    observed : ndarray of shape (n,)
+        The targets, with a draw in place of each that is censored.
     predicted : ndarray of shape (n,) or (n, n_classes)
         Means, or class probabilities.
     distribution : Distribution, or None for a classifier or an SVR
@@ -33,6 +37,7 @@ class Fold:
     """
 
     rows: Ints
+    observed: NDArray[Any]
     predicted: Floats
     distribution: Distribution | None
     baseline: Floats
@@ -66,16 +71,26 @@ def score_fitted(fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int 
     elif not hasattr(model, "predict_distribution"):
         predicted = model.predict(new.X)
     else:
-        distribution = model.predict_distribution(new.X, **new.arguments(besides=("sample_weight", "groups")))
+        distribution = model.predict_distribution(
+            new.X, **new.arguments(besides=("sample_weight", "groups", "censored"))
+        )
         predicted = distribution.mean()
     baseline = np.full(
         predicted.shape, np.average(seen, axis=0, weights=data.rows[split.train].unequal_weights)
     )
+    observed, training = new.y, data.rows[split.train]
+    if new.exposure is not None and training.exposure is not None:
+        baseline *= new.exposure / np.average(training.exposure, weights=training.weights)
+    if new.censored is not None:
+        observed = _completed(new, cast(Distribution, distribution))
+        completed = _completed(training, model.predict_distribution(training.X))
+        baseline[:] = np.average(completed, weights=training.weights)
     shuffles = None if shuffle_seed is None else shuffle_columns(model, data, split.test, shuffle_seed)
     vectors = None if fitted.vectors is None else len(fitted.vectors)
     terms = len(model.terms_) if is_tied(model) else 0
     return Fold(
         split.test,
+        observed,
         predicted,
         distribution,
         baseline,
@@ -85,6 +100,16 @@ def score_fitted(fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int 
         fitted.warnings,
         shuffles,
     )
+
+
+def _completed(rows: Rows, stated: Distribution) -> Floats:
+    """Draw each censored target from the part of its distribution that the bound leaves (Dunn and Smyth 1996)."""
+    assert rows.censored is not None
+    below, lots = stated.cdf(rows.y), np.random.default_rng(rows.numbers[0]).random(len(rows))
+    drawn = stated.ppf(
+        np.clip(np.where(rows.censored > 0, below + lots * (1 - below), lots * below), 1e-9, 1 - 1e-9)
+    )
+    return np.where(rows.censored * (drawn - rows.y) > 0, drawn, rows.y)
 
 
 def pool(folds: Sequence[Fold], study: Study) -> HeldOut:
@@ -105,7 +130,8 @@ def pool(folds: Sequence[Fold], study: Study) -> HeldOut:
             costs=study.costs,
             sample=sample,
         )
-    observed, stated = data.y[rows], [fold.distribution for fold in folds if fold.distribution is not None]
+    observed = np.concatenate([fold.observed for fold in folds])
+    stated = [fold.distribution for fold in folds if fold.distribution is not None]
     return HeldOutValues(
         observed=observed,
         predicted=predicted,

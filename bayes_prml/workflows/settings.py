@@ -16,6 +16,8 @@ _DEPARTURES = {
     "student": "Student-t",
     "poisson": "Poisson counts",
     "negative_binomial": "negative binomial counts",
+    "gamma": "Gamma amounts",
+    "tweedie": "Tweedie amounts",
     "varying": "noise that varies",
 }
 _SCALES = {"log": "ln {}", "sqrt": "square root of {}", None: "{} as it is"}
@@ -59,7 +61,7 @@ def settings(model: EncodedModel) -> dict[str, Any]:
         found |= {"likelihood": machine.likelihood_, "noise": machine.noise, "transform": machine.transform_}
     if hasattr(machine, "noise_precision_"):
         found["noise_std"] = machine.noise_precision_ and float(machine.noise_precision_**-0.5)
-    for name in ("degrees_of_freedom", "dispersion"):
+    for name in ("degrees_of_freedom", "dispersion", "power"):
         if (value := getattr(machine, f"{name}_", None)) is not None:
             found[name] = float(value)
     if hasattr(machine, "log_evidence_"):

@@ -34,6 +34,7 @@ def check_bands(
         comparisons.compare(f"{name} against the arguments", fitted, asked, 0.0)
 
     rough, weights = likelihood.rough(data.sample), data.weights[data.sample]
+    rough = rough if data.given.exposure is None else rough - np.log(data.given.exposure[data.sample])
     spread = float(np.average((rough - np.average(rough, weights=weights)) ** 2, weights=weights))
     # Targets far from 0 have lost the digits that their variance needs.
     rounding, reach = ROUNDING * float(np.abs(rough).max()), max(float(np.ptp(rough)), 4.0)

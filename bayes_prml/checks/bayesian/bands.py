@@ -37,6 +37,7 @@ def banded(record: Any, X: Floats, mean: Floats, variance: Floats) -> tuple[Floa
     if (bounds := getattr(record, "bounds", None)) is not None:
         mean, variance = np.clip(mean, *bounds[:2]), np.minimum(variance, bounds[2])
         rise = np.minimum(rise, bounds[2] - variance)
+    mean = mean + (getattr(record, "balance", None) or 0.0)
     # The mean of y is exp(mean + variance / 2), which the rise must leave as it is.
     return mean - rise / 2 if getattr(record, "transform", None) == "log" else mean, variance + rise
 

@@ -49,9 +49,10 @@ class ClassLikelihood(Likelihood):
             probes.posterior.outputs,
             reference.peak,
         )
-        expected = np.exp(
-            self.moderated(outputs(peak.mode) / self.data.record.error_scale, outputs(peak.root.T))
-        )
+        means, root = outputs(peak.mode) / self.data.record.error_scale, outputs(peak.root.T)
+        if (steady := self.data.record.steady) is not None:  # Every output then has this one variance.
+            root = np.sqrt(steady[0]) * np.eye(means.shape[1])[:, None] * np.ones(means.shape)
+        expected = np.exp(self.moderated(means, root))
         tolerance = reference.mean_tolerance + reference.variance_tolerance
         comparisons.compare("probabilities", proba, expected, tolerance, ceiling=CEILING)
         return np.asarray(proba)

@@ -19,7 +19,7 @@ from bayes_prml.models.bayesian import Hyperprior
 
 
 class LogLinkLikelihood(RegressionLikelihood):
-    """The target's mean is exp(output + offset). `value` is that of the `parameter`, if there is one."""
+    """The target's mean is exp(output + offset) times any exposure. `value` is that of any `parameter`."""
 
     exponential = True
     # Its name in the record and as the statement's keyword, its least value, and its greatest.
@@ -29,6 +29,8 @@ class LogLinkLikelihood(RegressionLikelihood):
         super().__init__(data)
         if data.given.y_std is not None:
             raise OtherData("This likelihood's scatter follows from its mean, so it takes no y_std.")
+        self.exposure = np.ones(len(self.t)) if data.given.exposure is None else data.given.exposure
+        self.usual_exposure = float(np.median(self.exposure))
         self.value: float = data.record.parameters.get(self.parameter[0], 0.0) if self.parameter else 0.0
         if self.parameter and not self.value > 0:
             raise OtherData(f"The model has no positive {self.parameter[0]}.", "Fit it again.")
@@ -45,13 +47,21 @@ class LogLinkLikelihood(RegressionLikelihood):
     def derivatives(self, means: Floats) -> tuple[Floats, Floats]:
         """Return the slope of each row's log density in its output, and the negative of its second derivative."""
 
+    def targets_at(self, means: Floats, at: Rows) -> Any:
+        """A family whose scatter depends on the exposure needs to know the rows."""
+        return self.targets(means)
+
+    def of_rows(self, at: Rows) -> dict[str, Floats]:
+        exposed = {} if self.data.given.exposure is None else {"exposure": self.exposure[at]}
+        return {"sample_weight": self.weights[at], **exposed}
+
     def statement(self, posterior: FittedPosterior, alpha: Any, at: Rows, hierarchical: bool) -> Any:
         own = {self.parameter[0]: self.value} if self.parameter else {}
-        keywords = {"weight_precision": alpha, "offset": self.offset, "sample_weight": self.weights[at]}
+        keywords = {"weight_precision": alpha, "offset": self.offset, **self.of_rows(at)}
         return self.regression(posterior.design[at], self.t[at], **keywords, **own)
 
     def log_likelihood(self, outputs: Floats, at: Rows = slice(None)) -> Floats:
-        targets = self.targets(self.response(outputs, at))
+        targets = self.targets_at(self.response(outputs, at), at)
         log_density = targets.logpmf if hasattr(targets.dist, "pmf") else targets.logpdf
         return np.asarray(self.weights[at] * log_density(self.t[at]))
 
@@ -61,10 +71,10 @@ class LogLinkLikelihood(RegressionLikelihood):
         return root[:, None, None], (self.weights * slope / root)[:, None]
 
     def response(self, outputs: Floats, at: Rows) -> Floats:
-        return np.exp(outputs[..., 0] + self.offset)
+        return np.exp(outputs[..., 0] + self.offset) * self.exposure[at]
 
     def draw(self, outputs: Floats, at: Rows, rng: np.random.Generator) -> Any:
-        return self.targets(self.response(outputs, at)).rvs(size=outputs.shape[:-1], random_state=rng)
+        return self.targets_at(self.response(outputs, at), at).rvs(size=outputs.shape[:-1], random_state=rng)
 
     def rough(self, at: Ints) -> Floats:
         return np.asarray(np.log(self.t[at]))
@@ -84,7 +94,7 @@ class LogLinkLikelihood(RegressionLikelihood):
         if self.parameter is None:
             return
         (name, *limits), (means, variances) = self.parameter, curve_moments(posterior.design, reference)
-        keywords = {"weight_precision": 1.0, "offset": means + self.offset, "sample_weight": self.weights}
+        keywords = {"weight_precision": 1.0, "offset": means + self.offset, **self.of_rows(slice(None))}
         statement = self.regression(
             np.sqrt(variances)[:, None], self.t, **keywords, **{name: Hyperprior(self.value)}
         )

@@ -26,6 +26,7 @@ class RegressionLikelihood(Likelihood):
     """The likelihood of an amount."""
 
     exponential = False  # whether a prediction is the exponential of the output
+    usual_exposure = 1.0  # at which the predictions are compared
 
     def __init__(self, data: Training) -> None:
         super().__init__(data)
@@ -58,25 +59,47 @@ class RegressionLikelihood(Likelihood):
         (X, posterior), model, record = probes, self.data.model, self.data.record
         if getattr(model, "variance", "") == "augmented" and record.coverage is None and not self.data.tied:
             raise OtherData("The model was fitted without the augmented variance.", "Fit it again.")
-        target, band = (model.predict_distribution(X, include_noise=noisy) for noisy in (True, False))
-        plain, moments = [model.predict(X), *model.predict(X, return_std=True)], [target.mean(), target.std()]
+        exposed = {} if self.data.given.exposure is None else {"exposure": self.usual_exposure}
+        target, band = (
+            model.predict_distribution(X, include_noise=noisy, **exposed) for noisy in (True, False)
+        )
+        plain, moments = (
+            [model.predict(X, **exposed), *model.predict(X, return_std=True, **exposed)],
+            [target.mean(), target.std()],
+        )
         comparisons.compare("predict against predict_distribution", plain, [moments[0], *moments], 0.0)
 
         curve, uncertainty = curve_moments(posterior.design, reference)
         curve, learned = curve + self.offset, self.noise(X)
         uncertainty = uncertainty + self._variance_of_a_pruned_mean()
         mean, variance = banded(record, X, curve, uncertainty)
+        mean = mean + np.log(self.usual_exposure)
         noise, scale = learned * getattr(record, "error_scale", 1.0) ** 2, np.sqrt(uncertainty + learned)
         rounding = ROUNDING * (np.abs(posterior.design) @ np.abs(reference.peak.mode) + posterior.cancelled)
         shifts = [min(share, 1.0) * scale + rounding for share in (reference.mean_tolerance, CEILING)]
         for label, stated, restate in [("predictive", target, self.shipped), ("curve's", band, self.curve)]:
-            answers = partial(restate, variance=variance, noise=noise)
+            answers = partial(self._steadied, restate, variance, noise)
             values, found = answers(mean), (stated.mean(), stated.std(), np.array(stated.interval(0.95)))
             near = _leeway(answers, mean, shifts[0], reference.variance_tolerance)
             far = _leeway(answers, mean, shifts[1], CEILING)
             for k, name in enumerate(("mean", "deviation", "interval")):
                 comparisons.compare(f"{label} {name}", found[k], values[k], near[k], ceiling=far[k])
         return self.expected(curve, uncertainty, learned)[0]
+
+    def _steadied(
+        self,
+        restate: Callable[[Floats, Floats, Floats], Answers],
+        variance: Floats,
+        noise: Floats,
+        mean: Floats,
+    ) -> Answers:
+        """A monotone model's mean is that of a row with the usual variance and noise."""
+        found, record = restate(mean, variance, noise), self.data.record
+        if getattr(record, "steady", None) is None or record.noise_precision is None:
+            return found
+        usual, factor = np.multiply.outer(record.steady, np.full(len(mean), record.error_scale**2))
+        usual = usual if record.bounds is None else np.minimum(usual, record.bounds[2])
+        return self.shipped(mean, usual, factor / record.noise_precision)[0], *found[1:]
 
     def _variance_of_a_pruned_mean(self) -> float:
         """Return σ²/N for a linear model whose bias is pruned: the intercept's variance under a flat prior."""

@@ -48,6 +48,38 @@ def check_scalars(
     judge_scalars(comparisons, values, -best.fun - density.value(point), tol, sampled=sampled)
 
 
+def check_beside_the_curve(
+    comparisons: Comparisons,
+    statement: Any,
+    name: str,
+    fitted: Mapping[str, tuple[Any, float, float]],
+    tol: float,
+    *,
+    sampled: bool,
+) -> None:
+    """Judge parameters that maximise the log likelihood, averaged to second order over the posterior of the outputs.
+
+    The statement has one weight, which moves each row's output by its own deviation. `fitted` holds the value, the
+    least and the greatest of each of its other variables.
+    """
+    density = Density(statement, only="t")
+    (point, low, high), size = np.zeros((3, len(density.start))), len(density.start)
+    for variable, three in fitted.items():
+        place = density.place(variable)
+        point[place], low[place], high[place] = map(np.log, three)
+
+    def loss(x: Floats) -> float:
+        return float(density.curvature(x, np.eye(size)[:, density.place("w")])[0, 0]) / 2 - density.value(x)
+
+    options = {"ftol": 1e-13, "maxiter": 30, "eps": 1e-6}
+    best = optimize.minimize(
+        loss, np.clip(point, low, high), method="L-BFGS-B", bounds=optimize.Bounds(low, high), options=options
+    )
+    farthest = np.argmax(np.abs(best.x - point) - (low == high))
+    values = {name: (float(np.exp(point[farthest])), float(np.exp(best.x[farthest])))}
+    judge_scalars(comparisons, values, loss(point) - best.fun, tol, sampled=sampled)
+
+
 def judge_scalars(
     comparisons: Comparisons,
     values: Mapping[str, tuple[float, float]],

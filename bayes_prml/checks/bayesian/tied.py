@@ -11,7 +11,6 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from bayes_prml.checks.bayesian import families, monte_carlo, nuts
-from bayes_prml.checks.bayesian.amounts import AmountLikelihood
 from bayes_prml.checks.bayesian.density import Density, Peak
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.probes import Probes
@@ -19,8 +18,9 @@ from bayes_prml.checks.bayesian.procedure import LOOSEST_TOL, affordable, can_sa
 from bayes_prml.checks.bayesian.reference import Reference
 from bayes_prml.checks.bayesian.term_draws import by_term
 from bayes_prml.checks.comparisons import Comparisons
+from bayes_prml.checks.convex.monotone import check_monotone
 from bayes_prml.checks.data import OtherData, Training, some
-from bayes_prml.core.arrays import Floats, Ints, covariance_root
+from bayes_prml.core.arrays import Floats, Ints, Mask, covariance_root
 from bayes_prml.core.tied.order import in_order
 from bayes_prml.core.tied.table import numbered
 from bayes_prml.models.bayesian import TiedHyperprior
@@ -31,14 +31,16 @@ _LEAST_PRECISION = 1e-11
 
 
 def tied_posterior(data: Training) -> FittedPosterior:
-    """Read the posterior of the bias and of the terms' weights, output after output."""
+    """Read the posterior of the bias and of the terms' weights, output after output, before any constraints."""
     record, functions, X = data.record, data.record.functions[1], data.inputs()
     if any(term.kind == "groups" for term in functions.terms):
         X = np.column_stack([X, _group_numbers(data)])
     design = np.column_stack([np.ones(len(X)), functions.of_terms(functions.derived.values(X)).T])
     count, size = len(record.weights), design.shape[1]
-    fitted = np.tile(np.arange(record.alpha.shape[1]) < size, count)
-    mean = np.column_stack([record.intercept - record.offset, record.weights])
+    fitted, mean = _fitted(record), np.column_stack([record.intercept, record.weights])
+    if record.monotone is not None:
+        mean[0, :size] = record.monotone.free
+    mean[:, 0] -= record.offset
     return FittedPosterior(
         families.stated(data),
         np.tile(design, count),
@@ -86,8 +88,19 @@ def check_tied(
     likelihood, at = posterior.likelihood, some(len(posterior.design), _ROWS, rng)
     if record.functions[1].terms:
         _check_precisions(comparisons, data, posterior, reference, tol)
-    own = AmountLikelihood if isinstance(likelihood, AmountLikelihood) else type(likelihood)
-    own.check_own_parameters(likelihood, comparisons, posterior, reference, tol, rng)
+    likelihood.check_own_parameters(comparisons, posterior, reference, tol, rng)
+    check_monotone(comparisons, data, reference.peak.mode, reference.peak.root, rng)
+    if record.balance is not None:
+        totals = [
+            data.weights @ each
+            for each in (data.model.predict(data.inputs(), exposure=data.given.exposure), data.y)
+        ]
+        comparisons.compare(
+            "total of the fitted means",
+            totals[0],
+            totals[1],
+            1e-9 * totals[0] + (0 if data.y.any() else totals[0]),
+        )
     likelihood.compare_predictions(comparisons, *_probes(data, posterior, reference, at, rng))
     comparisons.note(
         f"Predictions were compared at {len(at):,} of the rows, and at {_MOVED} with gaps or far values."
@@ -198,19 +211,29 @@ def _probes(
     design = np.tile(
         np.column_stack([np.ones(len(X)), record.functions[1].centred(X).T]), posterior.n_outputs
     )
-    fitted = np.tile(
-        np.arange(record.alpha.shape[1]) < len(posterior.mean) // posterior.n_outputs, posterior.n_outputs
-    )
+    fitted = _fitted(record)
     owner, weights = (
         np.repeat(np.arange(posterior.n_outputs), record.alpha.shape[1]),
         record.all_weights.ravel(),
     )
     root = block_diag(reference.peak.root, covariance_root(_covariance(record)[np.ix_(~fitted, ~fitted)]))
-    peak = replace(reference.peak, mode=np.r_[reference.peak.mode, weights[~fitted]], root=root)
+    # Monotone weights have been held against CVXPY's, which has fewer digits than a prediction.
+    mode = (
+        reference.peak.mode
+        if record.monotone is None
+        else weights[fitted] - record.offset * (posterior.source < 0)
+    )
+    peak = replace(reference.peak, mode=np.r_[mode, weights[~fitted]], root=root)
     order = np.argsort(~fitted, kind="stable")
     return Probes(X, replace(posterior, design=design[:, order], owner=owner[order])), replace(
         reference, peak=peak
     )
+
+
+def _fitted(record: Any) -> Mask:
+    """Mark the bias and the terms' weights of every output. The others keep their priors."""
+    size = 1 + sum(term.count for term in record.functions[1].terms)
+    return np.tile(np.arange(record.alpha.shape[1]) < size, len(record.weights))
 
 
 def _covariance(record: Any) -> Floats:

@@ -5,6 +5,8 @@ from bayes_prml.core.distributions.classes import Categorical
 from bayes_prml.core.distributions.counts import NegativeBinomial
 from bayes_prml.core.distributions.joined import Joined, concatenate
 from bayes_prml.core.distributions.normal import ClippedNormal, LogNormal, Normal, SquaredNormal
+from bayes_prml.core.distributions.positive import Gamma
+from bayes_prml.core.distributions.steadied import Steadied
 from bayes_prml.core.distributions.student import Student
 
 __all__ = [
@@ -12,12 +14,14 @@ __all__ = [
     "Categorical",
     "ClippedNormal",
     "Distribution",
+    "Gamma",
     "Joined",
     "LogNormal",
     "NegativeBinomial",
     "Normal",
     "Seed",
     "SquaredNormal",
+    "Steadied",
     "Student",
     "concatenate",
     "generator",

@@ -48,10 +48,17 @@ Kind = TypeVar("Kind", bound=Any)
 
 def concatenate(parts: Sequence[Kind]) -> Kind:
     """Join the rows of several distributions."""
-    if len({*map(type, parts)}) > 1:
+    if isinstance(parts[0], np.ndarray):
+        return cast(Kind, np.concatenate(parts))
+    if len({*map(_kind, parts)}) > 1:
         return cast(Kind, Joined(tuple(parts)))
     names = [field.name for field in fields(parts[0])]
     joined: Kind = replace(
-        parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        parts[0], **{name: concatenate([getattr(part, name) for part in parts]) for name in names}
     )
     return joined
+
+
+def _kind(part: Any) -> tuple[type, ...]:
+    """A distribution may hold another."""
+    return type(part), *(type(getattr(part, field.name)) for field in fields(part))

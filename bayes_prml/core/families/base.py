@@ -13,7 +13,7 @@ from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.posterior import NoiseRange, Posterior
 from bayes_prml.core.terms.dictionary import Dictionary
-from bayes_prml.core.transforms import Transform
+from bayes_prml.core.transforms import Limited, Transform
 
 if TYPE_CHECKING:
     from bayes_prml.core.families.laplace import LaplaceFamily
@@ -28,7 +28,8 @@ class Outputs(NamedTuple):
     noise: Floats  # (n,), its squared scale; zeros under a family that has none
     include_noise: bool  # False asks for the distribution of the target's mean, and not of the target
     parameters: Mapping[str, float]  # the family's own
-    transform: Transform
+    transform: Transform | Limited
+    exposure: Floats | float = 1.0  # Its logarithm is in the means already.
 
 
 class Own(NamedTuple):

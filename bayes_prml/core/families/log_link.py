@@ -31,7 +31,7 @@ class Parameter(NamedTuple):
 
 
 class LogLinkFamily(LaplaceFamily):
-    """The output is the logarithm of the target's mean, less that of the mean target.
+    """The output is the logarithm of the target's mean, less those of the mean target and of any exposure.
 
     Identical rows are merged: each distinct one has the `sums` of its targets, and was `seen` so many times.
     """
@@ -50,6 +50,7 @@ class LogLinkFamily(LaplaceFamily):
         super().__init__(dictionary)
         self.observed, self.sums, self.seen = observed, observed.sums(observed.y), observed.totals
         self.offset, self.value, self.has_own_parameters = offset, value, self.parameter is not None
+        self.exposure = observed.exposure
         self.constant = self.log_normaliser()
 
     @abstractmethod
@@ -58,8 +59,7 @@ class LogLinkFamily(LaplaceFamily):
 
     @classmethod
     def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list[Family]:
-        mean = (observed.sums(observed.y).sum() or 0.5) / observed.totals.sum()
-        offset = float(np.log(mean)) if response.centre else 0.0
+        offset = float(np.log(observed.rate())) if response.centre else 0.0
         return [cls(dictionary, observed, offset, cls.parameter.first if cls.parameter else np.nan)]
 
     @classmethod
@@ -75,7 +75,7 @@ class LogLinkFamily(LaplaceFamily):
 
     def means(self, outputs: Floats) -> Floats:
         """Return the target's mean at each distinct row."""
-        return np.asarray(np.exp(np.clip(outputs[0] + self.offset, -_REACH, _REACH)))
+        return np.asarray(self.exposure * np.exp(np.clip(outputs[0] + self.offset, -_REACH, _REACH)))
 
     def refitted(self, posterior: Posterior) -> tuple[Family, float]:
         """Maximise the log likelihood, averaged to second order over the posterior of the outputs."""

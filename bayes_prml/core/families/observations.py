@@ -26,6 +26,7 @@ class Observations:
     known: Floats | None = None  # the variance of each target's own measurement error, on the model's scale
     log_jacobian: float = 0.0  # of the transform that made `y`; it is part of the evidence
     n_classes: int = 0  # These observations need not show them all.
+    sides: Floats | None = None  # as `Data.censored`, with the targets that lie at a limit
 
     @classmethod
     def of(cls, data: Data, *, precomputed: bool = False, merged: bool = True) -> "Observations":
@@ -41,7 +42,13 @@ class Observations:
         known = None if self.known is None else self.known[which]
         targets = self.given[which], self.y[which], self.weights[which], known
         return Observations(
-            self.X[self.first[rows]], np.arange(len(rows)), row, *targets, 0.0, self.n_classes
+            self.X[self.first[rows]],
+            np.arange(len(rows)),
+            row,
+            *targets,
+            0.0,
+            self.n_classes,
+            None if self.sides is None else self.sides[which],
         )
 
     def as_data(self) -> Data:
@@ -58,6 +65,17 @@ class Observations:
     def totals(self) -> Floats:
         """How often each distinct row was seen."""
         return np.asarray(np.bincount(self.row, self.weights), dtype=np.float64)
+
+    @cached_property
+    def exposure(self) -> Floats:
+        """That of each distinct row. Rows of different exposures are distinct."""
+        found = np.ones(len(self.first))
+        found[self.row] = 1.0 if self.given.exposure is None else self.given.exposure
+        return found
+
+    def rate(self) -> float:
+        """Return the mean target for one unit of exposure, or something small if every target is 0."""
+        return float((self.weights @ self.y or 0.5) / (self.totals @ self.exposure))
 
     def sums(self, values: NDArray[Any]) -> Floats:
         """Add up one value for each observation, times its frequency, within each distinct row."""
@@ -103,4 +121,7 @@ def _distinct_rows(data: Data, precomputed: bool) -> tuple[Ints, Ints]:
         values = X[used, :width] + 0.0  # −0 and 0 are one value.
         keys = values.view(np.dtype((np.void, values[0].nbytes))).ravel()
     _, first, row = np.unique(keys, return_index=True, return_inverse=True)
+    if data.exposure is not None:
+        keys = row * len(row) + np.unique(data.exposure[used], return_inverse=True)[1]
+        _, first, row = np.unique(keys, return_index=True, return_inverse=True)
     return used[first], row

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayes_prml.core import families
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.families.base import Family
+from bayes_prml.core.families.censored import Censored
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.core.transforms import TRANSFORMS
@@ -16,6 +17,7 @@ from bayes_prml.errors import advised
 
 # An amount's likelihood, noise and transform, as `RVR` names them and has them by default.
 PLAIN: dict[str, Any] = {"likelihood": "gaussian", "noise": "constant", "transform": None}
+_FEWEST_VALUES, _SHARE_OF_A_PILE, _ROWS_OF_A_PILE = 8, 0.02, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +31,19 @@ class Response:
     class_weight: Floats | None = None
     # Whether copies of a row count once. They make any fit look free of noise, which misleads a choice of settings.
     count_copies_once: bool = False
+    ranks: Ints | None = None  # each class's place in their order, under the ordinal likelihood
+    limits: tuple[float, float] | None = (
+        None  # A target at this floor or ceiling stands for any value beyond it.
+    )
+    censored: bool = False  # whether the rows say that some targets are only bounds
 
     @property
     def family(self) -> type[Family]:
-        return families.named(self.likelihood)
+        return Censored if self.censored or self.limits else families.named(self.likelihood)
+
+    def rough_outputs(self, observed: Observations) -> Floats:
+        """Return what each observation of an amount says of the output by itself."""
+        return np.asarray(self.family.rough_outputs(observed) - np.log(observed.exposure)[observed.row])
 
     @property
     def exponential(self) -> bool:
@@ -48,8 +59,18 @@ class Response:
         """Return the independent problems that these observations pose. Usually there is one."""
         return self.family.problems(dictionary, observed, self)
 
-    def conflict(self, *, y_std: bool) -> ValueError | None:
-        """Return the refusal of a combination that is no model. `y_std` says whether errors are known."""
+    def conflict(self, *, y_std: bool, exposure: bool = False) -> ValueError | None:
+        """Return the refusal of a combination that is no model, given whether the rows have errors or exposures."""
+        cut: Any = {"censored": True} if self.censored else {"limits": True} if self.limits else {}
+        if cut and (exposure or self.likelihood != "gaussian"):
+            other: Any = {"exposure": True} if exposure else {"likelihood": self.likelihood}
+            return _refusal("A target that is cut off is modelled with Gaussian noise.", **cut, **other)
+        if exposure and self.family.link != "log":
+            other = {"transform": self.transform} if self.transform else {"likelihood": self.likelihood}
+            reason = (
+                "An exposure needs the log link of a Poisson, negative binomial, Gamma or Tweedie likelihood."
+            )
+            return _refusal(reason, exposure=True, **other)
         given = {
             "transform": self.transform,
             "noise": self.noise == "varying" and self.noise,
@@ -58,7 +79,9 @@ class Response:
         }
         for option, value in given.items():
             if value and option in self.family.refuses:
-                return _refusal(self.family.refuses[option], likelihood=self.likelihood, **{option: value})
+                return _refusal(
+                    self.family.refuses[option], **cut or {"likelihood": self.likelihood}, **{option: value}
+                )
         if given["noise"] and given["noise_precision"]:
             return _refusal("Noise that varies has no one precision.", noise=self.noise, noise_precision=True)
         return None
@@ -81,12 +104,24 @@ class Response:
         slopes = way.log_slopes(np.append(y, least) if np.isfinite(least) else y)[: len(y)]
         z = way.forward(y)
         known = None if observed.known is None else way.variances(z, np.sqrt(observed.known))
-        return replace(observed, y=z, weights=weights, known=known, log_jacobian=float(weights @ slopes))
+        sides = self._sides(observed)
+        jacobian = float(weights @ (slopes if sides is None else slopes * (sides == 0)))
+        return replace(observed, y=z, weights=weights, known=known, log_jacobian=jacobian, sides=sides)
+
+    def _sides(self, observed: Observations) -> Floats | None:
+        if self.family is not Censored:
+            return None
+        (low, high), given = self.limits or (-np.inf, np.inf), observed.given.censored
+        return np.where(
+            observed.y <= low, -1.0, np.where(observed.y >= high, 1.0, 0.0 if given is None else given)
+        )
 
     def require_amounts(self, observed: Observations) -> None:
         """Refuse targets that the family or the transform has no room for."""
         y = observed.y
-        if refusal := self.conflict(y_std=observed.known is not None):
+        if refusal := self.conflict(
+            y_std=observed.known is not None, exposure=observed.given.exposure is not None
+        ):
             raise refusal
         if np.abs(y).max() > 1e100 or 0 < np.ptp(y) < 1e-100:
             raise ValueError("y is too large or too small for its variance to be held. Change its units.")
@@ -107,6 +142,22 @@ class Response:
 def look_like_counts(y: Floats) -> bool:
     """Large counts are as well served by a transform, and most large whole numbers are rounded amounts."""
     return bool(np.all(y == np.round(y)) and 0 <= y.min() <= 5 and np.median(y) <= 50 and np.ptp(y) > 1)
+
+
+def piles(observed: Observations) -> tuple[float, float] | None:
+    """Return the floor and the ceiling at which the targets pile up, infinite where they do not, or else None."""
+    exact = np.ones(len(observed.y)) if observed.given.censored is None else observed.given.censored == 0
+    values, which = np.unique(observed.y, return_inverse=True)
+    if len(values) < _FEWEST_VALUES:
+        return None
+    counts, found = np.bincount(which, observed.weights * exact), []
+    for ordered, value, absent in ((counts, values[0], -np.inf), (counts[::-1], values[-1], np.inf)):
+        # The end of a scale of whole numbers is no pile, unless it stands out from its neighbours.
+        enough = max(
+            _SHARE_OF_A_PILE * counts.sum(), _ROWS_OF_A_PILE * np.median(ordered[1:6]), _ROWS_OF_A_PILE
+        )
+        found.append(float(value) if ordered[0] > enough else absent)
+    return (found[0], found[1]) if np.isfinite(found).any() else None
 
 
 def _refusal(reason: str, **settings: Any) -> ValueError:

@@ -27,7 +27,7 @@ def with_bands(model: SparseModel, spec: Spec, observed: Observations, workers: 
     model = replace(model, transform=response.transform, error_scale=bands.error_scale, nonnegative=clipped)
     if not (response.exponential or bands.augmented):
         return model
-    rough = response.family.rough_outputs(observed)
+    rough = response.rough_outputs(observed)
     variance = float(np.cov(rough, aweights=observed.weights, ddof=0))
     if response.exponential:
         model = replace(model, bounds=exponential_bounds(rough, variance))

@@ -119,7 +119,7 @@ def _left_over(
     X, totals = observed.inputs, observed.totals
     if not observed.n_classes:
         observed, response = (
-            replace(observed, y=response.family.rough_outputs(observed), known=None),
+            replace(observed, y=response.rough_outputs(observed), known=None),
             Response(),
         )
     dictionary = Dictionary([TermCandidates(terms, X, totals, workers)], len(X), workers, bias=True)

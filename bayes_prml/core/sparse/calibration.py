@@ -109,7 +109,12 @@ def _lost_its_way(
     It has then missed that optimum, as a wide table with barely enough rows does, and its errors say nothing of it.
     """
     weights, y_std = observed.weights, None if observed.known is None else np.sqrt(observed.known[held_out])
-    stated = model.predictive(observed.inputs[observed.row[held_out]], workers, y_std=y_std)
+    stated = model.predictive(
+        observed.inputs[observed.row[held_out]],
+        workers,
+        y_std=y_std,
+        exposure=observed.exposure[observed.row[held_out]] if model.has_exposure else None,
+    )
     of_held_out = weights[held_out] @ (
         stated.logpdf(observed.y[held_out]) + observed.log_jacobian / weights.sum()
     )
@@ -152,6 +157,6 @@ def _least_covering(trials: list[tuple[SparseModel, Data]], workers: Workers) ->
 
 def _scores(model: SparseModel, new: Data, workers: Workers) -> Floats:
     """Return the standard Gaussian value that has each target's place in its own predictive distribution."""
-    stated = model.predictive(new.X, workers, y_std=new.y_std)
+    stated = model.predictive(new.X, workers, y_std=new.y_std, exposure=new.exposure)
     shares = np.clip(stated.cdf(new.y) - stated.mass(new.y) / 2, 0.0, 1.0)
     return np.asarray(np.clip(ndtri(shares), -_FARTHEST_SCORE, _FARTHEST_SCORE))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bayes_prml.core.arrays import Ints, Mask
+from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.terms.factors import TermFunctions
 
 
@@ -13,6 +13,17 @@ class Tried:
     rows: Ints
     terms: TermFunctions
     offered: Mask  # (K, kernels and terms): whether each was offered to each output
+
+
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """What the summary of a model with tied precisions needs of its training rows."""
+
+    n_rows: float
+    sizes: (
+        Floats  # the deviation of each input's own part of the output, and lastly that of their interactions
+    )
+    shapes: tuple[str, ...]  # of each input's part, such as "rises"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,3 +40,4 @@ class Diagnostics:
     # Whether rows were weighed down, for subjects too many for an intercept each.
     weighed_by_subject: bool = False
     tried: Tried | None = None  # the candidates among which a staged fit is an optimum
+    overview: Overview | None = None

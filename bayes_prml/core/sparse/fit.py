@@ -49,6 +49,7 @@ def fit(spec: Spec, data: Data | LargeTable, workers: Workers | None = None) -> 
             replace(each, rows=held.numbers[each.rows]) if isinstance(each, KernelFunctions) else each
             for each in model.functions
         ),
+        has_exposure=held.exposure is not None,
         diagnostics=replace(model.diagnostics, copies=copies, n_cases=observed.n_cases(), products=products),
     )
     if response.classes is not None:

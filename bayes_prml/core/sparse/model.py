@@ -8,13 +8,13 @@ import numpy as np
 
 from bayes_prml.core import families
 from bayes_prml.core.arrays import Floats, Mask, consecutive_slices, covariance_root, pivoted_root
-from bayes_prml.core.distributions import concatenate
+from bayes_prml.core.distributions import Steadied, concatenate
 from bayes_prml.core.families.base import Family, Outputs
 from bayes_prml.core.sparse.diagnostics import Diagnostics
 from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.terms.functions import Functions
 from bayes_prml.core.tracing import step
-from bayes_prml.core.transforms import TRANSFORMS, Clipped
+from bayes_prml.core.transforms import TRANSFORMS, Clipped, Limited
 from bayes_prml.core.workers import OneBlock, Workers
 
 _BAND_DRAWS = 2000
@@ -28,6 +28,12 @@ class Moments(NamedTuple):
     covariances: Floats  # (n, K, K)
     unexplained: Floats | None  # by the model's `coverage`, if it has one
     noise_factors: Floats  # the mean of the noise model, or ones
+
+
+@dataclass(frozen=True, eq=False)
+class Monotone:
+    directions: dict[int, int]  # by input: 1 if the output never falls with it, and −1 if it never rises
+    free: Floats  # the intercept and the terms' weights without the constraints
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +62,15 @@ class SparseModel:
     nonnegative: bool = False  # whether a Gaussian prediction of y itself is cut off at 0
     # Weights of the constant and the functions. Their sum is one more input of the `noise`, after those of X.
     pilot: Floats | None = None
+    limits: tuple[float, float] | None = None  # the floor and the ceiling of an amount
+    has_exposure: bool = False  # whether the output is for one unit of an exposure
+    balance: float | None = (
+        None  # is added to the output, so that the training rows' predictions have their total
+    )
+    monotone: Monotone | None = None
+    # The variance of the outputs and the factor of the noise at a usual row. If they are given, the mean of an amount
+    # and the probabilities of classes use them in place of the row's own, and so depend on its outputs alone.
+    steady: tuple[float, float] | None = None
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
     @property
@@ -83,14 +98,24 @@ class SparseModel:
         kept = np.isfinite(alpha)
         return float(np.sum(1 - alpha[kept] * variances[kept]))
 
-    def mean(self, X: Floats, workers: Workers) -> Floats:
+    def mean(self, X: Floats, workers: Workers, exposure: Floats | None = None) -> Floats:
         """Return the mean of a regression's predictive distribution, (7.90)."""
-        if self.family.link == "identity" and self.transform is None and not self.nonnegative:
+        if self._output_is_the_mean:
             return self.output(X, workers)
-        return np.asarray(self.predictive(X, workers).mean())
+        return np.asarray(self.predictive(X, workers, exposure=exposure).mean())
+
+    @property
+    def _output_is_the_mean(self) -> bool:
+        return self.family.link == "identity" and not (self.transform or self.nonnegative or self.limits)
 
     def predictive(
-        self, X: Floats, workers: Workers, *, include_noise: bool = True, y_std: Floats | None = None
+        self,
+        X: Floats,
+        workers: Workers,
+        *,
+        include_noise: bool = True,
+        y_std: Floats | None = None,
+        exposure: Floats | None = None,
     ) -> Any:
         """Return the distribution of each row's target, averaged over the posterior of the weights."""
         # Computed as for `mean`, so that the two agree to the last digit.
@@ -104,16 +129,34 @@ class SparseModel:
                 phi @ self.all_weights.T if output is None else output[part, None],
                 self._output_covariances(phi[:, 0 if self.has_bias else 1 :]),
                 None if unexplained is None else unexplained[part],
-                self._noise_factors(rows, phi),
+                self.noise_factors(rows, phi),
             )
-            return self.distribution(moments, include_noise, None if y_std is None else y_std[part])
+            return self.distribution(
+                moments, include_noise, *(None if each is None else each[part] for each in (y_std, exposure))
+            )
 
         cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
         length = workers.block_length(1024, len(self.weights) * self.covariance.shape[-1])
         return concatenate(workers.map(block, len(X), length, cost))
 
-    def distribution(self, at: Moments, include_noise: bool = True, y_std: Floats | None = None) -> Any:
+    def distribution(
+        self,
+        at: Moments,
+        include_noise: bool = True,
+        y_std: Floats | None = None,
+        exposure: Floats | None = None,
+    ) -> Any:
         """Go from the outputs' moments to the target's distribution. Exports run this too: see `tracing`."""
+        if self.steady is None or self._output_is_the_mean or self.family.link == "log":
+            return self._law(at, include_noise, y_std, exposure)
+        (variance, noise), ones = self.steady, np.ones(len(at.means))
+        covariances = variance * ones[:, None, None] * np.eye(len(self.weights))
+        usual = self._law(at._replace(covariances=covariances, noise_factors=noise * ones), True, None, None)
+        if self.family.target == "class":
+            return usual
+        return Steadied(self._law(at, include_noise, y_std, None), usual.mean())
+
+    def _law(self, at: Moments, include_noise: bool, y_std: Floats | None, exposure: Floats | None) -> Any:
         if self.family.target == "class":
             means, covariances = (
                 at.means if self.error_scale == 1 else at.means / self.error_scale,
@@ -126,8 +169,12 @@ class SparseModel:
             noise = noise + TRANSFORMS[self.transform].variances(means[:, 0], y_std)
         noise = step(noise, "noise", "The squared scale of the noise at this row.")
         scale = Clipped() if self.nonnegative else TRANSFORMS[self.transform]
+        limited = Limited(self.transform, self.limits) if self.limits else scale
+        # An exposure of 0 leaves a mean that is as good as 0, and a distribution that is still defined.
+        sizes = 1.0 if exposure is None else step(np.maximum(exposure, 1e-100), "exposure")
+        means = means if exposure is None else means + np.log(sizes)[:, None]
         return self.family.predictive(
-            Outputs(means, covariances, noise, include_noise, self.parameters, scale)
+            Outputs(means, covariances, noise, include_noise, self.parameters, limited, sizes)
         )
 
     def _banded(self, at: Moments) -> tuple[Floats, Floats]:
@@ -142,7 +189,7 @@ class SparseModel:
             # That a row is unlike the others is no reason to predict more for it.
             if self.transform == "log":
                 mean = mean - (variance - near) / 2
-        return step(mean, "location")[:, None], variance[:, None, None]
+        return step(mean + (self.balance or 0.0), "location")[:, None], variance[:, None, None]
 
     def probability_band(self, X: Floats, level: float) -> Floats:
         """Return the central interval of each class's probability under the posterior, shape (2, n, classes)."""
@@ -171,7 +218,7 @@ class SparseModel:
         root *= self.error_scale
         return root if self.coverage is None else np.hstack([root, self.coverage.root(X, workers)])
 
-    def _noise_factors(self, X: Floats, phi: Floats) -> Floats:
+    def noise_factors(self, X: Floats, phi: Floats) -> Floats:
         if self.noise is None:
             return np.ones(len(X))
         return self.noise.mean(

@@ -9,7 +9,8 @@ from scipy.special import expit
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.data import Data
-from bayes_prml.core.families.bernoulli import moderated_logit
+from bayes_prml.core.families.bernoulli import Bernoulli, moderated_logit
+from bayes_prml.core.families.censored import Censored
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.families.student import Student
 from bayes_prml.core.sparse.calibration import factor_on_errors
@@ -38,9 +39,9 @@ def error_scale(
     noise: VaryingNoise | None,
     refit: Refit,
 ) -> float:
-    """Return the factor on an amount's deviations, or what log odds are divided by. Counts have no noise to scale."""
+    """Return the factor on an amount's deviations, or what log odds are divided by. Other families have none."""
     problem = climb.problems[0]
-    if not (spec.calibrated and (sample.n_classes or isinstance(problem, Student))):
+    if not (spec.calibrated and isinstance(problem, Bernoulli | Student | Censored)):
         return 1.0
     by_subject = sample.given.groups is not None or table.too_many_subjects
     if isinstance(problem, Student) and table.is_wide and len(table.Z) >= _FEWEST_ROWS_TO_REFIT:
@@ -51,6 +52,8 @@ def error_scale(
             )
     folds = table.folds(spec, by_subject=by_subject)
     held_out = in_folds(climb, folds) if folds else left_out(climb, widths)
+    if isinstance(problem, Censored):
+        return _of_censored(problem, held_out)
     if not isinstance(problem, Student):
         return _of_log_odds(held_out, sample.class_counts()[:, held_out.rows])
     place = np.full(len(table.Z), -1)
@@ -63,6 +66,25 @@ def error_scale(
     y = own.observed.y
     errors = (y[seen] - held_out.without(place[rows], y[seen] - sample.means(y)[rows])) / np.sqrt(variances)
     return factor_on_errors(errors, sample.weights[seen], own.freedom)
+
+
+def _of_censored(problem: Censored, held_out: HeldOut) -> float:
+    """A censored row has no error to measure, so the factor is the one that makes the held-out rows most likely."""
+    observed = problem.observed
+    rows = observed[np.flatnonzero(np.isin(observed.row, held_out.rows))]
+    means, variances = (each[0, np.unique(held_out.rows, return_index=True)[1]] for each in held_out[1:3])
+    spreads = problem.scale**2 * variances[rows.row] + (0.0 if rows.known is None else rows.known)
+
+    def loss(log_factor: float) -> float:
+        widened = replace(rows, known=np.exp(2 * log_factor) * spreads)
+        other = Censored(
+            problem.dictionary, widened, problem.offset, problem.scale, problem.level + 2 * log_factor
+        )
+        return -other.log_density(means[None])[0]
+
+    return float(
+        np.exp(minimize_scalar(loss, bounds=(0.0, 1.5), method="bounded", options={"xatol": 1e-9}).x)
+    )
 
 
 def _errors_of_refits(

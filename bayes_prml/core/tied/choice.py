@@ -9,7 +9,8 @@ import numpy as np
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.data import Data
 from bayes_prml.core.families.base import Outputs
-from bayes_prml.core.families.response import Response, look_like_counts
+from bayes_prml.core.families.censored import Censored
+from bayes_prml.core.families.response import Response, look_like_counts, piles
 from bayes_prml.core.families.student import Student
 from bayes_prml.core.outliers import wild
 from bayes_prml.core.progress import announce
@@ -18,13 +19,14 @@ from bayes_prml.core.tied.held_out import left_out
 from bayes_prml.core.tied.passes import scaled
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import Table
-from bayes_prml.core.transforms import TRANSFORMS
+from bayes_prml.core.transforms import TRANSFORMS, Limited
 from bayes_prml.core.workers import Workers
 
 _SHARES = (np.arange(20) + 0.5) / 20
 # Student's t predicts a median, so it is tried only past this kurtosis, and must then have the smaller errors too.
 _HEAVY_TAILS = 8.0
 _MARGIN_OF_STUDENT = 0.97
+_MARGIN_OF_LOG_LINKS = 3.0  # nats. Their noise cannot vary freely, and held-out rows do not scale it.
 _MARGIN_OF_COUNTS = 1.02  # Whole numbers get whole intervals, unless that costs more than this.
 # A scale whose errors are so many times the least is out, however likely it makes the small targets.
 _FAR_WORSE = 1.3
@@ -47,31 +49,40 @@ def compare_responses(
 ) -> tuple[list[Trial], Trial]:
     """Return the trials of all that suits the targets and agrees with what is `fixed`, and the best of them."""
     table = Table.of(spec, data)
-    y, known = table.observed.y, table.observed.known is not None
+    y, given = table.observed.y, table.observed.given
+    rows = {"y_std": given.y_std is not None, "exposure": given.exposure is not None}
     # Targets that pile up at their least value are met exactly, and would draw a noise that varies down to nothing.
     piled = np.average(y == y.min(), weights=table.observed.weights) > _PILE
     varies = table.n_rows >= _FEWEST_ROWS_FOR_VARYING_NOISE and not piled and "noise" not in fixed
-    plain = Response(**fixed, count_copies_once=True)
+    plain = Response(**fixed, count_copies_once=True, censored=given.censored is not None)
+    if rows["exposure"] and not {"likelihood", "transform"} & fixed.keys():
+        plain = replace(plain, likelihood=_of_a_rate(y))
+    if "limits" not in fixed and not (cut := replace(plain, limits=piles(table.observed))).conflict(**rows):
+        plain = cut
     plain.require_amounts(table.observed)
 
     def tried(**choices: Any) -> Iterator[Trial]:
         response = replace(plain, **choices)
         if varies and "noise" not in response.family.refuses:
             response = replace(response, noise="varying")
-        if not (choices.keys() & fixed.keys() or response.conflict(y_std=known)):
+        if not (choices.keys() & fixed.keys() or response.conflict(**rows)):
             announce(f"Trying {response.transform or response.likelihood}")
             yield _trial(replace(spec, response=response), table, workers)
 
     trials = [*tried()]
     if y.min() >= 0 and y.max() > 1.5 * y.min():
         trials += [*tried(transform="sqrt"), *(tried(transform="log") if y.min() > 0 else ())]
-    # The evidence is the steadier judge, but a root has no density at 0, and counts have probabilities in its place.
-    least = min(trial.rms_error for trial in trials)
-    sound = [trial for trial in trials if not trial.rms_error > _FAR_WORSE * least]
-    best = min(sound, key=lambda trial: -trial.log_evidence if y.min() > 0 else trial.crps)
-    for counts in tried(likelihood="negative_binomial") if look_like_counts(y) else ():
-        trials.append(counts)
-        best = counts if counts.crps < _MARGIN_OF_COUNTS * best.crps else best
+    best = _best(trials, y)
+    # A family whose only point mass is at 0 cannot stand in for any other limit.
+    if plain.limits in (None, (0.0, np.inf)) and not rows["exposure"]:
+        lifted = {"limits": None} if plain.limits else {}
+        skewed = "tweedie" if plain.limits else "gamma" if y.min() > 0 and best.response.transform else None
+        for other in tried(likelihood=skewed, **lifted) if skewed else ():
+            trials.append(other)
+            best = other if other.log_evidence > best.log_evidence + _MARGIN_OF_LOG_LINKS else best
+        for counts in tried(likelihood="negative_binomial", **lifted) if look_like_counts(y) else ():
+            trials.append(counts)
+            best = counts if counts.crps < _MARGIN_OF_COUNTS * best.crps else best
     if best.kurtosis > _HEAVY_TAILS or wild(y).any():
         for robust in tried(likelihood="student"):
             trials.append(robust)
@@ -80,17 +91,36 @@ def compare_responses(
     return trials, best
 
 
+def _of_a_rate(y: Floats) -> str:
+    """Name the family of a target that has an exposure. Sums of money may be whole too, but seldom 1, 2 or 3."""
+    if np.all(y == np.round(y)) and (
+        y[y > 0].min(initial=np.inf) <= 5 or 0 < y.min() <= y.max() < 1e4 or not y.any()
+    ):
+        return "negative_binomial"
+    return "gamma" if y.min() > 0 else "tweedie"
+
+
+def _best(trials: list[Trial], y: Floats) -> Trial:
+    """The evidence is the steadier judge, but a root has no density at 0 unless that is a limit."""
+    least = min(trial.rms_error for trial in trials)
+    sound = [trial for trial in trials if trial.response.censored or not trial.rms_error > _FAR_WORSE * least]
+    floor = trials[0].response.limits or (-np.inf,)
+    by_evidence = y.min() > 0 or y.min() == floor[0] or trials[0].response.censored
+    return min(sound, key=lambda trial: -trial.log_evidence if by_evidence else trial.crps)
+
+
 def _trial(spec: TiedSpec, table: Table, workers: Workers) -> Trial:
     response, y = spec.response, table.observed.y[table.sampled]
     sample = scaled(response, table.observed, table.copies)[table.sampled]
     climb = additive_fit(spec, table, sample, workers)
     (problem,), held_out, weights = climb.problems, left_out(climb), sample.weights
+    exposure = sample.exposure[sample.row]
     departures = (sample.y - sample.means(sample.y)[sample.row]) / problem.scale
     if response.family.link == "log":
-        departures /= np.exp(problem.offset + climb.outputs[0][0, sample.row])
+        departures /= np.exp(problem.offset + climb.outputs[0][0, sample.row]) * exposure
     means = problem.offset + problem.scale * held_out.without(sample.row, departures)
     variances, noise = problem.scale**2 * held_out.variances[0, sample.row], np.zeros(len(y))
-    rough, kurtosis = response.family.rough_outputs(sample), 0.0
+    rough, kurtosis = response.rough_outputs(sample), 0.0
     if response.magnified:
         means = np.minimum(means, rough.max() + np.ptp(rough) / 4)
         variances = np.minimum(variances, max(float(np.var(rough)), 1e-12))
@@ -100,17 +130,27 @@ def _trial(spec: TiedSpec, table: Table, workers: Workers) -> Trial:
         kurtosis = float(
             np.average(squares**2, weights=weights) / (np.average(squares, weights=weights) ** 2 or 1.0)
         )
-    parameters = problem.parameters(climb.posteriors[0])
+    parameters, way = problem.parameters(climb.posteriors[0]), TRANSFORMS[response.transform]
+    if isinstance(problem, Censored):
+        noise = noise + 1 / parameters["noise_precision"]
+    limited = Limited(response.transform, response.limits) if response.limits else way
+    exact = weights if sample.sides is None else weights * (sample.sides == 0)
     stated = response.family.predictive(
         Outputs(
-            means[:, None], variances[:, None, None], noise, True, parameters, TRANSFORMS[response.transform]
+            (means + np.log(exposure))[:, None],
+            variances[:, None, None],
+            noise,
+            True,
+            parameters,
+            limited,
+            exposure,
         )
     )
     misses = y - stated.ppf(_SHARES[:, None])
     crps = 2 * np.maximum(_SHARES[:, None] * misses, (_SHARES[:, None] - 1) * misses).mean(axis=0)
     return Trial(
         response,
-        climb.log_evidence() + float(weights @ TRANSFORMS[response.transform].log_slopes(y)),
+        climb.log_evidence() + float(exact @ way.log_slopes(y)),
         float(np.average(crps, weights=weights)),
         float(np.sqrt(np.average((y - stated.mean()) ** 2, weights=weights))),
         kurtosis,

@@ -28,6 +28,7 @@ TYPICAL = {
     "groups": -3.0,
     "gaps": -4.5,
     "product": -4.0,
+    "pair": -5.5,
     "joint": -3.5,
 }
 # ln(1/α) is Gaussian around that. It has a deviation of its own, and another that all terms of a kind share. So they

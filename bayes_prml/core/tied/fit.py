@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import add
+from typing import cast
 
 import numpy as np
 
@@ -13,28 +15,34 @@ from bayes_prml.core.progress import announce
 from bayes_prml.core.sparse.bands import exponential_bounds
 from bayes_prml.core.sparse.diagnostics import Diagnostics
 from bayes_prml.core.sparse.model import SparseModel
-from bayes_prml.core.sparse.staged.rows import LocalRows
+from bayes_prml.core.sparse.staged.rows import LocalRows, Total
+from bayes_prml.core.sparse.staged.rows import Rows as StoredRows
 from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.tied.additive import ROUGH, additive_fit, weighed_by_subject
 from bayes_prml.core.tied.calibration import error_scale, scatter_of_subjects
 from bayes_prml.core.tied.climb import Climb
+from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.held_out import left_out
 from bayes_prml.core.tied.likelihood import problems_of, rough_outputs
+from bayes_prml.core.tied.monotone import constrained
 from bayes_prml.core.tied.noise import VaryingNoise, vary_noise
 from bayes_prml.core.tied.passes import Pass, Summit, over_all_rows, scaled
 from bayes_prml.core.tied.record import functions_of, recorded
 from bayes_prml.core.tied.reduction import reduced
-from bayes_prml.core.tied.screening import add_products
+from bayes_prml.core.tied.screening import add_products, most_promising
+from bayes_prml.core.tied.shares import overview
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import Table
+from bayes_prml.core.tied.terms import pairs
 from bayes_prml.core.tied.unseen import with_unseen
 from bayes_prml.core.tied.widths import Widths
-from bayes_prml.core.workers import Workers
+from bayes_prml.core.workers import OneBlock, Workers
 
 _MOST_STEPS = 200
 # Without a date, a logarithm or a root is predicted at most this share of its range above the largest target.
 _ABOVE = 0.1
 _CENTRES, _MOST_CENTRES = 250, 700  # for a thousand rows, and for any number
+_MOST_PARTNERS, _FUNCTIONS_FOR_PAIRS = 24, 150
 MOST_SOFTMAX_WEIGHTS = 6000
 
 
@@ -67,7 +75,9 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
         recorded(climb, summit.posteriors, summit.variances, table.offer, response.likelihood),
         transform=response.transform,
         error_scale=scale,
-        nonnegative=spec.bands.nonnegative and not response.magnified,
+        nonnegative=spec.bands.nonnegative and not (response.magnified or response.limits),
+        limits=response.limits,
+        has_exposure=observed.given.exposure is not None,
         noise=None if noise is None else noise.model,
         pilot=None if noise is None else noise.pilot,
         bounds=_bounds(spec, observed),
@@ -80,13 +90,54 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
             weighed_by_subject=table.too_many_subjects,
         ),
     )
+    model, lost = constrained(model, spec.monotone, table.X) if spec.monotone else (model, 0.0)
+    # With no interactions, a class's log odds must be the plain sum of the curves.
+    if spec.monotone or (sample.n_classes and spec.kernel is None and "products" not in spec.kinds):
+        model = replace(model, steady=_usual_uncertainty(model, climb, summit, table.X))
     first, errors = climb.problems[0], None
     if not sample.n_classes:
         errors = first.scale * (rough_outputs(response, sample, first) - climb.outputs[0][0])
     model = with_unseen(
-        model, spec, table.X, float(np.exp(climb.variances.unit)) * first.scale**2, errors, of_subjects
+        model, spec, table.X, float(np.exp(climb.variances.unit)) * first.scale**2, errors, of_subjects, lost
     )
-    return model if spec.max_functions is None else reduced(model, table.X, spec.max_functions)
+    model = model if spec.max_functions is None else reduced(model, table.X, spec.max_functions)
+    if model.has_exposure or response.likelihood in ("gamma", "tweedie"):
+        model = replace(model, balance=_balance(model, _all_rows(table, data, workers).rows))
+    seen = overview(model, table.X, sample.totals, table.n_rows if isinstance(data, Data) else data.n_rows)
+    return replace(model, diagnostics=replace(model.diagnostics, overview=seen))
+
+
+def _usual_uncertainty(model: SparseModel, climb: Climb, summit: Summit, X: Floats) -> tuple[float, float]:
+    """Return the mean variance of the outputs at the rows X, and their mean factor of the noise."""
+    variances = [
+        np.square(each.whitener[:, : len(climb.phi)] @ climb.phi).sum(axis=0) for each in summit.posteriors
+    ]
+    return float(np.mean(variances)) * climb.problems[0].scale ** 2, float(
+        np.mean(model.noise_factors(X, climb.phi.T))
+    )
+
+
+def _balance(model: SparseModel, rows: StoredRows) -> float:
+    """Only under Poisson's likelihood do the fitted means add up to the targets by themselves."""
+    seen, predicted = rows.reduce(partial(_totals, model), add).value
+    return float(np.log(seen / predicted)) if seen else 0.0
+
+
+def _totals(model: SparseModel, block: Data) -> Total:
+    X = block.X[:, : cast(TiedFunctions, model.functions[1]).derived.n_inputs]
+    means = np.exp(np.clip(model.output(X, OneBlock()), *(model.bounds or ())[:2]))
+    return Total(
+        block.weights
+        @ np.column_stack([block.y, means * (1.0 if block.exposure is None else block.exposure)])
+    )
+
+
+def _all_rows(table: Table, data: Data | LargeTable, workers: Workers) -> LargeTable:
+    return (
+        data
+        if isinstance(data, LargeTable)
+        else LargeTable(LocalRows(table.observed.as_data(), workers), data, 0)
+    )
 
 
 def _interactions(
@@ -108,6 +159,9 @@ def _interactions(
                 break
 
     ascend(3)
+    if spec.monotone and spec.kernel is not None:
+        _add_pairs(spec, table, climb)
+        ascend(3)
     for _ in range(2 if "products" in spec.kinds else 0):
         if not add_products(climb, table.offer.steps):
             break
@@ -121,6 +175,15 @@ def _interactions(
     if spec.response.noise != "varying":
         return widths, None
     return widths, vary_noise(climb, left_out(climb, widths), table.X, table.columns, spec)
+
+
+def _add_pairs(spec: TiedSpec, table: Table, climb: Climb) -> None:
+    """A monotone input is not on the surface, so it meets the leading inputs one at a time."""
+    shares, lines = climb.shares(), [block.inputs[0] for block in climb.blocks if block.kind == "linear"]
+    # Without its line, a monotone input would have nothing to outweigh a pair's fall with.
+    ranked = sorted((k for k in shares if k in lines or k not in spec.monotone), key=lambda k: -shares[k])
+    offered = pairs(table.offer, ranked[:_MOST_PARTNERS], spec.monotone, table.Z)
+    climb.add(most_promising(climb, offered, _FUNCTIONS_FOR_PAIRS, 0.0))
 
 
 def _as_softmax(spec: TiedSpec, climb: Climb, sample: Observations) -> bool:
@@ -140,11 +203,7 @@ def _as_softmax(spec: TiedSpec, climb: Climb, sample: Observations) -> bool:
 def _on_all_rows(
     spec: TiedSpec, table: Table, data: Data | LargeTable, climb: Climb, noise: VaryingNoise | None
 ) -> Summit:
-    large = (
-        data
-        if isinstance(data, LargeTable)
-        else LargeTable(LocalRows(table.observed.as_data(), climb.workers), data, 0)
-    )
+    large = _all_rows(table, data, climb.workers)
     first, weights = climb.problems[0], np.array([each.mean for each in climb.posteriors])
     task = Pass(
         functions_of(climb, table.offer, climb.weights(), climb.variances.typical),
@@ -162,7 +221,7 @@ def _bounds(spec: TiedSpec, observed: Observations) -> tuple[float, float, float
     """An exponential or a square would turn one far row into a prediction that outweighs all other errors."""
     if not spec.response.magnified:
         return None
-    rough: Floats = spec.response.family.rough_outputs(observed)
+    rough: Floats = spec.response.rough_outputs(observed)
     variance, reach = float(np.var(rough)), 4 * float(np.ptp(rough)) or 1.0
     if spec.response.exponential:
         least, greatest, widest = exponential_bounds(rough, 2 * variance)

@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
+from bayes_prml.core.families.gaussian import Gaussian
 from bayes_prml.core.families.laplace import LaplaceFamily
 from bayes_prml.core.families.noise import LEAST_VARIANCE, Noise
 from bayes_prml.core.families.observations import Observations
@@ -63,7 +64,7 @@ def no_functions(observed: Observations, workers: Workers) -> Dictionary:
 def problems_of(response: Response, observed: Observations, workers: Workers) -> list[LaplaceFamily]:
     """Return the independent problems, which share the precisions. A Gaussian is a Student-t of infinite freedom."""
     dictionary, response = no_functions(observed, workers), replace(response, noise="constant")
-    if response.likelihood != "gaussian":
+    if response.family is not Gaussian:
         return cast(list[LaplaceFamily], response.problems(dictionary, observed))
     y, weights = observed.y, observed.weights
     weights = weights if observed.known is None else weights * trust(y, weights, observed.known)
@@ -73,14 +74,14 @@ def problems_of(response: Response, observed: Observations, workers: Workers) ->
 
 def rough_outputs(response: Response, observed: Observations, problem: LaplaceFamily) -> Floats:
     """Return a guess at the output of each distinct row of amounts, in the solver's units."""
-    return (observed.means(response.family.rough_outputs(observed)) - problem.offset) / problem.scale
+    return (observed.means(response.rough_outputs(observed)) - problem.offset) / problem.scale
 
 
 def log_unit(response: Response, observed: Observations, problem: LaplaceFamily) -> float:
     """Return the logarithm of the output's variance, in the solver's units."""
     if observed.n_classes:
         return _UNIT_OF_CLASSES
-    rough = response.family.rough_outputs(observed) / problem.scale
+    rough = response.rough_outputs(observed) / problem.scale
     variance = float(np.cov(rough - rough[0], aweights=observed.weights, ddof=0))
     return float(np.log(max(variance, LEAST_VARIANCE if response.family.link == "identity" else 0.01)))
 

@@ -53,7 +53,7 @@ def vary_noise(climb: Climb, held_out: HeldOut, X: Floats, columns: Ints, spec: 
     amounts = pilot @ climb.phi
     unswayed = np.clip(amounts - sway, amounts.min(), amounts.max())
     inputs = np.column_stack([X, unswayed])
-    settings = replace(spec, kinds=("linear", "additive"), dates={})
+    settings = replace(spec, kinds=("linear", "additive"), dates={}, monotone={})
     offer = offered(inputs, np.append(columns, X.shape[1]), settings, cosines=_COSINES, rough=False)
     own = Climb(
         [likelihood], offer.derived.values(inputs), no_terms(_UNIT, own=_OWN_DEVIATION), climb.workers

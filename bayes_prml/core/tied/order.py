@@ -18,7 +18,7 @@ Hashes = NDArray[np.uint64]
 
 
 def in_order(data: Data) -> tuple[Observations, Ints]:
-    """Return the rows that have weight, and the order of the columns. Rows of two groups are never merged."""
+    """Return the rows that have weight, and the order of the columns. Different groups or exposures stay apart."""
     data = data[data.weights > 0]
     ranks, targets = np.array([_ranks(column) for column in data.X.T]), _ranks(data.y)
     by_position = _row_hashes(ranks, _mixed(np.arange(len(ranks), dtype=np.uint64)))
@@ -31,9 +31,11 @@ def in_order(data: Data) -> tuple[Observations, Ints]:
         signatures = np.array([_mixed(rows + column[cases]).sum() for column in ranks])
     columns = np.argsort(signatures, kind="stable")
     keys = _row_hashes(ranks, _mixed(np.argsort(columns).astype(np.uint64)))
-    if data.groups is not None:
-        keys = _mixed(keys) + _ranks(data.groups)
-    order = np.lexsort((data.weights, targets if data.y_std is None else data.y_std, targets, keys))
+    for values in (each for each in (data.groups, data.exposure) if each is not None):
+        keys = _mixed(keys) + _ranks(values)
+    order = np.lexsort(
+        (data.weights, *(each for each in (data.y_std, data.censored) if each is not None), targets, keys)
+    )
     _, first, row = np.unique(keys[order], return_index=True, return_inverse=True)
     return replace(Observations.of(data[order], merged=False), first=first, row=row), columns
 

@@ -23,6 +23,7 @@ class TiedSpec:
     # Its `error_scale` multiplies the one that held-out rows ask for.
     bands: Bands = field(default_factory=Bands)
     calibrated: bool = True  # False asks no held-out rows at all
+    monotone: Mapping[int, int] = field(default_factory=dict)  # as `Monotone.directions`
     max_functions: int | None = None
     tol: float = 1e-3  # The fit stops when a step would gain fewer nats.
     max_iter: int | None = None

@@ -111,7 +111,9 @@ def _subjects(
     Subjects that are the levels of a category have a term already.
     """
     X, labels = observed.inputs, observed.given.groups
-    traits = repeated_traits(observed.X, columns) if len(X) > 3 else None
+    # Another value of a trait makes a row a new subject, which is no monotone effect.
+    columns = columns[~np.isin(columns, [*spec.monotone])]
+    traits = repeated_traits(observed.X, columns) if len(X) > 3 and len(columns) else None
     found = None if traits is None else numbered(traits.values(X), apart=NEW)
     given = None if labels is None else numbered(labels[observed.first])
 

@@ -1,8 +1,8 @@
 """The terms that each input offers, and its coordinates on the joint surface."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import combinations, pairwise, product
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,18 @@ import numpy as np
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.outliers import wild
 from bayes_prml.core.terms.effects import PERIODS, harmonics
-from bayes_prml.core.terms.factors import GAP, LEVEL, LINE, LOG, NO_FACTOR, WAVE, Factor, Term, TermFunctions
+from bayes_prml.core.terms.factors import (
+    GAP,
+    LEVEL,
+    LINE,
+    LOG,
+    NO_FACTOR,
+    WAVE,
+    Factor,
+    Factors,
+    Term,
+    TermFunctions,
+)
 from bayes_prml.core.tied.derived import Derived, Levels, Warp
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.surface import without_gaps
@@ -24,6 +35,7 @@ _RANK_IN_CURVES, _RANK_ON_SURFACE = 0.7, 0.3
 # A line is straight for three deviations, and then grows with the logarithm, so that no stray value carries it away.
 _BEYOND = np.array([0, 1, 3, 7, 15, 63])
 _STRAIGHT = 3.0
+_SHARES_IN_PAIRS = (1.0, 0.35, 0.15)
 _SKEWED = 0.7
 _MOST_LEVELS_ON_SURFACE = 60
 
@@ -70,6 +82,9 @@ class Offer:
     blocks: list[Block] = field(default_factory=list)
     coordinates: list[Block] = field(default_factory=list)  # those of one input share a width
     steps: dict[int, list[Factor]] = field(default_factory=dict)  # each input's, for products
+    broad: dict[int, dict[Factor, float]] = field(
+        default_factory=dict
+    )  # each input's, for pairs, with their shares
 
     @property
     def derived(self) -> Derived:
@@ -111,7 +126,9 @@ def offered(
         if _ASKED_BY[block.kind] in spec.kinds
     ]
     offer.coordinates = [
-        block.standardised(Z) if block.kind == "number" else block.centred(Z) for block in offer.coordinates
+        block.standardised(Z) if block.kind == "number" else block.centred(Z)
+        for block in offer.coordinates
+        if block.inputs[0] not in spec.monotone
     ]
     return offer
 
@@ -128,6 +145,7 @@ def _add_category(offer: Offer, column: int, labels: Floats, counts: Ints) -> No
     if 1 < len(labels) <= _MOST_LEVELS_ON_SURFACE:
         offer.coordinates.append(Block.plain("levels", [column], indicators))
         commonest = [indicators[k] for k in np.argsort(-counts, kind="stable")[:8]]
+        offer.broad[column] = dict.fromkeys(commonest[: len(commonest) if len(labels) > 2 else 1], 1.0)
         offer.steps[column] = commonest if len(labels) > 2 else [_ramp(indicators[0].column, 0.0, 1.0)]
 
 
@@ -135,6 +153,7 @@ def _add_two_values(offer: Offer, column: int, values: Floats) -> None:
     """The two values lie as far apart on the surface as two levels of a category do."""
     low, high = values.tolist()
     offer.steps[column] = [ramp := _ramp(column, low, high)]
+    offer.broad[column] = {ramp._replace(location=(low + high) / 2): 1.0}
     offer.blocks.append(Block.plain("linear", [column], [ramp]))
     offer.coordinates.append(replace(Block.plain("levels", [column], [ramp]), gains=np.array([2**0.5])))
 
@@ -162,26 +181,55 @@ def _add_number(
     if not dated and np.mean((unit - unit.mean()) ** 3) > _SKEWED * unit.std() ** 3:
         shift = min(float(np.quantile(tame[tame > least], 0.05)) - least, least if least > 0 else np.inf)
         logarithm = Factor(column, LOG, least - shift, shift, least - shift / 2, least + 4 * span)
-        offer.blocks.append(Block.plain("logarithm", [column], [logarithm]))
+        logarithms = _broken(offer, column, [logarithm], knots) if column in spec.monotone else [logarithm]
+        offer.blocks.append(Block.plain("logarithm", [column], logarithms))
         on_surface = np.log1p((knots - least) / shift) / np.log1p(span / shift)
-    coordinate = offer.place(
-        Warp(column, knots, _RANK_ON_SURFACE * ranks + (1 - _RANK_ON_SURFACE) * on_surface)
-    )
+    heights = _RANK_ON_SURFACE * ranks + (1 - _RANK_ON_SURFACE) * on_surface
+    coordinate = offer.place(Warp(column, knots, heights))
+    if spec.monotone:
+        middle = float(np.interp(tame, knots, heights).mean())
+        bends = [Warp(column, knots, np.cos(np.pi * order * heights)) for order in (2, 3)][: len(knots) - 2]
+        factors = [
+            Factor(coordinate, LINE, middle, 0.4),
+            *(Factor(offer.place(bend), LINE) for bend in bends),
+        ]
+        offer.broad[column] = dict(zip(factors, _SHARES_IN_PAIRS, strict=False))
     offer.coordinates.append(Block.plain("number", [column], [Factor(coordinate, LINE)]))
 
-    warped = offer.place(
-        _with_margins(column, knots, _RANK_IN_CURVES * ranks + (1 - _RANK_IN_CURVES) * places)
-    )
+    warp = _with_margins(column, knots, _RANK_IN_CURVES * ranks + (1 - _RANK_IN_CURVES) * places)
+    warped = offer.place(warp)
     orders = np.arange(1, min(cosines, len(knots) - 1) + 1)
     waves = [Factor(warped, WAVE, -0.5 / order, 1 / (np.pi * order)) for order in orders]  # cos(πku)
+    waves = _broken(offer, column, waves, warp.knots) if column in spec.monotone else waves
     shares = {Block.plain("smooth", [column], waves): 1.0 / orders**2}
-    if dated:
+    if dated and column not in spec.monotone:
         shares |= dict(_seasons(column, np.sort(tame), spec.dates[column]))
     offer.blocks += shares
     offer.steps[column] = [_ramp(column, low, high) for low, high in pairwise(knots.tolist())]
     if rough and len(knots) > 3:
         offer.blocks.append(Block.plain("rough", [column], offer.steps[column]))
     return shares
+
+
+def _broken(offer: Offer, column: int, factors: list[Factor], knots: Floats) -> list[Factor]:
+    """Return broken lines that follow these curves, through the knots and the middles between them."""
+    X = np.zeros((2 * len(knots) - 1, offer.n_inputs))
+    X[::2, column], X[1::2, column] = knots, (knots[:-1] + knots[1:]) / 2
+    X = X[np.unique(X[:, column], return_index=True)[1]]
+    curves = Factors.of(factors).values(offer.derived.values(X))
+    return [Factor(offer.place(Warp(column, X[:, column].copy(), heights)), LINE) for heights in curves]
+
+
+def pairs(offer: Offer, columns: Sequence[int], monotone: Collection[int], Z: Floats) -> list[Block]:
+    """Return a smooth surface in each two of these `columns`, if either is monotone."""
+    found = []
+    for both in combinations([column for column in columns if column in offer.broad], 2):
+        first, second = (offer.broad[column] for column in both)
+        if any(column in monotone for column in both) and not np.isnan(Z[:, both]).any(axis=1).all():
+            shares = np.outer([*first.values()], [*second.values()]).ravel()
+            block = Block("pair", both, TermFunctions.of([*product(first, second)]), np.ones(len(shares)))
+            found.append(block.standardised(Z, shares))
+    return found
 
 
 def _with_margins(column: int, knots: Floats, heights: Floats) -> Warp:

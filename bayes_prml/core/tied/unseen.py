@@ -74,10 +74,12 @@ def with_unseen(
     unit: float,
     errors: Floats | None,
     least_of_subjects: float,
+    lost: float,
 ) -> SparseModel:
     """Add them to a model of the terms alone, given its distinct rows X and the variance `unit` of its output.
 
-    `errors` are those of an amount's output at the rows, from which the drift of a series is judged.
+    `errors` are those of an amount's output at the rows, from which the drift of a series is judged. Every row gains
+    the variance that monotone constraints have `lost`.
     """
     functions, count = cast(TiedFunctions, model.functions[1]), len(model.weights)
     inputs = list(
@@ -94,6 +96,7 @@ def with_unseen(
     others = [
         *_new_levels(model, functions, scatter, least_of_subjects),
         *(_drifts(model, functions, X, spec, errors) if errors is not None else ()),
+        *[(NO_FACTOR, lost)] * bool(lost),
     ]
     for column, days in spec.dates.items():
         if (weekdays := _weekdays(X, column, days)) is not None:

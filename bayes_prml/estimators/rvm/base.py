@@ -22,6 +22,7 @@ from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.surface import PROFILES
 from bayes_prml.estimators.base import view
 from bayes_prml.estimators.kernel_machine import KernelMachine
+from bayes_prml.estimators.rvm.explanation import ExplainableMixin
 from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator, by_output
 from bayes_prml.estimators.rvm.term_table import InputName, term_table
 from bayes_prml.estimators.rvm.tied import check_precisions, tied_spec
@@ -30,7 +31,7 @@ from bayes_prml.selection.splitters import Validation
 from bayes_prml.selection.widths import LearnedWidth
 
 
-class RelevanceVectorMachine(KernelMachine, SparseEstimator):
+class RelevanceVectorMachine(ExplainableMixin, KernelMachine, SparseEstimator):
     solver: str
     n_jobs: int | None
     cv: Any
@@ -82,6 +83,19 @@ class RelevanceVectorMachine(KernelMachine, SparseEstimator):
     @property
     def _tied(self) -> bool:
         return isinstance(self.precisions, str) and self.precisions == "tied"
+
+    @property
+    def _tied_machine(self) -> Any:
+        return self if self._tied else None
+
+    @property
+    def _input_columns(self) -> list[str]:
+        return [each.name for each in self.input_names]
+
+    def _explained_rows(self, X: Any) -> tuple[Floats, pd.DataFrame]:
+        inputs = self._inputs(X)
+        index = X.index if isinstance(X, pd.DataFrame) else range(len(inputs))
+        return inputs, pd.DataFrame(0.0, index, self._input_columns)
 
     @property
     def _kernel_names(self) -> Collection[str]:

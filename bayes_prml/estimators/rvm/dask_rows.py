@@ -16,7 +16,7 @@ from bayes_prml.core.data import Data
 from bayes_prml.core.sparse.staged.rows import BLOCK, Result, blocks
 from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.estimators.dask_frames import as_arrays
-from bayes_prml.estimators.validation import PER_ROW, refuse_masked, require_labels
+from bayes_prml.estimators.validation import PER_ROW, refuse_masked, require_labels, without_unexposed
 from bayes_prml.resources import working
 
 _MERGED_AT_ONCE = 4
@@ -119,7 +119,7 @@ def _checked(
     weights = check_array(
         weights, dtype=np.float64, ensure_2d=False, ensure_non_negative=True, input_name="sample_weight"
     )
-    return Data(X, y, weights, np.arange(start, start + len(X)), **fields)
+    return without_unexposed(Data(X, y, weights, np.arange(start, start + len(X)), **fields))
 
 
 def _over_blocks(

@@ -10,7 +10,7 @@ from bayes_prml.core.families.response import PLAIN
 from bayes_prml.core.tied.choice import compare_responses
 from bayes_prml.estimators.base import training_data
 from bayes_prml.estimators.rvm.base import read_dates, read_kinds
-from bayes_prml.estimators.rvm.rvr import RVR, require_amount_options
+from bayes_prml.estimators.rvm.rvr import RVR, read_limits, require_amount_options
 from bayes_prml.estimators.rvm.tied import check_precisions, tied_spec
 from bayes_prml.resources import working
 
@@ -19,16 +19,17 @@ def choose_response(
     model: RVR, X: Any, y: Any, fixed: Any, sample_weight: Any = None, **per_row: Any
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     """Return the arguments that complete the model, and the table of all that were compared."""
-    if not (fixed is None or (isinstance(fixed, Mapping) and fixed.keys() <= PLAIN.keys())):
+    if not (fixed is None or (isinstance(fixed, Mapping) and fixed.keys() <= {*PLAIN, "limits"})):
         raise ValueError(
-            f"fixed must be a dict with any of the keys {', '.join(map(repr, PLAIN))}; not {fixed!r}."
+            f"fixed must be a dict with any of the keys {', '.join(map(repr, PLAIN))} and 'limits'; not {fixed!r}."
         )
-    require_amount_options(**PLAIN | dict(fixed or {}))
+    fixed = {name: read_limits(value) if name == "limits" else value for name, value in (fixed or {}).items()}
+    require_amount_options(**{name: fixed.get(name, usual) for name, usual in PLAIN.items()})
     check_precisions(model)
-    data = training_data(clone(model), X, y, sample_weight, "An automatic model", **per_row)
+    data = training_data(model := clone(model), X, y, sample_weight, "An automatic model", **per_row)
     spec = tied_spec(model, data, read_kinds(model.terms), read_dates(model.dates, data.X.shape[1]))
     with working(model.memory_mb) as workers:
-        trials, best = compare_responses(spec, data, fixed or {}, workers)
+        trials, best = compare_responses(spec, data, fixed, workers)
     table = pd.DataFrame(
         {name: getattr(trial.response, name) or "none" for name in PLAIN}
         | {name: getattr(trial, name) for name in ("log_evidence", "crps", "rms_error")}
@@ -36,5 +37,11 @@ def choose_response(
         for trial in trials
     )
     never_negative = best.response.likelihood == "gaussian" and data.y[data.weights > 0].min() >= 0
+    # A floor of 0 holds a target that is never negative, as `nonnegative` does.
+    if (limits := best.response.limits) and never_negative and best.below_zero and "limits" not in fixed:
+        limits = max(limits[0], 0.0), limits[1]
     chosen = {name: getattr(best.response, name) for name in PLAIN}
-    return chosen | {"nonnegative": bool(never_negative and best.below_zero)}, table
+    return chosen | {
+        "nonnegative": bool(never_negative and best.below_zero and not limits),
+        "limits": limits,
+    }, table

@@ -9,7 +9,7 @@ from bayes_prml.arguments import require_choice, require_number
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.rvm.base import RelevanceVectorMachine
 from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier
-from bayes_prml.estimators.validation import ClassWeight
+from bayes_prml.estimators.validation import ClassWeight, order_in
 
 
 class RVC(SparseClassifier, RelevanceVectorMachine):
@@ -31,8 +31,12 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
     min_alpha : float
         The least precision of any weight but the bias. It keeps a function that parts a few rows from the rest
         from predicting them with near certainty.
-    precisions, categories, max_functions
-        As for `RVR`. The classes share each term's precision.
+    precisions, categories, max_functions, monotonic_cst
+        As for `RVR`. The classes share each term's precision. A monotone effect is on the second of two classes, or
+        on the higher of ordered ones.
+    order : sequence of labels or None
+        With tied precisions, the classes from the lowest to the highest, for a cumulative-logit model. By default it is
+        that of y, if y is an ordered Categorical.
 
     Attributes
     ----------
@@ -71,6 +75,8 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         precisions: str = "each",
         categories: Sequence[int] | None = None,
         max_functions: int | None = None,
+        monotonic_cst: Any = None,
+        order: Sequence[Any] | None = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -92,6 +98,8 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         self.precisions = precisions
         self.categories = categories
         self.max_functions = max_functions
+        self.monotonic_cst = monotonic_cst
+        self.order = order
 
     def fit(
         self,
@@ -104,5 +112,6 @@ class RVC(SparseClassifier, RelevanceVectorMachine):
         """Fit to X (n_rows, n_inputs) and labels y (n_rows,). The other arguments are those of `RVR.fit`."""
         require_choice("multi_class", self.multi_class, ("softmax", "ovr"))
         require_number("min_alpha", self.min_alpha, at_least=0)
-        self._fit_classes(*self._pose(X, y, sample_weight, groups, self.min_alpha), self.multi_class)
+        order = order_in(y) if self.order is None and self._tied else self.order
+        self._fit_classes(*self._pose(X, y, sample_weight, groups, self.min_alpha), self.multi_class, order)
         return self

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
@@ -66,9 +68,9 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     cv : int, splitter or None
         The folds of the search for a learned width, as in scikit-learn. None takes five of a small table and
         fewer of a large one, and keeps the `groups` of `fit` together.
-    likelihood : "gaussian", "student", "poisson" or "negative_binomial"
-        Student-t noise lets the curve pass outliers by. The last two are for counts, and the kernels then add up to
-        the logarithm of the mean.
+    likelihood : "gaussian", "student", "poisson", "negative_binomial", "gamma" or "tweedie"
+        Student-t noise lets the curve pass outliers by. Under the others the kernels add up to the logarithm of the
+        mean: of counts, of positive amounts, or of amounts that may be 0.
     noise : "constant" or "varying"
         "varying" fits a second sparse model, of the logarithm of the noise variance.
     transform : None, "log" or "sqrt"
@@ -92,6 +94,10 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         With tied precisions, the positions of the inputs whose values are labels. Each label gets a random intercept.
     max_functions : int or None
         With tied precisions, end by fitting a sparse model of at most this many functions to the full one's outputs.
+    monotonic_cst : dict, array of shape (n_inputs,) or None
+        With tied precisions: 1 for each input with which the prediction must never fall, and −1 for never rise.
+    limits : (floor, ceiling) or None
+        With tied precisions, where the target is cut off. Either may be None. Each has a probability of its own.
 
     Attributes
     ----------
@@ -115,8 +121,8 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     noise_precision_ : float or None
         One over the squared scale of the learned noise, on the scale of the transform. Noise that varies has this
         as its geometric mean. Counts have none.
-    degrees_of_freedom_, dispersion_ : float or None
-        Student's ν; and the negative binomial's φ, in the variance μ + φμ².
+    degrees_of_freedom_, dispersion_, power_ : float or None
+        Student's ν; and φ and p, in the negative binomial's variance μ + φμ², the Gamma's φμ² or the Tweedie's φμᵖ.
     noise_model_ : record or None
         The model of a noise that varies.
     tried_ : record
@@ -132,6 +138,7 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     noise_model_ = view(lambda record: record.noise)
     degrees_of_freedom_ = view(lambda record: record.parameters.get("degrees_of_freedom"))
     dispersion_ = view(lambda record: record.parameters.get("dispersion"))
+    power_ = view(lambda record: record.parameters.get("power"))
     copies_ = view(lambda record: record.diagnostics.copies)
 
     def __init__(
@@ -162,6 +169,8 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         precisions: str = "each",
         categories: Sequence[int] | None = None,
         max_functions: int | None = None,
+        monotonic_cst: Any = None,
+        limits: tuple[float | None, float | None] | None = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -188,6 +197,8 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         self.precisions = precisions
         self.categories = categories
         self.max_functions = max_functions
+        self.monotonic_cst = monotonic_cst
+        self.limits = limits
 
     @property
     def transform(self) -> str | None:
@@ -223,12 +234,18 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         *,
         groups: ArrayLike | None = None,
         y_std: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         """Fit to X (n_rows, n_inputs) and y (n_rows,).
 
         Sample weights are frequencies. `groups` go to `cv`, and with tied precisions each gets a random intercept.
         `y_std` is each row's known measurement error, in y's units, whose variance is added to that of the noise.
+        Under a log link the mean is in proportion to `exposure`. With tied precisions, `censored` is 1 where the truth
+        is at least y, −1 where it is at most y, and 0 where it is y.
         """
+        if censored is not None and not self._tied:
+            raise ValueError("censored needs precisions='tied'.")
         chosen = self._tied or self._learns_width
         require_amount_options(self.likelihood, self.noise, self._transform)
         response = self._response(
@@ -237,33 +254,44 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
             noise=self.noise,
             centre=bool(self.fit_intercept and self.center_y),
             count_copies_once=chosen and self.noise_precision is None,
+            limits=read_limits(self.limits),
+            censored=censored is not None,
         )
         bands = self._bands()
-        spec, data = self._pose(X, y, sample_weight, groups, y_std=y_std)
+        spec, data = self._pose(
+            X, y, sample_weight, groups, y_std=y_std, exposure=exposure, censored=censored
+        )
         self._fit(replace(spec, response=response, bands=bands), data)
         if not (chosen or bands.calibrated):
             self._warn_of_memorising()
         return self
 
     def predict(
-        self, X: ArrayLike, return_std: bool = False, *, return_cov: bool = False, variance: str | None = None
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        *,
+        return_cov: bool = False,
+        variance: str | None = None,
+        exposure: ArrayLike | None = None,
     ) -> Any:
         """Return the predictive mean (7.90) and, if asked, the deviation or the covariance, with the noise.
 
-        `variance` leaves out what the fit added to that variance, so "book" gives (7.91) from any model.
+        `variance` leaves out what the fit added to that variance, so "book" gives (7.91) from any model. The mean is
+        in proportion to `exposure`, which is 1 by default.
         """
         check_is_fitted(self)
         if variance is not None:
             require_choice("variance", variance, _VARIANCES)
         if variance is None or self._tied:
-            return self._predict(X, return_std, return_cov)
+            return self._predict(X, return_std, return_cov, exposure)
         if (return_std or return_cov) and _VARIANCES.index(variance) < _VARIANCES.index(self.variance):
             raise ValueError(f"This variance needs a model that was fitted with variance={variance!r}.")
         plainer = copy(self)
         if variance != "auto":
             coverage = None if variance == "book" else self.record_.coverage
             plainer.record_ = replace(self.record_, coverage=coverage, error_scale=float(self.error_scale))
-        return plainer.predict(X, return_std, return_cov=return_cov)
+        return plainer.predict(X, return_std, return_cov=return_cov, exposure=exposure)
 
     @property
     def _transform(self) -> str | None:
@@ -300,6 +328,22 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
             error_scale=float(self.error_scale),
             nonnegative=bool(self.nonnegative),
         )
+
+
+def read_limits(limits: Any) -> tuple[float, float] | None:
+    """Return the floor and the ceiling, infinite where there is none."""
+    if limits is None:
+        return None
+    if np.shape(limits) == (2,) and all(each is None or isinstance(each, Real) for each in limits):
+        low, high = (
+            absent if each is None else float(each)
+            for each, absent in zip(limits, (-np.inf, np.inf), strict=True)
+        )
+        if low < high:
+            return low, high
+    raise ValueError(
+        f"limits must be a floor and a higher ceiling, either of which may be None; not {limits!r}."
+    )
 
 
 def require_amount_options(likelihood: Any, noise: Any, transform: Any) -> None:

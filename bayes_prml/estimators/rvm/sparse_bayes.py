@@ -23,9 +23,16 @@ from bayes_prml.core.tied import joint
 from bayes_prml.core.tied.fit import fit_tied
 from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.spec import TiedSpec
+from bayes_prml.errors import advised
 from bayes_prml.estimators.base import Estimator, view
 from bayes_prml.estimators.predictive import PredictiveMixin
-from bayes_prml.estimators.validation import ClassWeight, encode_classes, warn_unless_frequencies
+from bayes_prml.estimators.validation import (
+    ClassWeight,
+    encode_classes,
+    exposures,
+    ranks_in,
+    warn_unless_frequencies,
+)
 from bayes_prml.resources import working
 
 
@@ -105,7 +112,7 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
             return self.record_.predictive(inputs, workers)
 
     def _fit_classes(
-        self, spec: Spec | TiedSpec, data: Data | LargeTable, multi_class: str = "softmax"
+        self, spec: Spec | TiedSpec, data: Data | LargeTable, multi_class: str = "softmax", order: Any = None
     ) -> None:
         """Complete the spec with the classes, and fit it. A large table's sample has every class."""
         if isinstance(data, Data):
@@ -114,8 +121,21 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):
             labels = np.unique(data.sample.y)
             weights = np.ones(len(labels)) if self.class_weight is None else data.class_totals(labels)
         classes, _, factors = encode_classes(labels, weights, self.class_weight)
+        ranks = None if order is None else ranks_in(order, classes)
+        if isinstance(spec, TiedSpec) and spec.monotone:
+            if len(classes) > 2 and ranks is None:
+                raise advised(
+                    ValueError,
+                    "A monotone effect needs two classes or ordered ones, and these have no order.",
+                    python="Give their order, or leave monotonic_cst out.",
+                    shell="Give their --order, or leave --increasing and --decreasing out.",
+                )
+            # The output of two classes is the second's log odds, whichever the order puts higher.
+            if len(classes) == 2 and ranks is not None and ranks[0] == 1:
+                spec = replace(spec, monotone={column: -way for column, way in spec.monotone.items()})
         response = Response(
-            "bernoulli" if len(classes) == 2 else multi_class,
+            "bernoulli" if len(classes) == 2 else multi_class if ranks is None else "ordinal",
+            ranks=ranks,
             classes=classes,
             class_weight=factors,
             count_copies_once=isinstance(spec, TiedSpec),
@@ -136,19 +156,29 @@ class SparseRegressor(PredictiveMixin, RegressorMixin, SparseEstimator):
             require_number("noise_precision", self.noise_precision, above=0)
         return Response(noise_precision=self.noise_precision, **options)
 
-    def _predict(self, X: ArrayLike, return_std: bool, return_cov: bool) -> Any:
+    def _predict(
+        self, X: ArrayLike, return_std: bool, return_cov: bool, exposure: ArrayLike | None = None
+    ) -> Any:
         inputs = self._inputs(X)
+        exposed = self._exposed(exposure, len(inputs))
         if return_std or return_cov:
-            return self._mean_with_spread(inputs, return_std, return_cov)
+            return self._mean_with_spread(inputs, return_std, return_cov, **exposed)
         with working(self.memory_mb) as workers:
-            return self.record_.mean(inputs, workers)
+            return self.record_.mean(inputs, workers, **exposed)
 
-    def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
+    def _exposed(self, exposure: ArrayLike | None, n_rows: int) -> dict[str, Floats]:
+        if exposure is None or self.record_.family.link != "log":
+            return super()._exposed(exposure, n_rows)
+        return {"exposure": exposures(exposure, n_rows)}
+
+    def _distribution(
+        self, inputs: Floats, include_noise: bool, y_std: Floats | None, exposure: Floats | None = None
+    ) -> Distribution:
         if y_std is not None and (refusal := Response(self.record_.likelihood).conflict(y_std=True)):
             raise refusal
         with working(self.memory_mb) as workers:
             found: Distribution = self.record_.predictive(
-                inputs, workers, include_noise=include_noise, y_std=y_std
+                inputs, workers, include_noise=include_noise, y_std=y_std, exposure=exposure
             )
         return found
 

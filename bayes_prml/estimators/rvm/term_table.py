@@ -21,6 +21,7 @@ _PHRASES = {
     "levels": "levels of {}",
     "subjects": "subjects, told apart by {}",
     "groups": "groups",
+    "pair": "surface in {}",
     "joint": "surface in {}",
 }
 _CYCLES = {"day": "daily", "week": "weekly", "year": "yearly"}
@@ -107,7 +108,7 @@ def _of_tied_terms(
         )
     table = pd.DataFrame(rows, columns=["term", "kind", "size", "freedom", "alpha", "coef", "std"])
     table = table.sort_values("size", ascending=False, kind="stable", ignore_index=True)
-    return table if classes is None else table.assign(**{"class": classes[-1] if len(weights) == 1 else None})
+    return table if classes is None else table.assign(**{"class": classes[-1] if len(classes) == 2 else None})
 
 
 def tied_names(functions: TiedFunctions, inputs: Sequence[InputName]) -> list[tuple[str, float | None]]:
@@ -147,6 +148,8 @@ def _tied_name(
             return _wave(first, input).split(",")[0], None
         case "gaps":
             return f"{input.name}=(missing)", 1.0
+        case "logarithm" if first.shape != LOG:  # A monotone input's is a broken line.
+            return f"logarithmic curve in {input.name}", None
         case "logarithm":
             return f"ln({input.name} − {input.at(first.location, first.scale)})".replace("− -", "+ ").replace(
                 " − 0)", ")"

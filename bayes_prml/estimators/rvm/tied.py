@@ -1,5 +1,6 @@
 """What `RVR` and `RVC` check and pose under `precisions="tied"`."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -12,17 +13,18 @@ from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.terms.effects import KINDS
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.surface import PROFILES
+from bayes_prml.errors import advised, listed, quoted
 from bayes_prml.selection.splitters import Validation
 
 _NOT_FOR_TIED: dict[str, Any] = {"sparsity": 0.0, "min_alpha": 0.0, "fit_intercept": True, "center_y": True}
-_ONLY_FOR_TIED = ("categories", "max_functions")
+_ONLY_FOR_TIED = ("categories", "max_functions", "monotonic_cst", "limits", "order")
 
 
 def check_precisions(estimator: Any) -> None:
     """Refuse an argument that belongs to the other kind of precisions."""
     require_choice("precisions", estimator.precisions, ("each", "tied"))
     if estimator.precisions == "each":
-        if given := [name for name in _ONLY_FOR_TIED if getattr(estimator, name) is not None]:
+        if given := [name for name in _ONLY_FOR_TIED if getattr(estimator, name, None) is not None]:
             raise ValueError(f"{given[0]} needs precisions='tied'.")
         return
     for name, usual in _NOT_FOR_TIED.items():
@@ -52,6 +54,16 @@ def tied_spec(
     categories = _read_categories(estimator.categories, held.X.shape[1])
     if both := sorted({*categories} & dates.keys()):
         raise ValueError(f"The input {both[0]} cannot be in both categories and dates.")
+    names = [*getattr(estimator, "feature_names_in_", range(held.X.shape[1]))]
+    monotone = read_constraints(estimator.monotonic_cst, names)
+    refuse_categories(names[k] for k in monotone if k in categories)
+    if monotone and estimator.max_functions is not None:
+        raise advised(
+            ValueError,
+            "A reduced model would not keep to the monotone constraints.",
+            python="So monotonic_cst cannot be combined with max_functions.",
+            shell="So --increasing and --decreasing cannot be combined with --max-functions.",
+        )
     validation = Validation.of(estimator.cv, held, classes=is_classifier(estimator))
     return TiedSpec(
         kinds=kinds or KINDS,
@@ -59,10 +71,36 @@ def tied_spec(
         categories=categories,
         dates=dates,
         folds=validation.n_splits or validation.given,
+        monotone=monotone,
         max_functions=estimator.max_functions,
         tol=estimator.tol,
         max_iter=estimator.max_iter,
     )
+
+
+def read_constraints(given: Any, names: Sequence[Any]) -> dict[int, int]:
+    """Return the direction of each constrained input, by position. `given` is as in scikit-learn, or by position."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) and np.shape(given) != (len(names),):
+        raise ValueError(
+            f"monotonic_cst must be a dict, or have an entry for each of the {len(names)} columns."
+        )
+    found = {}
+    for key, direction in given.items() if isinstance(given, Mapping) else enumerate(given):
+        if not (key in names or (isinstance(key, Integral) and key in range(len(names)))):
+            raise ValueError(
+                f"monotonic_cst names {quoted(key)}, which is no column. There are {listed(names, 20)}."
+            )
+        if isinstance(direction, bool) or direction not in (-1, 0, 1):
+            raise ValueError(f"monotonic_cst must be 1, -1 or 0 for {quoted(key)}, not {direction!r}.")
+        found[names.index(key) if key in names else int(key)] = int(direction)
+    return {column: direction for column, direction in found.items() if direction}
+
+
+def refuse_categories(constrained: Iterable[Any]) -> None:
+    if names := [*constrained]:
+        raise ValueError(f"A monotone effect needs numbers or dates, and {listed(names)} holds categories.")
 
 
 def _read_categories(categories: Any, n_inputs: int) -> tuple[int, ...]:

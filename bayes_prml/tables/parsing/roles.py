@@ -1,6 +1,6 @@
-"""Columns that describe the rows without being inputs: each row's group, time, weight and known error."""
+"""Columns that describe the rows without being inputs: each row's group, time, weight and the like."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,13 +9,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Floats, Ints
-from bayes_prml.errors import InputError, quoted
+from bayes_prml.errors import InputError, counted, quoted
 from bayes_prml.tables.parsing.categories import read_labels
 from bayes_prml.tables.parsing.cells import NO_VALUE, Cells, Style
 from bayes_prml.tables.parsing.inference import in_one_spelling, infer_column
 from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.numbers import looks_numeric, read_numbers
 from bayes_prml.tables.parsing.table import Table
+
+_SIZES = {"y_std": "a standard deviation", "exposure": "an exposure"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Roles:
     time: str | None = None
     weight: str | None = None
     y_std: str | None = None
+    exposure: str | None = None
+    censored: str | None = None
 
     def found(self, names: Names, target: str) -> "Roles":
         """Return the columns as the table spells them."""
@@ -44,8 +48,12 @@ class Roles:
 
     @property
     def not_inputs(self) -> list[str]:
-        """A time stays an input, since later rows will have one. New rows need none of the others."""
-        return [name for name in (self.group, self.weight, self.y_std) if name is not None]
+        """A time stays an input, since later rows will have one. None of the others is one."""
+        return [
+            name
+            for name in (self.group, self.weight, self.y_std, self.exposure, self.censored)
+            if name is not None
+        ]
 
 
 def read_roles(table: Table, roles: Roles, notices: list[str]) -> dict[str, Any]:
@@ -54,21 +62,35 @@ def read_roles(table: Table, roles: Roles, notices: list[str]) -> dict[str, Any]
         "groups": (roles.group, lambda cells: _groups(cells, notices)),
         "times": (roles.time, lambda cells: _times(cells, table.style)),
         "weights": (roles.weight, lambda cells: _sizes(cells, table.style, "a weight")),
-        "y_std": (roles.y_std, lambda cells: _sizes(cells, table.style, "a standard deviation")),
+        "y_std": (roles.y_std, lambda cells: _sizes(cells, table.style, _SIZES["y_std"])),
+        "exposure": (roles.exposure, lambda cells: _sizes(cells, table.style, _SIZES["exposure"])),
+        "censored": (roles.censored, lambda cells: _sides(cells, table.style, notices)),
     }
     return {field: read(table.column(name)) for field, (name, read) in readers.items() if name is not None}
 
 
-def read_errors(table: Table, name: str) -> Floats | None:
-    """Read the known errors of new rows, if the table has their column. A row without one has none."""
-    if (found := Names(table.cells.columns, table.name).get(name)) is None:
-        return None
-    cells, own = table.with_examples(found)
-    errors = np.nan_to_num(read_numbers(cells, table.style).values)
-    _refuse_any(
-        cells, errors < 0, "is not a standard deviation", "Write a number that is 0 or more, or nothing."
+def read_row_columns(table: Table, names: Mapping[str, str]) -> dict[str, Floats]:
+    """Read those of new rows' "y_std" and "exposure" that the table has. A row may lack an error, but no exposure."""
+    found = {}
+    for role, name in names.items():
+        if (own_name := Names(table.cells.columns, table.name).get(name)) is not None:
+            cells, own = table.with_examples(own_name)
+            values = read_numbers(cells, table.style).values
+            values = np.nan_to_num(values) if role == "y_std" else values
+            _refuse_any(cells, ~(values >= 0), f"is not {_SIZES[role]}", "Write a number that is 0 or more.")
+            found[role] = values[own]
+    return found
+
+
+def _sides(cells: Cells, style: Style, notices: list[str]) -> Floats:
+    values = read_numbers(cells, style).values
+    advice = "Write 1 where the truth is at least the target, -1 where it is at most that, and 0 where it is exact."
+    _refuse_any(cells, ~np.isin(values, (-1, 0, 1)), "is no mark of censoring", advice)
+    notices.append(
+        f"By {quoted(cells.name)}, the truth is at least the target in {counted(int(np.sum(values > 0)), 'row')}, "
+        f"at most that in {np.sum(values < 0):,}, and exact in {np.sum(values == 0):,}."
     )
-    return np.asarray(errors[own])
+    return values
 
 
 def _groups(cells: Cells, notices: list[str]) -> Ints:

@@ -120,8 +120,10 @@ class Gaussian(UnevenGaussian):
             design, t, weight_precision=alpha, noise_precision=beta, sample_weight=weights
         )
 
-    def check_own_parameters(self, *_: Any) -> None:
-        """β is judged with the precisions of the weights."""
+    def check_own_parameters(self, *arguments: Any) -> None:
+        """With a precision for each weight, β is judged together with those."""
+        if self.data.tied:
+            super().check_own_parameters(*arguments)
 
 
 def gaussian(data: Training) -> UnevenGaussian:
