@@ -25,7 +25,7 @@ def test_the_plain_model_learns_its_widths_and_has_error_bars_that_grow(run, tab
     assert run("fit", tables / "values.csv", "--target", "y", *plain, "--json").json["chosen"] is None
     model = load("out/model.npz")
     assert isinstance(model.estimator_, RVR)
-    assert (model.estimator_.gamma, model.estimator_.variance) == ("learn_per_input", "augmented")
+    assert (model.estimator_.gamma, model.estimator_.variance) == ("learn_per_input", "auto")
     x = np.linspace(-2.5, 2.5, 50)
     rows = pd.DataFrame({"x": x, "junk": 0.0, "colour": "red"})
     assert root_mean_squared_error(2 * np.sin(x) + 1.5, model.predict(rows)) < 0.3
@@ -52,7 +52,7 @@ def test_scores_equal_a_cross_validation_written_out(run, tables):
     for split in plan_splits(Rows.of(y, y), stratify=False, folds=None, seed=0).splits:
         Z = X.copy()
         Z[:, :2] = (X[:, :2] - X[split.train, :2].mean(axis=0)) / X[split.train, :2].std(axis=0)
-        model = RVR(variance="augmented").fit(Z[split.train], y[split.train])
+        model = RVR().fit(Z[split.train], y[split.train])
         mean[split.test], std[split.test] = model.predict(Z[split.test], return_std=True)
         baseline[split.test] = y[split.train].mean()
     expected = {
