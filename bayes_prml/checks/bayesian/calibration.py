@@ -10,7 +10,7 @@ from sklearn.base import clone
 from bayes_prml.cautions import quietly
 from bayes_prml.checks.comparisons import ROUNDING, Comparisons
 from bayes_prml.checks.data import Training
-from bayes_prml.core.arrays import Floats, Mask
+from bayes_prml.core.arrays import Floats
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.progress import announce
 from bayes_prml.core.sparse.calibration import dealt_cases
@@ -44,7 +44,7 @@ def check_error_scale(comparisons: Comparisons, data: Training) -> None:
 def _held_out_scores(data: Training) -> tuple[Floats, Floats]:
     """Return each held-out case's error over its stated deviation, and its frequency. The folds are the fit's own."""
     observed = Observations.of(data.table, precomputed=data.precomputed)
-    first, case, fold = dealt_cases(data.record, observed, Workers())
+    first, case, fold, shares = dealt_cases(data.record, observed, Workers())
     rival = clone(data.model).set_params(noise_precision=data.record.noise_precision, **_ROUGH)
     if hasattr(rival, "kernel"):
         rival.set_params(variance="book", solver="sequential", error_scale=1.0, nonnegative=False)
@@ -52,24 +52,24 @@ def _held_out_scores(data: Training) -> tuple[Floats, Floats]:
     for k in range(fold.max() + 1):
         announce(f"Check: held-out errors, fold {k + 1} of {fold.max() + 1}")
         new, weights = fold == k, data.table.weights.copy()
-        weights[data.rows[new[case]]] = 0.0
+        weights[data.rows] *= 1 - (shares * new)[case]
         with quietly():
             rival.fit(data.all_X, data.table.y, weights)
         mean, std = rival.predict(data.inputs(first[new]), return_std=True)
         scores[new] = np.abs(data.y[first[new]] - mean) / std
-        used[new] = _keeps_up(rival, data, new[case])
+        used[new] = _keeps_up(rival, data, data.weights - weights[data.rows])
     return scores[used], np.asarray(np.bincount(case, data.weights)[used], dtype=np.float64)
 
 
-def _keeps_up(rival: Any, data: Training, held_out: Mask) -> bool:
+def _keeps_up(rival: Any, data: Training, held_out: Floats) -> bool:
     """Say whether a fold's penalised evidence is near what the model's own functions attain on the fold's rows."""
     record = replace(data.record, coverage=None, error_scale=1.0, nonnegative=False)
-    stated = record.predictive(data.inputs(np.flatnonzero(held_out)), Workers())
-    densities = stats.norm.logpdf(data.y[held_out], stated.mean(), stated.std())
+    stated = record.predictive(data.inputs(new := np.flatnonzero(held_out)), Workers())
+    densities = stats.norm.logpdf(data.y[new], stated.mean(), stated.std())
     whole, own = (
         each.log_evidence_ - each.sparsity_ * each.record_.weights.size for each in (data.model, rival)
     )
-    return bool(whole - data.weights[held_out] @ densities - own <= max(5, data.weights[~held_out].sum() / 5))
+    return bool(whole - held_out[new] @ densities - own <= max(5, (data.weights - held_out).sum() / 5))
 
 
 def _reach(scores: Floats, weights: Floats) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtri, stdtrit
 
-from bayes_prml.core.arrays import Floats, Ints, Mask
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.data import Data
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.progress import announce
@@ -58,7 +58,7 @@ def held_out_factor(
     """Return the factor on the deviations, which is at least 1. `observed` are the rows of `data` that have weight."""
     if spec.response.noise_precision is not None or not (model.noise_precision or model.covariance.any()):
         return 1.0
-    first, case, fold = dealt_cases(model, observed, workers)
+    first, case, fold, shares = dealt_cases(model, observed, workers)
     # With the noise held, a fold memorises where the whole fit does, and does not take an exact curve for noise.
     response = replace(spec.response, noise_precision=model.noise_precision if model.noise is None else None)
     bands = Bands(uncertain_mean=spec.bands.uncertain_mean)
@@ -67,19 +67,22 @@ def held_out_factor(
     for k in range(fold.max() + 1):
         announce(f"Error bars: fold {k + 1} of {fold.max() + 1}")
         weights, new = data.weights.copy(), fold == k
-        weights[rows[new[case]]] = 0.0
+        weights[rows] *= 1 - (held_out := (shares * new)[case])
         other = refit(spec, replace(data, weights=weights))
-        if not _lost_its_way(other, model, observed, new[case], workers):
+        if not _lost_its_way(other, model, observed, held_out, workers):
             tested = replace(data[rows[first[new]]], weights=frequencies[new])
             trials.append((_measured_like(model, other, tested.X, workers), tested))
     return _least_covering(trials, workers) if trials else 1.0
 
 
-def dealt_cases(model: SparseModel, observed: Observations, workers: Workers) -> tuple[Ints, Ints, Ints]:
-    """Return each case's first observation, each observation's case, and each case's fold, or −1 if it is not held out.
+def dealt_cases(
+    model: SparseModel, observed: Observations, workers: Workers
+) -> tuple[Ints, Ints, Ints, Floats]:
+    """Return each case's first observation, each observation's case, each case's fold or −1, and its share held out.
 
     A case is a row with its copies. Cases, or else whole groups, are dealt in the order of their targets and then of
-    their predictions, on which neither the order of the rows nor their units have any bearing.
+    their predictions, on which neither the order of the rows nor their units have any bearing. Where the repeats
+    of a row disagree they are fresh observations and no copies, so only one of each case is held out.
     """
     y, groups = observed.y, observed.given.groups
     group = np.zeros(len(y), np.intp) if groups is None else np.unique(groups, return_inverse=True)[1]
@@ -90,34 +93,37 @@ def dealt_cases(model: SparseModel, observed: Observations, workers: Workers) ->
     lot = group[first] if group.any() else np.arange(len(first))
     count, widths = lot.max() + 1, getattr(getattr(model.functions[0], "kernel", None), "gamma", 0.0)
     parameters = model.effective_parameters + np.count_nonzero(widths) * np.ndim(widths)
-    if count < 2 or (count >= _MANY_CASES and len(first) >= _CASES_FOR_A_PARAMETER * parameters):
-        return first, case, np.full(len(first), -1)
+    fresh = (np.bincount(observed.row[first]) > 1)[observed.row[first]] & ~group.any()
+    sizes = np.where(fresh, np.maximum(np.bincount(case, observed.weights), 1.0), 1.0)
+    many = (count if group.any() else sizes.sum()) >= _MANY_CASES
+    if count < 2 or (many and sizes.sum() >= _CASES_FOR_A_PARAMETER * parameters):
+        return first, case, np.full(len(first), -1), 1 / sizes
     outputs = model.output(observed.inputs, workers)[observed.row[first]]
     ranks = np.argsort(
         np.lexsort([np.bincount(lot, each) / np.bincount(lot) for each in (outputs, y[first])])
     )
     fold = (ranks % _FOLDS)[lot]
     # A hundred errors are enough, so a larger table needs fewer of its folds.
-    return first, case, np.where(fold < np.ceil(_FOLDS * _MANY_CASES / count), fold, -1)
+    return first, case, np.where(fold < np.ceil(_FOLDS * _MANY_CASES / count), fold, -1), 1 / sizes
 
 
 def _lost_its_way(
-    other: SparseModel, model: SparseModel, observed: Observations, held_out: Mask, workers: Workers
+    other: SparseModel, model: SparseModel, observed: Observations, held_out: Floats, workers: Workers
 ) -> bool:
     """Say whether the fold's fit is far behind what the whole fit's functions attain on the same rows.
 
     It has then missed that optimum, as a wide table with barely enough rows does, and its errors say nothing of it.
     """
-    weights, y_std = observed.weights, None if observed.known is None else np.sqrt(observed.known[held_out])
-    stated = model.predictive(observed.inputs[observed.row[held_out]], workers, y_std=y_std)
-    of_held_out = weights[held_out] @ (
-        stated.logpdf(observed.y[held_out]) + observed.log_jacobian / weights.sum()
-    )
+    weights, new = observed.weights, np.flatnonzero(held_out)
+    y_std = None if observed.known is None else np.sqrt(observed.known[new])
+    stated = model.predictive(observed.inputs[observed.row[new]], workers, y_std=y_std)
+    densities = stated.logpdf(observed.y[new]) + observed.log_jacobian / weights.sum()
+    of_held_out = (weights * held_out)[new] @ densities
     whole, own = (
         each.diagnostics.log_evidence - each.diagnostics.sparsity * each.weights.size
         for each in (model, other)
     )
-    return bool(whole - of_held_out - own > max(_BEHIND, _BEHIND_PER_ROW * weights[~held_out].sum()))
+    return bool(whole - of_held_out - own > max(_BEHIND, _BEHIND_PER_ROW * (weights @ (1 - held_out))))
 
 
 def _measured_like(model: SparseModel, other: SparseModel, X: Floats, workers: Workers) -> SparseModel:

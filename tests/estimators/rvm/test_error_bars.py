@@ -132,6 +132,15 @@ def test_weights_are_repeated_rows_and_order_plays_no_part():
     assert_allclose(weighted.predict(3 * new, True), repeated.predict(3 * new, True), rtol=1e-7)
 
 
+@pytest.mark.parametrize("n_rows", [60, 3000])
+def test_repeats_that_disagree_are_no_copies(n_rows):
+    x = np.arange(n_rows)[:, None] % 3
+    y = 5 * x[:, 0] + np.random.default_rng(0).integers(2, size=n_rows)
+    assert_allclose(
+        RVR().fit(x, y).predict(x[:3], return_std=True)[1], 0.5, rtol=0.4 if n_rows < 100 else 0.01
+    )
+
+
 def test_many_rows_or_a_given_noise_take_no_further_fit(monkeypatch):
     monkeypatch.setattr("bayes_prml.core.sparse.calibration._lost_its_way", pytest.fail)
     X, y, *_ = linear_table(0, 400, 2)
