@@ -21,6 +21,7 @@ from bayes_prml.estimators.rvm.base import read_dates
 from bayes_prml.estimators.rvm.responses import choose_response
 from bayes_prml.estimators.rvm.rvc import RVC
 from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.validation import in_memory
 from bayes_prml.tables.encoding.codings import Scaling
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import in_pandas, is_frame
@@ -69,6 +70,8 @@ class AutomaticModel(EncodedModel):
 
     def _fit(self, X: Any, y: ArrayLike, **per_row: Any) -> Self:
         self.__dict__.pop("feature_names_in_", None)
+        per_row = in_memory(X=X, y=y, **per_row)
+        X, y = per_row.pop("X"), per_row.pop("y")
         require_flag("keep_codes", self.keep_codes)
         self.target_, self.y_std_column_ = column_name(y), None
         # The command line has judged the whole table, of which this may be a fold.

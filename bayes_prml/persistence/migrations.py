@@ -28,6 +28,11 @@ def record_from_version_2(name: str, values: Values) -> Values:
     return values | {"parameters": {each: value for each, value in own.items() if value is not None}}
 
 
+def arguments_from_version_2(name: str, parameters: Values) -> Values:
+    """The linear model had only the book's error bars."""
+    return parameters | {"variance": "book"} if name == "SparseBayesRegressor" else parameters
+
+
 def from_version_2(record: Any, attributes: Values) -> tuple[Any, Values]:
     """Move a sparse model's diagnostics into its record. Any attribute that a user had added is left over."""
     if not isinstance(record, SparseModel):

@@ -124,6 +124,7 @@ class Reader:
         else:
             record, attributes = self.unpack(node["fitted"]), self._unpack_each(node["attributes"])
         if self._version < 3:
+            parameters = migrations.arguments_from_version_2(name, parameters)
             record, attributes = migrations.from_version_2(record, attributes)
         return layout.build(parameters, record, attributes)
 

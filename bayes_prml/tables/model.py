@@ -18,7 +18,7 @@ from bayes_prml.core.distributions import Distribution, Normal, Seed
 from bayes_prml.errors import InputError, counted, quoted
 from bayes_prml.estimators.rvm.base import read_kinds
 from bayes_prml.estimators.rvm.term_table import InputName, term_table
-from bayes_prml.estimators.validation import frequencies, refuse_masked
+from bayes_prml.estimators.validation import frequencies, in_memory, refuse_masked
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import as_table, is_frame
 from bayes_prml.tables.parsing.columns import Column, Inputs
@@ -107,7 +107,7 @@ class EncodedModel(BaseEstimator):
         check_is_fitted(self)
         if self.encoder_ is None:
             return X
-        inputs = self.parse(X)
+        inputs = self.parse(X := in_memory(X=X)["X"])
         if inputs is not X:  # Otherwise whoever parsed them has their notices.
             _warn(inputs.notices)
         return self.encoder_.encode(inputs)

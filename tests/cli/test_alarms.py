@@ -13,20 +13,26 @@ from bayes_prml.workflows import fit
 QUICK = ("--target", "y", "--out", "out", "--gamma", "scale")
 
 
-def test_a_baseline_that_wins_and_intervals_that_miss_are_said_aloud(run, no_page):
+def test_a_baseline_that_wins_is_said_aloud(run, no_page):
     rng = np.random.default_rng(0)
     pd.DataFrame(rng.normal(size=(100, 50))).add_prefix("x").assign(y=rng.normal(size=100)).to_csv(
         "t.csv", index=False
     )
     ran = run("fit", "t.csv", *QUICK, "--json")
-    for words in (
-        "No better than always guessing the mean",
-        "Error bars are too narrow",
-        "Leave --gamma out",
-    ):
-        assert words in ran.err
-        assert any(words in warning for warning in ran.json["warnings"])
-    assert "gamma=" not in ran.err
+    assert "No better than always guessing the mean" in ran.err
+    assert [warning.split(".")[0] for warning in ran.json["warnings"]] == [
+        "No better than always guessing the mean"
+    ]
+    assert ran.json["held_out"]["coverage"] >= 0.9
+
+
+def test_intervals_that_miss_are_said_aloud(run, no_page):
+    rng, day = np.random.default_rng(0), np.arange(300)
+    table = pd.DataFrame({"day": day, "x": rng.normal(size=300), "y": rng.normal(0, np.exp(day / 25))})
+    table.to_csv("t.csv", index=False)
+    ran = run("fit", "t.csv", "--target", "y", "--time", "day", "--model", "linear", "--out", "out", "--json")
+    assert "Error bars are too narrow" in ran.err
+    assert any("Error bars are too narrow" in warning for warning in ran.json["warnings"])
 
 
 def test_a_sound_fit_raises_no_alarm(run, tables, no_page):

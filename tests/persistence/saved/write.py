@@ -37,7 +37,7 @@ def plain_models(rng):
     return {
         "polynomial": bp.PolynomialRegressor(3, penalty=0.01).fit(X, y),
         "bayesian_polynomial": bp.BayesianPolynomialRegressor("evidence").fit(X, y),
-        "rvr": bp.RVR().fit(X, y),
+        "rvr": bp.RVR(variance="book").fit(X, y),
         "rvr_augmented": bp.RVR(gamma=np.array([0.3, 0.1]), variance="augmented").fit(X, y),
         "rvr_log_varying": bp.RVR(transform="log", noise="varying").fit(
             X, np.exp(y + (X["a"] > 0) * X["b"] ** 3)
