@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayes_prml.core.terms.factors import ONE, Factors, TermFunctions
-from bayes_prml.core.tied.derived import NEW, Derived, Levels, Warp
+from bayes_prml.core.tied.derived import NEW, Derived, Index, Levels, Warp
 from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.surface import Surface
 from bayes_prml.exports import formulas as f
@@ -58,7 +58,9 @@ class _Columns:
             return self._x[place]
         if place not in self._stated:
             self._stated[place] = (
-                f.interpolated(self._column(part.column), part.knots, part.heights).step("warped")
+                f.times("index_weights", part.weights, self.values(part.lines).step("lines")).step("index")
+                if isinstance(part, Index)
+                else f.interpolated(self._column(part.column), part.knots, part.heights).step("warped")
                 if isinstance(part, Warp)
                 else self._level(part)
             )

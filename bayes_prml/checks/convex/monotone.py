@@ -30,6 +30,11 @@ def check_monotone(
         return
     functions, deviations = record.functions[1], np.linalg.norm(root, axis=1)
     tables = [_tables(functions, column, direction) for column, direction in held.items()]
+    for term, span in zip(functions.terms, functions.slices, strict=True):
+        if term.kind == "ridge":  # Its ramps come on one after another along its index.
+            tables.append(
+                [(1 + np.r_[span], np.tri(term.count + 1, term.count, -1)[:, None] * functions.gains[span])]
+            )
     used = np.unique(np.concatenate([[0], *(own for parts in tables for own, _ in parts)]))
     basis, triangle = np.linalg.qr((root[used] / deviations[used, None]).T)
     scaled = [
@@ -52,7 +57,7 @@ def _tables(functions: Any, column: int, direction: int) -> list[tuple[Ints, Flo
     """Return the functions of an input with each other input, and their values on a grid of the two."""
     groups: dict[int, list[int]] = {}
     for term, span in zip(functions.terms, functions.slices, strict=True):
-        if column in term.inputs:
+        if column in term.inputs and term.kind != "ridge":
             other = sum(term.inputs) - column if len(term.inputs) == 2 else column
             groups.setdefault(other, []).extend(range(span.start, span.stop))
     found, along = [], _grid(functions, column)

@@ -10,7 +10,7 @@ from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.families.response import Response
 from bayes_prml.core.tied.climb import Climb, no_terms
 from bayes_prml.core.tied.held_out import left_out
-from bayes_prml.core.tied.likelihood import log_unit, problems_of, rough_outputs
+from bayes_prml.core.tied.likelihood import Rows, log_unit, problems_of, rough_outputs
 from bayes_prml.core.tied.noise import vary_noise
 from bayes_prml.core.tied.passes import scaled
 from bayes_prml.core.tied.screening import forward_selection, most_promising
@@ -67,6 +67,20 @@ def weighed_by_subject(spec: TiedSpec, table: Table, workers: Workers) -> Table:
     return replace(
         table, observed=replace(observed, weights=observed.weights / effects[table.subjects][observed.row])
     )
+
+
+def tempered(spec: TiedSpec, table: Table, workers: Workers) -> Table:
+    """Divide the weights by how much more the rows scatter than their likelihood says, as a quasi-likelihood does.
+
+    Real amounts have longer tails than a Gamma's, and the fit would take each large one for a sign of structure.
+    """
+    climb = additive_fit(
+        spec, table, scaled(spec.response, table.observed, table.copies)[table.sampled], workers
+    )
+    (problem,), (held_out,) = climb.problems, left_out(climb).means
+    at = Rows.at(problem, held_out[None])
+    excess = float(np.square(at.slopes).sum() / climb.posteriors[0].at_rows.curvatures.sum())
+    return replace(table, copies=table.copies * max(excess, 1.0))
 
 
 def one_against_the_rest(response: Response) -> Response:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.terms.factors import TermFunctions
+from bayes_prml.core.tied.surface import without_gaps
 
 NEW = -1.0  # the number of any level that the training rows did not have
 
@@ -51,11 +53,22 @@ class Levels:
 
 
 @dataclass(frozen=True, eq=False)
+class Index:
+    """A weighted sum of `lines`, which are functions of earlier columns of Z. Each is 0 in a gap."""
+
+    lines: TermFunctions
+    weights: Floats
+
+    def values(self, X: Floats) -> Floats:
+        return self.weights @ without_gaps(self.lines.centred(X))
+
+
+@dataclass(frozen=True, eq=False)
 class Derived:
     """Z has the `n_inputs` columns of X, and then one for each of `parts`."""
 
     n_inputs: int
-    parts: tuple[Warp | Levels, ...]
+    parts: tuple[Warp | Levels | Index, ...]
 
     def values(self, X: Floats) -> Floats:
         """Return Z. The training rows carry the numbers of any groups in one more column of X."""
@@ -66,14 +79,22 @@ class Derived:
             Z[:, place] = X[:, -1] if of_groups else part.values(Z)
         return Z
 
-    def part(self, place: int) -> Warp | Levels | None:
+    def part(self, place: int) -> Warp | Levels | Index | None:
         """Return what makes this column of Z, unless it is an input itself."""
         return None if place < self.n_inputs else self.parts[place - self.n_inputs]
+
+    def indices(self) -> dict[int, Index]:
+        """Return the columns of Z that are sums over several inputs."""
+        return {
+            place: part for place, part in enumerate(self.parts, self.n_inputs) if isinstance(part, Index)
+        }
 
     def places(self) -> list[list[int]]:
         """Return, for each input, the columns of Z that depend on it alone."""
         found = [[column] for column in range(self.n_inputs)]
         for place, part in enumerate(self.parts, self.n_inputs):
-            if isinstance(part, Warp) or len(part.columns) == 1:
-                found[part.column if isinstance(part, Warp) else part.columns[0]].append(place)
+            if isinstance(part, Warp):
+                found[part.column].append(place)
+            elif isinstance(part, Levels) and len(part.columns) == 1:
+                found[part.columns[0]].append(place)
         return found

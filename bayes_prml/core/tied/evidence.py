@@ -29,6 +29,7 @@ TYPICAL = {
     "gaps": -4.5,
     "product": -4.0,
     "pair": -5.5,
+    "ridge": -4.5,
     "joint": -3.5,
 }
 # ln(1/α) is Gaussian around that. It has a deviation of its own, and another that all terms of a kind share. So they

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 from operator import add
-from typing import cast
 
 import numpy as np
 
@@ -18,10 +17,9 @@ from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.staged.rows import LocalRows, Total
 from bayes_prml.core.sparse.staged.rows import Rows as StoredRows
 from bayes_prml.core.sparse.staged.sample import LargeTable
-from bayes_prml.core.tied.additive import ROUGH, additive_fit, weighed_by_subject
+from bayes_prml.core.tied.additive import ROUGH, additive_fit, tempered, weighed_by_subject
 from bayes_prml.core.tied.calibration import error_scale, scatter_of_subjects
 from bayes_prml.core.tied.climb import Climb
-from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.held_out import left_out
 from bayes_prml.core.tied.likelihood import problems_of, rough_outputs
 from bayes_prml.core.tied.monotone import constrained
@@ -33,7 +31,7 @@ from bayes_prml.core.tied.screening import add_products, most_promising
 from bayes_prml.core.tied.shares import overview
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import Table
-from bayes_prml.core.tied.terms import pairs
+from bayes_prml.core.tied.terms import pairs, ridge
 from bayes_prml.core.tied.unseen import with_unseen
 from bayes_prml.core.tied.widths import Widths
 from bayes_prml.core.workers import OneBlock, Workers
@@ -52,6 +50,8 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
     table = Table.of(spec, data if isinstance(data, Data) else data.sample)
     announce("Fitting each input's terms")
     table = weighed_by_subject(spec, table, workers) if table.too_many_subjects else table
+    n_cases, continuous = table.n_rows, response.likelihood in ("gamma", "tweedie")
+    table = tempered(spec, table, workers) if continuous else table
     observed = scaled(response, table.observed, table.copies)
     sample = observed[table.sampled]
     climb = additive_fit(spec, table, sample, workers)
@@ -101,9 +101,10 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
         model, spec, table.X, float(np.exp(climb.variances.unit)) * first.scale**2, errors, of_subjects, lost
     )
     model = model if spec.max_functions is None else reduced(model, table.X, spec.max_functions)
-    if model.has_exposure or response.likelihood in ("gamma", "tweedie"):
-        model = replace(model, balance=_balance(model, _all_rows(table, data, workers).rows))
-    seen = overview(model, table.X, sample.totals, table.n_rows if isinstance(data, Data) else data.n_rows)
+    if model.has_exposure or continuous:
+        rows = data.rows if isinstance(data, LargeTable) else LocalRows(data, workers)
+        model = replace(model, balance=_balance(model, rows))
+    seen = overview(model, table.X, sample.totals, n_cases if isinstance(data, Data) else data.n_rows)
     return replace(model, diagnostics=replace(model.diagnostics, overview=seen))
 
 
@@ -124,19 +125,10 @@ def _balance(model: SparseModel, rows: StoredRows) -> float:
 
 
 def _totals(model: SparseModel, block: Data) -> Total:
-    X = block.X[:, : cast(TiedFunctions, model.functions[1]).derived.n_inputs]
-    means = np.exp(np.clip(model.output(X, OneBlock()), *(model.bounds or ())[:2]))
+    means = np.exp(np.clip(model.output(block.X, OneBlock()), *(model.bounds or ())[:2]))
     return Total(
         block.weights
         @ np.column_stack([block.y, means * (1.0 if block.exposure is None else block.exposure)])
-    )
-
-
-def _all_rows(table: Table, data: Data | LargeTable, workers: Workers) -> LargeTable:
-    return (
-        data
-        if isinstance(data, LargeTable)
-        else LargeTable(LocalRows(table.observed.as_data(), workers), data, 0)
     )
 
 
@@ -178,11 +170,15 @@ def _interactions(
 
 
 def _add_pairs(spec: TiedSpec, table: Table, climb: Climb) -> None:
-    """A monotone input is not on the surface, so it meets the leading inputs one at a time."""
+    """A monotone input is not on the surface, so it meets the others along one ridge, and one at a time."""
     shares, lines = climb.shares(), [block.inputs[0] for block in climb.blocks if block.kind == "linear"]
     # Without its line, a monotone input would have nothing to outweigh a pair's fall with.
     ranked = sorted((k for k in shares if k in lines or k not in spec.monotone), key=lambda k: -shares[k])
     offered = pairs(table.offer, ranked[:_MOST_PARTNERS], spec.monotone, table.Z)
+    if (found := ridge(table.offer, climb.blocks, climb.Z, climb.outputs[0][0], spec.monotone)) is not None:
+        climb.Z = np.column_stack([climb.Z, table.offer.parts[-1].values(climb.Z)])
+        climb.add([found.standardised(climb.Z)])
+        climb.ascend(ROUGH, 3)
     climb.add(most_promising(climb, offered, _FUNCTIONS_FOR_PAIRS, 0.0))
 
 
@@ -203,7 +199,8 @@ def _as_softmax(spec: TiedSpec, climb: Climb, sample: Observations) -> bool:
 def _on_all_rows(
     spec: TiedSpec, table: Table, data: Data | LargeTable, climb: Climb, noise: VaryingNoise | None
 ) -> Summit:
-    large = _all_rows(table, data, climb.workers)
+    rows = data.rows if isinstance(data, LargeTable) else LocalRows(table.observed.as_data(), climb.workers)
+    large = data if isinstance(data, LargeTable) else LargeTable(rows, data, 0)
     first, weights = climb.problems[0], np.array([each.mean for each in climb.posteriors])
     task = Pass(
         functions_of(climb, table.offer, climb.weights(), climb.variances.typical),

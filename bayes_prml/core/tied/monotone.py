@@ -2,7 +2,9 @@
 
 Such an input stays off the joint surface, and all its functions are broken lines, alone or times a function of one
 other input. So the output's slope is the same all along each segment between two kinks, and is least at a kink of
-each other input. Those are finitely many linear constraints, and the weights are the most probable that meet them.
+each other input. A ridge need only rise along its index.
+
+Those are finitely many linear constraints, and the weights are the most probable that meet them.
 """
 
 from collections import defaultdict
@@ -49,9 +51,11 @@ def constrained(model: SparseModel, directions: Mapping[int, int], X: Floats) ->
     """
     functions, free = cast(TiedFunctions, model.functions[1]), np.r_[model.intercept, model.weights[0]]
     root = covariance_root(model.covariance)
-    move = root @ _shortest_move(
-        free[1:], root[1:], [[*_rises(functions, *each)] for each in directions.items()]
-    )
+    inputs = [[*_rises(functions, *each)] for each in directions.items()]
+    for term, span in zip(functions.terms, functions.slices, strict=True):
+        if term.kind == "ridge":  # Each of its ramps must rise.
+            inputs.append([Rises(np.arange(span.start, span.stop), np.eye(term.count)[:, None])])
+    move = root @ _shortest_move(free[1:], root[1:], inputs)
     phi = np.vstack([np.ones(len(X)), functions.of_terms(functions.derived.values(X))])
     monotone = Monotone(dict(directions), free)
     moved = replace(model, weights=(free + move)[None, 1:], intercept=(free + move)[:1], monotone=monotone)
@@ -97,7 +101,7 @@ def _worst(parts: list[Rises], weights: Floats) -> Floats:
 def _rises(functions: TiedFunctions, column: int, direction: int) -> Iterator[Rises]:
     by_partner, derived = defaultdict[int, list[int]](list), functions.derived
     for term, span in zip(functions.terms, functions.slices, strict=True):
-        if column in term.inputs and term.kind != "gaps":
+        if column in term.inputs and term.kind not in ("gaps", "ridge"):
             by_partner[next((k for k in term.inputs if k != column), column)] += range(span.start, span.stop)
     if not by_partner:
         return

@@ -1,5 +1,6 @@
 """Splits a model's output among its inputs."""
 
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -23,7 +24,7 @@ class Parts(NamedTuple):
 
 
 def parts_of(model: SparseModel, X: Floats) -> Parts:
-    """An input's own part is its terms, and what the surface does as it alone leaves its mean."""
+    """An input's own part is its terms, and what a surface or a ridge does as it alone leaves its mean."""
     functions = cast(TiedFunctions, model.functions[1])
     Z, unseen, surface = functions.derived.values(X), functions.unseen, functions.surface
     base, own = model.intercept.copy(), np.zeros((functions.derived.n_inputs, len(model.weights), len(X)))
@@ -31,6 +32,18 @@ def parts_of(model: SparseModel, X: Floats) -> Parts:
     for term, span in zip(functions.terms, functions.slices, strict=True):
         if is_own(term):
             own[term.inputs[0]] += model.weights[:, span] @ values[span]
+        elif term.kind == "ridge":
+            (place, index), ramps = (
+                next(iter(functions.derived.indices().items())),
+                functions.effects[np.r_[span]],
+            )
+            ramps = replace(ramps, first=replace(ramps.first, columns=ramps.first.columns - place))
+            weights, at_zero = model.weights[:, span] * functions.gains[span], ramps.centred(np.zeros((1, 1)))
+            base += weights @ at_zero[:, 0]
+            for column, line in zip(
+                term.inputs, index.weights[:, None] * without_gaps(index.lines.centred(Z)), strict=True
+            ):
+                own[column] += weights @ (ramps.centred(line[:, None]) - at_zero)
     for factor, weights in zip(
         unseen.first.listed(), model.weights.T[::-1][: len(unseen.means)][::-1], strict=True
     ):

@@ -1,6 +1,6 @@
 """The terms that each input offers, and its coordinates on the joint surface."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise, product
 from typing import Self
@@ -22,7 +22,7 @@ from bayes_prml.core.terms.factors import (
     Term,
     TermFunctions,
 )
-from bayes_prml.core.tied.derived import Derived, Levels, Warp
+from bayes_prml.core.tied.derived import Derived, Index, Levels, Warp
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.surface import without_gaps
 
@@ -35,6 +35,7 @@ _RANK_IN_CURVES, _RANK_ON_SURFACE = 0.7, 0.3
 # A line is straight for three deviations, and then grows with the logarithm, so that no stray value carries it away.
 _BEYOND = np.array([0, 1, 3, 7, 15, 63])
 _STRAIGHT = 3.0
+_LEAST_IN_A_RIDGE = 0.05  # of the steepest line's slope
 _SHARES_IN_PAIRS = (1.0, 0.35, 0.15)
 _SKEWED = 0.7
 _MOST_LEVELS_ON_SURFACE = 60
@@ -78,7 +79,7 @@ class Offer:
     """All that a table offers, in the order of its columns' content."""
 
     n_inputs: int
-    parts: list[Warp | Levels] = field(default_factory=list)
+    parts: list[Warp | Levels | Index] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     coordinates: list[Block] = field(default_factory=list)  # those of one input share a width
     steps: dict[int, list[Factor]] = field(default_factory=dict)  # each input's, for products
@@ -90,7 +91,7 @@ class Offer:
     def derived(self) -> Derived:
         return Derived(self.n_inputs, tuple(self.parts))
 
-    def place(self, part: Warp | Levels) -> int:
+    def place(self, part: Warp | Levels | Index) -> int:
         """Add a column to Z, and return its position."""
         self.parts.append(part)
         return self.n_inputs + len(self.parts) - 1
@@ -230,6 +231,28 @@ def pairs(offer: Offer, columns: Sequence[int], monotone: Collection[int], Z: Fl
             block = Block("pair", both, TermFunctions.of([*product(first, second)]), np.ones(len(shares)))
             found.append(block.standardised(Z, shares))
     return found
+
+
+def ridge(
+    offer: Offer, blocks: Sequence[Block], Z: Floats, outputs: Floats, monotone: Mapping[int, int]
+) -> Block | None:
+    """Return ramps along the sum of the inputs' lines that is nearest to the `outputs`, and add that sum to the offer.
+
+    The sum keeps to the constraints, so any rising function of it does. Effects that level off together need this.
+    """
+    if len(lines := [block for block in blocks if block.kind == "linear"]) < 2:
+        return None
+    values = np.vstack([block.values(Z) for block in lines])
+    slopes = np.linalg.solve(values @ values.T + np.eye(len(lines)), values @ (outputs - outputs.mean()))
+    slopes *= slopes * [monotone.get(block.inputs[0], 0) for block in lines] >= 0
+    kept = np.flatnonzero(np.abs(slopes) > _LEAST_IN_A_RIDGE * np.abs(slopes).max())
+    inputs = tuple(lines[k].inputs[0] for k in kept)
+    if len(kept) < 2 or not monotone.keys() & {*inputs}:
+        return None
+    weights = slopes[kept] * [lines[k].gains[0] for k in kept]
+    index = Index(joined([lines[k].functions for k in kept]), weights / np.linalg.norm(slopes))
+    place, knots = offer.place(index), np.unique(np.quantile(index.values(Z), _KNOTS).round(9))
+    return Block.plain("ridge", inputs, [_ramp(place, low, high) for low, high in pairwise(knots.tolist())])
 
 
 def _with_margins(column: int, knots: Floats, heights: Floats) -> Warp:

@@ -52,12 +52,16 @@ class Probe:
             self._places[column],
             self._Z,
         )
+        indices = self._functions.derived.indices()
+        places = [*places, *indices]
         touched = np.isin(effects.first.columns, places)
         own = np.flatnonzero(
             touched | (np.isin(effects.second.columns, places) & (effects.second.shapes != ONE))
         )
         before, kept = without_gaps(effects[own].centred(Z)), Z[:, places]
         Z[:, places] = source[places]
+        for place, index in indices.items():
+            Z[:, place] = index.values(Z)
         change = (self._weights[:, own] * self._functions.gains[own]) @ (
             without_gaps(effects[own].centred(Z)) - before
         )

@@ -22,6 +22,7 @@ _PHRASES = {
     "subjects": "subjects, told apart by {}",
     "groups": "groups",
     "pair": "surface in {}",
+    "ridge": "ridge in {}",
     "joint": "surface in {}",
 }
 _CYCLES = {"day": "daily", "week": "weekly", "year": "yearly"}
