@@ -181,7 +181,7 @@ class EncodedModel(ExplainableMixin, BaseEstimator):
 
     def _explained_rows(self, X: Any) -> tuple[Floats, pd.DataFrame]:
         """A column that the model does not use has the part 0, and an exposure's part is its logarithm."""
-        inputs = self.estimator_._inputs(self.encode(X))
+        inputs = self.estimator_._explained_rows(self.encode(X))[0]
         if self.encoder_ is None or not is_frame(X):
             return inputs, pd.DataFrame(0.0, range(len(inputs)), [*dict.fromkeys(self._input_columns)])
         table = as_table(X)

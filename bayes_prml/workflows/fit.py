@@ -26,7 +26,15 @@ from bayes_prml.workflows.folder import fit_folder, large_folder, require_stages
 from bayes_prml.workflows.parallel import is_shared, run_all, stage
 from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Request, Study, open_study
-from bayes_prml.workflows.scoring import Fold, fold_warnings, pool, score_fitted, score_fold, try_fold
+from bayes_prml.workflows.scoring import (
+    Fold,
+    about_the_scores,
+    fold_warnings,
+    pool,
+    score_fitted,
+    score_fold,
+    try_fold,
+)
 from bayes_prml.workflows.settings import choice_in_words, is_tied, machine_of, noise_in_words, settings
 from bayes_prml.workflows.wide import open_wide
 
@@ -158,10 +166,7 @@ def _content(study: Study, recipe: Recipe, results: list[Any], fitted: Fitted) -
     run = replace(study.run, method=leading.method, scored_for=leading.scored_for)
     model, notices = fitted.model, run.notices + recipe.offer_of_counts(data)
     notices += model.describe_fit() if recipe.kind.is_automatic else ()
-    if data.rows.censored is not None:
-        notices += (
-            "In the scores, a censored row's target is drawn from what its held-out prediction leaves possible.",
-        )
+    notices += about_the_scores(folds, data)
     if data.task == "regression" and not (data.is_sparse or hasattr(model, "predict_distribution")):
         model.deviation_ = held_out.error.value
         notices += (

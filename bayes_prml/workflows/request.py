@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.evaluation.splits import Plan, plan_splits
@@ -83,8 +83,9 @@ def open_study(request: Request) -> Study:
 
 def study_of(request: Request, data: Dataset, costs: Floats | None, source: str) -> Study:
     """Split the rows."""
+    cells = _cells(data)
     plan = plan_splits(
-        data.rows,
+        data.rows if cells is None else replace(data.rows, groups=cells),
         stratify=data.task == "classification",
         folds=request.folds,
         seed=request.seed,
@@ -95,13 +96,24 @@ def study_of(request: Request, data: Dataset, costs: Floats | None, source: str)
         source=source,
         target=data.target,
         n_rows=len(data.y),
-        method=plan.method,
+        method=plan.method + ", with rows of equal inputs held out together" * (cells is not None),
         scored_for="new subjects" if data.roles.group else "later dates" if data.roles.time else LIKE_THESE,
         command=request.command,
         notices=data.notices,
         warnings=_unscored(plan, data),
     )
     return Study(data, plan, run, request.level, costs)
+
+
+def _cells(data: Dataset) -> Ints | None:
+    """Number the different inputs of a table of frequencies, whose rows repeat them with other targets.
+
+    Such a row holds all the cases of its target. Held out alone, it would be predicted from the very cases that differ.
+    """
+    if data.rows.unequal_weights is None or data.is_sparse or data.roles.group or data.roles.time:
+        return None
+    _, cells = np.unique(pd.util.hash_pandas_object(data.X, index=False), return_inverse=True)
+    return cells if FEWEST_ROWS <= cells.max() + 1 < len(cells) else None
 
 
 def prepared(request: Request, table: Table) -> tuple[Dataset, Floats | None]:

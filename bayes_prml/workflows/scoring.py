@@ -20,6 +20,8 @@ from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Study
 from bayes_prml.workflows.settings import is_tied
 
+_MOST_ROWS_IN_PAIRS = 2000
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -110,6 +112,33 @@ def _completed(rows: Rows, stated: Distribution) -> Floats:
         np.clip(np.where(rows.censored > 0, below + lots * (1 - below), lots * below), 1e-9, 1 - 1e-9)
     )
     return np.where(rows.censored * (drawn - rows.y) > 0, drawn, rows.y)
+
+
+def about_the_scores(folds: Sequence[Fold], data: Dataset) -> tuple[str, ...]:
+    """Return notices of what an exposure or censoring does to the scores."""
+    if data.rows.exposure is not None:
+        return ("The baseline guesses one mean rate for every row, times the row's exposure.",)
+    if data.rows.censored is None:
+        return ()
+    ordered, pairs = np.sum([_concordant(data.rows[fold.rows], fold.predicted) for fold in folds], axis=0)
+    drawn = (
+        "In the scores, a censored row's target is drawn from what its held-out prediction leaves possible."
+    )
+    concordance = (
+        "Of the held-out pairs whose order is known, the model puts {:.1%} in that order (Harrell's C)."
+    )
+    return (drawn, concordance.format(ordered / pairs)) if pairs else (drawn,)
+
+
+def _concordant(rows: Rows, predicted: Floats) -> tuple[float, float]:
+    """Weigh the pairs whose order is known: those that are predicted in it, with ties at half, and then all."""
+    assert rows.censored is not None
+    y, sides, weights, means = (
+        each[:: 1 + len(rows) // _MOST_ROWS_IN_PAIRS]
+        for each in (rows.y, rows.censored, rows.weights, predicted)
+    )
+    known = (y[:, None] < y) * np.outer(weights * (sides <= 0), weights * (sides >= 0))
+    return float(np.sum(known * (1 + np.sign(means - means[:, None]))) / 2), float(known.sum())
 
 
 def pool(folds: Sequence[Fold], study: Study) -> HeldOut:

@@ -91,15 +91,17 @@ def in_onnx(tmp_path):
 def agree(in_c, in_onnx):
     """Hold both exports against the model on the rows X, which they are given as `numbers`."""
 
-    def agree(model, X, unit=1.0, numbers=None, level=0.95):
-        numbers = X if numbers is None else numbers
+    def agree(model, X, unit=1.0, numbers=None, level=0.95, **given):
+        numbers = np.column_stack([X, *given.values()]) if given else X if numbers is None else numbers
         (out, classes), found = (
             in_c(model, level=level).run(numbers),
             in_onnx(model, level=level).run(numbers),
         )
         if hasattr(model, "predict_distribution"):
-            stated = model.predict_distribution(X)
-            expected = dict(zip(FOUR, [model.predict(X), stated.std(), *stated.interval(level)], strict=True))
+            stated = model.predict_distribution(X, **given)
+            expected = dict(
+                zip(FOUR, [model.predict(X, **given), stated.std(), *stated.interval(level)], strict=True)
+            )
         elif isinstance(model, PolynomialRegressor):
             mean, std = model.predict(X, return_std=True)
             expected = dict(zip(FOUR, [mean, std, *stats.norm.interval(level, mean, std)], strict=True))

@@ -175,6 +175,37 @@ def test_the_automatic_classifier_carries_them_too(agree, in_onnx):
     agree(model, new, numbers=as_numbers(new, in_onnx(model).facts["columns"]))
 
 
+@pytest.mark.parametrize("precisions", ["each", "tied"])
+@pytest.mark.parametrize("likelihood", ["negative_binomial", "gamma", "tweedie"])
+def test_an_exposure_is_the_last_number_of_a_row(agree, in_c, wave, likelihood, precisions):
+    (X, curve), rng = wave, np.random.default_rng(1)
+    claims = rng.poisson((years := rng.uniform(0.1, 3, len(X))) * np.exp(curve))
+    y = {"gamma": rng.gamma(years, np.exp(curve)), "tweedie": rng.gamma(2 * claims, 0.5)}.get(
+        likelihood, claims
+    )
+    tied = {"kernel": None} if precisions == "tied" else {}
+    model = RVR(precisions=precisions, likelihood=likelihood, **tied).fit(X, y, exposure=years)
+    agree(model, 2 * X[:40], 10 * y.std(), exposure=np.r_[0, np.geomspace(1e-3, 30, 39)])
+    assert np.isnan(in_c(model).run([[0, 0, -1], [0, 0, np.nan]])[0]).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "target"),
+    [
+        (RVR(limits=(0, None)), lambda y: np.maximum(y, 0)),
+        (RVR(limits=(0.5, 3), transform="sqrt"), lambda y: np.clip(np.exp(y), 0.5, 3)),
+        (RVR(limits=(None, 3), transform="log", monotonic_cst={1: 1}), lambda y: np.minimum(np.exp(y), 3)),
+        (RVC(order=[2, 0, 1]), lambda y: np.array([2, 0, 1])[np.digitize(y, [-0.5, 0.5])]),
+        (RVC(monotonic_cst={1: 1}), lambda y: y > 0),
+    ],
+    ids=["floor", "both", "monotone", "ordinal", "monotone classes"],
+)
+def test_limits_an_order_and_constraints_are_exported(agree, wave, model, target):
+    X, y = wave
+    model.set_params(precisions="tied", kernel="rbf" if model.monotonic_cst else None).fit(X, target(y))
+    agree(model, np.vstack([3 * X[:40], [[np.nan, 0], [0, np.nan]]]))
+
+
 def test_subjects_groups_and_weekdays_are_exported(agree, unknowns):
     (frame, y, subject), new = unknowns.visits(0, 12, 5), unknowns.visits(1, 3, 2)[0]
     days = np.flatnonzero(np.arange(84) % 7 < 5)

@@ -123,6 +123,10 @@ class Response:
             y_std=observed.known is not None, exposure=observed.given.exposure is not None
         ):
             raise refusal
+        if observed.given.censored is not None and abs(observed.given.censored.mean()) == 1:
+            raise ValueError(
+                "Every target is censored on the same side, so nothing shows how far off the truth lies."
+            )
         if np.abs(y).max() > 1e100 or 0 < np.ptp(y) < 1e-100:
             raise ValueError("y is too large or too small for its variance to be held. Change its units.")
         self.family.require_domain(y, self.likelihood)

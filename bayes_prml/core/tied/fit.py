@@ -224,4 +224,7 @@ def _bounds(spec: TiedSpec, observed: Observations) -> tuple[float, float, float
         least, greatest, widest = exponential_bounds(rough, 2 * variance)
     else:
         least, greatest, widest = float(rough.min()) - reach, float(rough.max()) + reach, (reach / 4) ** 2
+    # The truth of a row that was cut off may lie far above every target.
+    if observed.sides is not None and observed.sides.max() > 0:
+        return least, max(greatest, float(rough.max()) + reach / 4), widest
     return least, greatest if spec.dates else min(greatest, float(rough.max()) + _ABOVE * reach / 4), widest

@@ -20,7 +20,11 @@ X[:4, 1] = np.nan
 COUNTS = rng.poisson(np.exp(CURVE) * rng.gamma(3, 1 / 3, 60))
 THREE = np.digitize(Y, np.quantile(Y, [1 / 3, 2 / 3]))
 GROUPS = np.array([*"abcdefghij"] * 6)
+EXPOSED = {"exposure": rng.uniform(0.2, 3, 60)}
+SUMS = rng.gamma(2 * rng.poisson(EXPOSED["exposure"] * np.exp(CURVE - 1)), 500)
+SIZES, LIVES = rng.gamma(3, np.exp(CURVE)), rng.exponential(6, 60)
 TIED = {"precisions": "tied", "categories": [2]}
+LINES = {**TIED, "kernel": None, "terms": "linear"}
 
 
 @pytest.fixture
@@ -45,11 +49,33 @@ def fitted():
         (RVR(**TIED, likelihood="student"), Y, {"sample_weight": 1 + np.arange(60) % 3}),
         (RVR(**TIED, kernel=None), Y, {"y_std": np.linspace(0, 0.3, 60), "groups": GROUPS}),
         (RVR(**TIED, likelihood="negative_binomial"), COUNTS, {}),
+        (RVR(**TIED, kernel=None, likelihood="poisson"), COUNTS, EXPOSED),
+        (RVR(**TIED, kernel=None, likelihood="gamma"), SIZES, EXPOSED),
+        (RVR(**TIED, kernel=None, likelihood="tweedie"), SUMS, EXPOSED),
+        (RVR(**TIED, kernel=None, transform="sqrt", limits=(0, 3)), np.clip(Y, 0, 3**0.5) ** 2, {}),
+        (RVR(**TIED, transform="log"), np.minimum(np.exp(Y), LIVES), {"censored": np.exp(Y) > LIVES}),
+        (RVR(**TIED, transform="log", monotonic_cst={0: 1, 1: -1}), np.exp(Y), {}),
+        (RVC(**TIED, kernel=None, order=[2, 1, 0], monotonic_cst={0: -1}), THREE, {}),
         (RVC(**TIED), Y > 0.5, {"groups": GROUPS}),
         (RVC(**TIED), THREE, {}),
         (RVC(**TIED, multi_class="ovr"), THREE, {}),
     ],
-    ids=["varying", "student", "groups", "counts", "two classes", "softmax", "ovr"],
+    ids=[
+        "varying",
+        "student",
+        "groups",
+        "counts",
+        "exposure",
+        "gamma",
+        "tweedie",
+        "limits",
+        "censored",
+        "monotone",
+        "ordinal",
+        "two classes",
+        "softmax",
+        "ovr",
+    ],
 )
 def test_every_family_agrees_with_its_twin(unsampled, model, y, more):
     result = cross_check(model.fit(X, y, **more), X, y, random_state=0, **more)
@@ -68,6 +94,62 @@ def test_a_wrong_weight_covariance_or_noise_fails(unsampled, fitted):
         faulty = deepcopy(fitted)
         faulty.record_ = replace(record, **change)
         assert quantity in failures(cross_check(faulty, X, Y, random_state=0))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "y", "more", "family", "name", "quantity"),
+    [
+        (RVR(**LINES, likelihood="gamma"), SIZES, {}, "gamma.Gamma", "log_normaliser", "log evidence"),
+        (
+            RVR(**LINES, likelihood="tweedie"),
+            SUMS,
+            EXPOSED,
+            "tweedie.Tweedie",
+            "refitted",
+            "dispersion and power",
+        ),
+        (
+            RVR(**LINES, limits=(0, None)),
+            np.maximum(Y, 0),
+            {},
+            "censored.Censored",
+            "refitted",
+            "noise precision",
+        ),
+        (RVC(**LINES, order=[0, 1, 2]), THREE, {}, "ordinal.Ordinal", "refitted", "thresholds"),
+    ],
+    ids=["gamma", "tweedie", "censored", "ordinal"],
+)
+def test_a_family_that_misjudges_its_own_parameters_fails(
+    unsampled, monkeypatch, model, y, more, family, name, quantity
+):
+    with monkeypatch.context() as patch:
+        wrong = (lambda self, _: (self, 0.0)) if name == "refitted" else lambda self: 0.0
+        patch.setattr(f"bayes_prml.core.families.{family}.{name}", wrong)
+        model.fit(X, y, **more)
+    assert any(quantity in each for each in failures(cross_check(model, X, y, random_state=0, **more)))
+
+
+@pytest.mark.slow
+def test_monotone_weights_that_are_not_the_nearest_fail(unsampled, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("bayes_prml.core.tied.monotone._MARGIN", 1.0)
+        timid = RVR(**TIED, kernel=None, monotonic_cst={0: 1}).fit(X, Y)
+        patch.setattr("bayes_prml.core.tied.monotone._shortest_move", lambda _, root, __: 0 * root[0])
+        free = RVR(**TIED, kernel=None, monotonic_cst={0: 1}).fit(X, Y)
+    assert failures(cross_check(timid, X, Y, random_state=0)) == [
+        "distance from CVXPY's monotone weights, in deviations"
+    ]
+    assert "greatest step against a monotone constraint" in failures(cross_check(free, X, Y, random_state=0))
+
+
+def test_an_exposure_or_censoring_that_the_check_is_not_given_fails(unsampled):
+    assert (
+        cross_check(RVR(**LINES, likelihood="poisson").fit(X, COUNTS, **EXPOSED), X, COUNTS).status
+        == "failed"
+    )
+    assert cross_check(RVR(**LINES).fit(X, Y, censored=Y > 1), X, Y).status == "failed"
 
 
 def test_a_solver_that_climbs_the_wrong_hill_fails_on_its_precisions_alone(unsampled, monkeypatch):

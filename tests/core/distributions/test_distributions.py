@@ -10,6 +10,7 @@ from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
 from bayes_prml import RVR, BayesianPolynomialRegressor, SparseBayesRegressor
 from bayes_prml.core.distributions import (
     ClippedNormal,
+    Gamma,
     Joined,
     LogNormal,
     NegativeBinomial,
@@ -18,6 +19,7 @@ from bayes_prml.core.distributions import (
     Student,
     concatenate,
 )
+from bayes_prml.core.transforms import Limited
 
 A, B = np.array([0.3, 2.0, 9.0]), np.array([0.2, 1.0, 0.5])
 
@@ -31,8 +33,9 @@ A, B = np.array([0.3, 2.0, 9.0]), np.array([0.2, 1.0, 0.5])
         (NegativeBinomial(A, B), stats.nbinom(1 / B, 1 / (1 + A * B))),
         (NegativeBinomial(A, 0 * B), stats.poisson(A)),
         (SquaredNormal(A + 9, B, 0 * A), stats.ncx2(1, ((A + 9) / B) ** 2, scale=B**2)),
+        (Gamma(A, B, np.ones(3)), stats.gamma(B, scale=A / B)),
     ],
-    ids=["normal", "student", "lognormal", "negative binomial", "poisson", "squared"],
+    ids=["normal", "student", "lognormal", "negative binomial", "poisson", "squared", "gamma"],
 )
 def test_each_behaves_like_scipys(ours, theirs):
     x = theirs.ppf([[0.1], [0.7]])
@@ -84,6 +87,34 @@ def test_an_amount_that_is_cut_off_at_zero_is_never_negative(kind, power):
     assert_allclose([ours.mean(), ours.std()], [draws.mean(axis=0), draws.std(axis=0)], rtol=0.02)
     assert_allclose(np.exp(ours.logpdf(0.0)), np.mean(draws == 0, axis=0), atol=0.003)
     assert ours.interval(0.95)[0].tolist() == [0, 0, 0]
+
+
+def test_an_amount_that_may_be_zero_has_the_moments_that_it_was_given():
+    ours = Gamma.with_moments(A, np.array([4.0, 2.0, 0.5]), np.array([0.3, 0.6, 0.99]))
+    assert_allclose([ours.mean(), ours.var()], [A, A**2 * [4, 2, 0.5]])
+    quantiles = ours.ppf((np.arange(200_000)[:, None] + 0.5) / 200_000)
+    assert_allclose([quantiles.mean(axis=0), quantiles.std(axis=0)], [A, ours.std()], rtol=1e-3)
+    assert_allclose([np.mean(quantiles == 0, axis=0), ours.cdf(0), ours.mass(0)], [[0.7, 0.4, 0.01]] * 3)
+
+
+@pytest.mark.parametrize(("transform", "back"), [(None, np.positive), ("log", np.exp), ("sqrt", np.square)])
+@pytest.mark.parametrize("limits", [(0.5, np.inf), (-np.inf, 4.0), (0.5, 4.0)])
+def test_a_limited_amount_is_the_clipped_one(transform, back, limits):
+    loc, scores = np.array([0.3, 1.5, 5.0]), stats.norm.ppf((np.arange(400_000)[:, None] + 0.5) / 400_000)
+    z, way = loc + B * scores, Limited(transform, limits)
+    values, ours = (
+        np.clip(back(np.maximum(z, 0) if transform == "sqrt" else z), *limits),
+        way.target(Normal(loc, B)),
+    )
+    assert_allclose(
+        [ours.mean(), ours.std()], [values.mean(axis=0), values.std(axis=0)], rtol=1e-3, atol=1e-4
+    )
+    assert_allclose(ours.interval(0.9), np.quantile(values, [0.05, 0.95], axis=0), atol=1e-4, rtol=1e-4)
+    for x in (0.5, 1.2, 4.0):
+        assert_allclose([ours.cdf(x), ours.mass(x)], np.mean([values <= x, values == x], axis=1), atol=1e-5)
+    curve = way.curve(Normal(loc, 0.6 * B), (0.8 * B) ** 2)
+    assert_allclose(curve.mean(), ours.mean())
+    assert_allclose(curve.cdf(curve.ppf(0.8))[1], 0.8)
 
 
 def test_rows_of_different_kinds_can_be_joined():

@@ -109,6 +109,21 @@ def automatic_models(rng):
     }
 
 
+def constrained_models(rng):
+    X = pd.DataFrame(rng.normal(size=(2 * N, 2)), columns=list(ROWS))
+    years, y = rng.uniform(0.2, 2, len(X)), np.tanh(X["a"] + X["b"]) + 0.3 * rng.normal(size=len(X))
+    claims, grades = (
+        rng.poisson(years * np.exp(y)),
+        np.array(["low", "mid", "high"])[np.digitize(y, [-0.4, 0.4])],
+    )
+    return {
+        "auto_tweedie": bp.AutoRVR(interactions=False).fit(X, rng.gamma(2 * claims, 500), exposure=years),
+        "rvr_gamma": bp.RVR(likelihood="gamma").fit(X, rng.gamma(3, np.exp(y))),
+        "auto_monotone": bp.AutoRVR(monotonic_cst={"a": 1}).fit(X, np.maximum(y, 0), censored=y > 1.2),
+        "auto_ordinal": bp.AutoRVC(interactions=False, order=["low", "mid", "high"]).fit(X, grades),
+    }
+
+
 def answers(name, model, rows):
     """Record each call that the model supports, with its result."""
     calls = [(method, {}) for method in ("predict", "predict_proba", "decision_function")]
@@ -130,7 +145,7 @@ def main():
     folder.mkdir(exist_ok=True)
     rng, expected = np.random.default_rng(0), {}
     groups = (ROWS, plain_models(rng)), (RAW_ROWS, table_models(rng)), (DATED_ROWS, automatic_models(rng))
-    for rows, models in groups:
+    for rows, models in (*groups, (ROWS, constrained_models(rng))):
         for name, model in models.items():
             bp.save(model, folder / f"{name}.npz")
             expected[name] = {"rows": rows, "calls": answers(name, model, rows)}
