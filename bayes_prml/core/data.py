@@ -20,9 +20,7 @@ class Data:
     y_std: Floats | None = None  # each target's known measurement error
     groups: NDArray[Any] | None = None  # rows that share a label are held out together
     exposure: Floats | None = None  # what each target's mean is in proportion to
-    censored: Floats | None = (
-        None  # +1 where the truth is at least y, −1 where it is at most y, and otherwise 0
-    )
+    censored: Floats | None = None  # +1 where the truth is at least y, −1 where at most y, and else 0
 
     @classmethod
     def of(cls, X: Any, y: NDArray[Any], weights: Floats | None = None, **more: Any) -> Self:

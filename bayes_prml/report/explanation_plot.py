@@ -14,6 +14,8 @@ from bayes_prml.report.text import number, plot_label, sentence
 from bayes_prml.tables.files.frames import in_pandas
 from bayes_prml.tables.parsing.names import tidy
 
+_CLEAR = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+
 
 def plot_explanation(
     model: Any, X: Any, row: int = 0, *, label: Any = None, at_most: int = 8, ax: Axes | None = None
@@ -55,7 +57,9 @@ def plot_explanation(
     drawn = ax.barh(
         range(len(bars)), sizes, left=ends[:-1], color=[ORANGE if size > 0 else PALETTE[0] for size in sizes]
     )
-    ax.bar_label(drawn, ["+" * bool(size > 0) + number(size) for size in sizes], padding=3, size="small")
+    ax.bar_label(
+        drawn, ["+" * bool(size > 0) + number(size) for size in sizes], padding=3, size="small", bbox=_CLEAR
+    )
     for end, name, colour, place in (
         (base, "base", GREY, -0.75),
         (ends[-1], "this row", INK, len(bars) - 0.1),

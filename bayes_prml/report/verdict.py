@@ -14,6 +14,7 @@ from bayes_prml.report.scores import GUESSES, score_text
 from bayes_prml.report.text import counted, listed, percent, quoted, sentence
 
 # A smaller cut in the baseline's error may be real, but is of little use.
+_ROWS_TO_TRUST_A_HALVING = 30
 _USEFUL_GAIN = 0.1
 # A model that keeps more of its rows than this is not sparse.
 _SPARSE_SHARE = 0.25
@@ -74,7 +75,10 @@ def _accuracy(held_out: HeldOut, score: Score) -> Finding:
         detail += f" The likeliest class is wrong for {wrong} of the rows, and the commonest for {usual}."
     if not score.value < score.baseline:
         return Finding("bad", f"No better than {guess}", detail, alarming=True)
-    if not clearly_lower(score.losses, score.baseline_losses, score.sample):
+    # A few large rows inflate the t test's variance as much as its mean.
+    halved = score.name == RMS_ERROR and 2 * score.value < score.baseline
+    many = len(score.sample.by_cluster(score.losses)) >= _ROWS_TO_TRUST_A_HALVING
+    if not ((halved and many) or clearly_lower(score.losses, score.baseline_losses, score.sample)):
         rows = counted(len(score.losses), "row")
         if score.sample.clusters is not None:
             rows += f" in {counted(len(np.unique(score.sample.clusters)), 'independent set')}"

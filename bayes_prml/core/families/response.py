@@ -32,9 +32,8 @@ class Response:
     # Whether copies of a row count once. They make any fit look free of noise, which misleads a choice of settings.
     count_copies_once: bool = False
     ranks: Ints | None = None  # each class's place in their order, under the ordinal likelihood
-    limits: tuple[float, float] | None = (
-        None  # A target at this floor or ceiling stands for any value beyond it.
-    )
+    # A target at this floor or ceiling stands for any value beyond it.
+    limits: tuple[float, float] | None = None
     censored: bool = False  # whether the rows say that some targets are only bounds
 
     @property

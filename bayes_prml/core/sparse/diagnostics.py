@@ -20,9 +20,8 @@ class Overview:
     """What the summary of a model with tied precisions needs of its training rows."""
 
     n_rows: float
-    sizes: (
-        Floats  # the deviation of each input's own part of the output, and lastly that of their interactions
-    )
+    means: Floats  # (inputs, K): of each input's own part of each output
+    sizes: Floats  # the deviations of those parts, and lastly that of their interactions
     shapes: tuple[str, ...]  # of each input's part, such as "rises"
 
 

@@ -64,9 +64,7 @@ class SparseModel:
     pilot: Floats | None = None
     limits: tuple[float, float] | None = None  # the floor and the ceiling of an amount
     has_exposure: bool = False  # whether the output is for one unit of an exposure
-    balance: float | None = (
-        None  # is added to the output, so that the training rows' predictions have their total
-    )
+    balance: float | None = None  # Added to the output, it gives the training rows their total.
     monotone: Monotone | None = None
     # The variance of the outputs and the factor of the noise at a usual row. If they are given, the mean of an amount
     # and the probabilities of classes use them in place of the row's own, and so depend on its outputs alone.

@@ -9,8 +9,9 @@ from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.families.response import Response
 from bayes_prml.core.tied.climb import Climb, no_terms
+from bayes_prml.core.tied.evidence import determined
 from bayes_prml.core.tied.held_out import left_out
-from bayes_prml.core.tied.likelihood import Rows, log_unit, problems_of, rough_outputs
+from bayes_prml.core.tied.likelihood import log_unit, problems_of, rough_outputs
 from bayes_prml.core.tied.noise import vary_noise
 from bayes_prml.core.tied.passes import scaled
 from bayes_prml.core.tied.screening import forward_selection, most_promising
@@ -77,9 +78,10 @@ def tempered(spec: TiedSpec, table: Table, workers: Workers) -> Table:
     climb = additive_fit(
         spec, table, scaled(spec.response, table.observed, table.copies)[table.sampled], workers
     )
-    (problem,), (held_out,) = climb.problems, left_out(climb).means
-    at = Rows.at(problem, held_out[None])
-    excess = float(np.square(at.slopes).sum() / climb.posteriors[0].at_rows.curvatures.sum())
+    at = climb.posteriors[0].at_rows
+    # Pearson's statistic, over the share of the rows that the weights have not used up.
+    left = 1 - float(determined(climb.posteriors[0]).sum()) / max(table.n_rows, 1.0)
+    excess = float(np.square(at.slopes).sum() / at.curvatures.sum()) / max(left, 0.5)
     return replace(table, copies=table.copies * max(excess, 1.0))
 
 

@@ -26,7 +26,8 @@ _SHARES = (np.arange(20) + 0.5) / 20
 # Student's t predicts a median, so it is tried only past this kurtosis, and must then have the smaller errors too.
 _HEAVY_TAILS = 8.0
 _MARGIN_OF_STUDENT = 0.97
-_MARGIN_OF_LOG_LINKS = 3.0  # nats. Their noise cannot vary freely, and held-out rows do not scale it.
+# In nats. Under these the noise cannot vary freely and held-out rows do not scale it, so they lose a close call.
+_MARGIN_OF_LOG_LINKS = 10.0
 _MARGIN_OF_COUNTS = 1.02  # Whole numbers get whole intervals, unless that costs more than this.
 # A scale whose errors are so many times the least is out, however likely it makes the small targets.
 _FAR_WORSE = 1.3
@@ -79,7 +80,8 @@ def compare_responses(
         skewed = "tweedie" if plain.limits else "gamma" if y.min() > 0 and best.response.transform else None
         for other in tried(likelihood=skewed, **lifted) if skewed else ():
             trials.append(other)
-            best = other if other.log_evidence > best.log_evidence + _MARGIN_OF_LOG_LINKS else best
+            likelier = other.log_evidence > best.log_evidence + _MARGIN_OF_LOG_LINKS
+            best = other if likelier and other.crps < _MARGIN_OF_COUNTS * best.crps else best
         for counts in tried(likelihood="negative_binomial", **lifted) if look_like_counts(y) else ():
             trials.append(counts)
             best = counts if counts.crps < _MARGIN_OF_COUNTS * best.crps else best

@@ -73,13 +73,13 @@ def overview(model: SparseModel, X: Floats, weights: Floats, n_rows: float) -> O
     own = parts_of(model, X).own
     rest = model.weights @ model.functions[1].centred(X) - own.sum(axis=0)
     parts = np.concatenate([own, rest[None]])
-    parts -= np.average(parts, axis=2, weights=weights, keepdims=True)
+    parts -= (means := np.average(parts, axis=2, weights=weights))[..., None]
     sizes = np.sqrt(np.average(parts**2, axis=2, weights=weights).mean(axis=1))
     shapes = (
         _shape(values, effect[0]) if len(effect) == 1 else "varies"
         for values, effect in zip(X.T, own, strict=True)
     )
-    return Overview(float(n_rows), sizes, tuple(shapes))
+    return Overview(float(n_rows), means[:-1], sizes, tuple(shapes))
 
 
 def _shape(values: Floats, effect: Floats) -> str:

@@ -83,9 +83,7 @@ class Offer:
     blocks: list[Block] = field(default_factory=list)
     coordinates: list[Block] = field(default_factory=list)  # those of one input share a width
     steps: dict[int, list[Factor]] = field(default_factory=dict)  # each input's, for products
-    broad: dict[int, dict[Factor, float]] = field(
-        default_factory=dict
-    )  # each input's, for pairs, with their shares
+    broad: dict[int, dict[Factor, float]] = field(default_factory=dict)  # for pairs, with their shares
 
     @property
     def derived(self) -> Derived:

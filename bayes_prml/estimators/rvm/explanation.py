@@ -1,6 +1,6 @@
 """`explain` and `summary`, for every model that is, or holds, an RVM with tied precisions."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.families.bernoulli import moderated_logit
+from bayes_prml.core.sparse.diagnostics import Overview
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.tied.shares import parts_of
 from bayes_prml.core.workers import Workers
@@ -100,6 +101,8 @@ def _position(machine: Any, label: Any) -> int:
 def _split(model: SparseModel, X: Floats, chosen: int | None, workers: Workers) -> Floats:
     """Return the base, each input's part and the rest, as rows. The rest takes whatever bends the plain sum."""
     (base, own), rows = parts_of(model, X), np.arange(len(X))
+    usual = cast(Overview, model.diagnostics.overview).means
+    base, own = base + usual.sum(axis=0), own - usual[..., None]
     output: Ints = np.zeros(len(X), dtype=np.intp)
     if model.family.target != "class":
         low, high, _ = model.bounds or (-np.inf, np.inf, 0.0)

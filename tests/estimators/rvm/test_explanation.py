@@ -31,6 +31,7 @@ def test_each_part_is_its_inputs_true_effect_and_the_parts_add_up(model):
     found = model.explain(X)
     assert [*found] == ["base", *X, "interactions"]
     assert found.index.equals(X.index)
+    assert_allclose(found[[*X]].mean(), 0, atol=1e-9)
     assert (found[[*PARTS]] - (PARTS - PARTS.mean())).std().max() < 0.06
     assert_allclose(model.explain(ODD).sum(axis=1), model.predict(ODD))
     assert_allclose(model.explain(X[X.columns[::-1]])[[*found]], found)
