@@ -47,7 +47,10 @@ def test_rare_classes_and_categories_of_sorted_files_are_kept(run, large_folder,
     table.loc[50, "shop"], table.loc[60, "flag"] = "b", 1
     result = run(*large_folder(*(rows for _, rows in table.groupby("y"))), *QUICK).json
     assert (result["classes"], result["rows"]) == (["high", "low", "rare"], 5999)
-    assert load("out/model.npz").encoder_.get_feature_names_out().tolist() == ["x", "shop=b", "flag"]
+    # A label that the sample has only once is stored as a hash.
+    encoder = load("out/model.npz").encoder_
+    assert [name[:6] for name in encoder.get_feature_names_out()] == ["x", "shop=#", "flag"]
+    assert encoder.transform(table.loc[[49, 50]])[:, 1].tolist() == [0, 1]
     assert "No held-out row has 'rare'" in result["warnings"][0]
     assert result["held_out"]["error"] < 0.25
 
