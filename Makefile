@@ -47,6 +47,8 @@ bench-quality: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/real_tables.py
 	$(BIN)/python benchmarks/unknowns.py
 	$(BIN)/python benchmarks/signable.py
+	$(BIN)/python benchmarks/series.py
+	$(BIN)/python benchmarks/simulators.py
 	$(BIN)/python benchmarks/quality.py
 
 clean:

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from bayes_prml.estimators.svm.svc import SVC
     from bayes_prml.estimators.svm.svr import SVR
     from bayes_prml.exports import export
+    from bayes_prml.forecasting import forecast
     from bayes_prml.persistence.model_file import load, save
+    from bayes_prml.simulators import sensitivity, suggest
 
 __all__ = [
     "RVC",
@@ -39,8 +41,11 @@ __all__ = [
     "cross_check",
     "draw_posterior",
     "export",
+    "forecast",
     "load",
     "save",
+    "sensitivity",
+    "suggest",
 ]
 
 # Names load on first use: PyMC takes seconds to import, and `bayes-prml --help` needs none of them.
@@ -62,8 +67,11 @@ _HOMES = {
     "cross_check": "checks",
     "draw_posterior": "checks",
     "export": "exports",
+    "forecast": "forecasting",
     "load": "persistence.model_file",
     "save": "persistence.model_file",
+    "sensitivity": "simulators",
+    "suggest": "simulators",
 }
 
 

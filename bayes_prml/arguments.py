@@ -21,6 +21,12 @@ def require_number(
         raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
 
+def require_level(level: Any) -> None:
+    """Raise unless `level` is a share that an interval can hold."""
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise ValueError(f"level must lie between 0 and 1, not {level!r}. Write 95% as 0.95.")
+
+
 def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
     """Raise unless `value` is one of `choices`."""
     if not (isinstance(value, str) and value in choices):

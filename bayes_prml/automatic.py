@@ -8,20 +8,29 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils import Tags
+from scipy.special import ndtr
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.utils import Tags, check_consistent_length
 
 from bayes_prml import limits
 from bayes_prml.arguments import require_flag
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.distributions import Distribution
+from bayes_prml.core.distributions import LEAST_SHARE, Distribution, Seed, generator
 from bayes_prml.core.terms.effects import KINDS, PERIODS
 from bayes_prml.errors import counted, listed, quoted
 from bayes_prml.estimators.rvm.base import read_dates
+from bayes_prml.estimators.rvm.little_noise import with_little_noise
 from bayes_prml.estimators.rvm.responses import choose_response
 from bayes_prml.estimators.rvm.rvc import RVC
 from bayes_prml.estimators.rvm.rvr import RVR
 from bayes_prml.estimators.rvm.tied import read_constraints, refuse_categories
+from bayes_prml.estimators.targets import (
+    SideBySide,
+    columns_of,
+    correlation_of,
+    normal_scores,
+    symmetric_root,
+)
 from bayes_prml.estimators.validation import in_memory
 from bayes_prml.tables.encoding.codings import Scaling
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
@@ -37,6 +46,7 @@ _TOL = 0.01
 _YEAR, _YEARS = re.compile(r"year|(?<![a-z])yr", re.IGNORECASE), range(1500, 2201)
 # Subjects are worth a notice where they scatter by this share of the largest term.
 _NOTABLE = 0.05
+_OF_EVERY_TARGET = ("encoder_", "feature_names_in_", "n_features_in_", "y_std_column_", "exposure_column_")
 
 
 class AutomaticModel(EncodedModel):
@@ -57,7 +67,10 @@ class AutomaticModel(EncodedModel):
     @property
     def notices_(self) -> tuple[str, ...]:
         """What was assumed about the training table, and what was done to it."""
-        return (*super().notices_, *self.describe_fit())
+        parts = getattr(self, "estimators_", [self])
+        return tuple(
+            dict.fromkeys([*super().notices_, *(notice for each in parts for notice in each.describe_fit())])
+        )
 
     def new_encoder(self) -> ColumnEncoder:
         return ColumnEncoder(as_codes=True)
@@ -73,21 +86,26 @@ class AutomaticModel(EncodedModel):
         return self
 
     def _fit(self, X: Any, y: ArrayLike, **per_row: Any) -> Self:
-        self.__dict__.pop("feature_names_in_", None)
-        per_row = in_memory(X=X, y=y, **per_row)
+        for name in ("feature_names_in_", "estimator_", "choices_", "estimators_", "correlation_"):
+            self.__dict__.pop(name, None)
+        per_row = in_memory(X=X, y=y, gaps_in_y=True, **per_row)
         X, y = per_row.pop("X"), per_row.pop("y")
         require_flag("keep_codes", self.keep_codes)
         self.target_, self.y_std_column_, self.exposure_column_ = column_name(y), None, None
         # The command line has judged the whole table, of which this may be a fold.
         if not isinstance(X, Inputs):
-            _require_rows(y)
-            if not self.keep_codes and np.asarray(y).dtype.kind in "iuf":
-                refuse_codes(np.asarray(y, dtype=float).ravel(), f"The target {quoted(self.target_ or 'y')}")
+            for name, values in (columns_of(y) or {self.target_ or "y": y}).items():
+                _require_rows(values)
+                if not self.keep_codes and np.asarray(values).dtype.kind in "iuf":
+                    refuse_codes(np.asarray(values, dtype=float).ravel(), f"The target {quoted(name)}")
         if not self.keep_codes and _has_codes(X):
             X = pd.DataFrame(X)
         if not (is_frame(X) or isinstance(X, Inputs)):
             self._fit_estimator(X, y, {"dates": self.dates, "monotonic_cst": self.monotonic_cst}, **per_row)
-            self.encoder_, self.n_features_in_ = None, self.estimator_.n_features_in_
+            self.encoder_, self.n_features_in_ = (
+                None,
+                getattr(self, "estimators_", [self])[0].estimator_.n_features_in_,
+            )
             return self
         X = in_pandas(X)
         names = (X.frame if isinstance(X, Inputs) else X).columns
@@ -107,8 +125,9 @@ class AutomaticModel(EncodedModel):
             choice = {"likelihood": record.likelihood, "log_evidence": model.log_evidence_, "chosen": True}
             self.choices_ = pd.DataFrame([choice])
         else:
-            chosen, self.choices_ = choose_response(model, X, y, self.fixed, **per_row)
-            self.estimator_ = model.set_params(**chosen).fit(X, y, **per_row)
+            chosen, choices = choose_response(model, X, y, self.fixed, **per_row)
+            model.set_params(**chosen).fit(X, y, **per_row)
+            self.estimator_, self.choices_ = with_little_noise(model, choices, X, y, self.fixed, **per_row)
 
     @property
     def _inner(self) -> Any:
@@ -140,10 +159,12 @@ class AutomaticModel(EncodedModel):
         return found
 
     def describe_fit(self) -> tuple[str, ...]:
-        """Return notices of any limits of the target that were found, and of any subjects that matter."""
+        """Return notices of any limits of the target, of a close fit, and of any subjects that matter."""
         limits = [f"{limit:.15g}" for limit in self.estimator_.record_.limits or () if np.isfinite(limit)]
         cut = f"The target was taken to be cut off at {' and '.join(limits)}, which gets a probability of its own."
-        return (*[cut] * bool(limits), *self._describe_subjects())
+        close = "The rows seem to have little or no noise, as a simulator's do. So the model holds the inputs of each."
+        little = getattr(self.estimator_, "noise", None) == "little"
+        return (*[cut] * bool(limits), *[close] * little, *self._describe_subjects())
 
     def _describe_subjects(self) -> tuple[str, ...]:
         terms = getattr(self.estimator_.record_.functions[-1], "terms", ())
@@ -239,6 +260,11 @@ class AutoRVR(RegressorMixin, AutomaticModel):
     y_std_column_, exposure_column_ : str or None
         The names of `y_std` and `exposure`, if they had any. New rows that have such a column need not be given it.
     deviation_ : None
+
+    Notes
+    -----
+    If y has several columns, `estimators_` has a model like this one for each, in place of `estimator_`, and
+    `correlation_` that of their errors. Predictions then have a last axis for the targets.
     """
 
     def __init__(
@@ -271,8 +297,8 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         exposure: ArrayLike | None = None,
         censored: ArrayLike | None = None,
     ) -> Self:
-        """Fit the model. The arguments are those of `RVR.fit`."""
-        return self._fit(
+        """Fit the model. The arguments are those of `RVR.fit`, but y may have several columns."""
+        self._fit(
             X,
             y,
             sample_weight=sample_weight,
@@ -281,12 +307,54 @@ class AutoRVR(RegressorMixin, AutomaticModel):
             exposure=exposure,
             censored=censored,
         )
+        shared = {name: value for name, value in vars(self).items() if name in _OF_EVERY_TARGET}
+        for each in getattr(self, "estimators_", ()):
+            vars(each).update(shared)
+        return self
+
+    def _fit_estimator(self, X: Any, y: Any, of_inputs: dict[str, Any], **per_row: Any) -> None:
+        """Several targets share the reading and the encoding of X. Each has its own scale, terms and gaps."""
+        if not (targets := columns_of(y)):
+            return super()._fit_estimator(X, y, of_inputs, **per_row)
+        if given := [name for name in ("y_std", "censored") if per_row[name] is not None]:
+            raise ValueError(f"{given[0]} describes one target, and y has {len(targets)}.")
+        check_consistent_length(X, y)
+        models, scores, X = [], [], np.asarray(X)
+        for name, values in targets.items():
+            known, model = values.notna().to_numpy(), clone(self)
+            own = {key: np.asarray(each)[known] if np.ndim(each) else each for key, each in per_row.items()}
+            model._fit_estimator(X[known], values[known], of_inputs, **own)
+            model.target_, stated = (
+                name,
+                model.estimator_.predict_distribution(X[known], exposure=own["exposure"]),
+            )
+            models.append(model)
+            scores.append(normal_scores(stated, values[known]))
+        self.estimators_, self.correlation_ = models, correlation_of(scores)
+        return None
+
+    def __getattr__(self, name: str) -> Any:
+        """Only what belongs to one target has a message of its own."""
+        if name in ("estimator_", "choices_", "terms_") and "estimators_" in vars(self):
+            raise AttributeError(
+                f"This model has several targets, and each of its estimators_ has its own {name}."
+            )
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def predict(
         self, X: Any, return_std: bool = False, *, return_cov: bool = False, exposure: ArrayLike | None = None
     ) -> Any:
         """Return the predictive mean and, if asked, the deviation or the covariance, with the noise."""
-        return self._predict(X, return_std, return_cov=return_cov, exposure=exposure)
+        if "estimators_" not in vars(self):
+            return self._predict(X, return_std, return_cov=return_cov, exposure=exposure)
+        found = [
+            each.predict(X, return_std, return_cov=return_cov, exposure=exposure) for each in self.estimators_
+        ]
+        return (
+            tuple(np.stack(each, -1) for each in zip(*found, strict=True))
+            if return_std or return_cov
+            else np.stack(found, -1)
+        )
 
     def predict_distribution(
         self,
@@ -297,7 +365,29 @@ class AutoRVR(RegressorMixin, AutomaticModel):
         exposure: ArrayLike | None = None,
     ) -> Distribution:
         """Return each row's predictive distribution, as `RVR` does."""
-        return self._distribution(X, include_noise=include_noise, y_std=y_std, exposure=exposure)
+        options = {"include_noise": include_noise, "y_std": y_std, "exposure": exposure}
+        if "estimators_" in vars(self):
+            return SideBySide(tuple(each.predict_distribution(X, **options) for each in self.estimators_))
+        return self._distribution(X, **options)
+
+    def sample_y(
+        self, X: Any, n_samples: int = 1, random_state: Seed = 0, *, exposure: ArrayLike | None = None
+    ) -> Floats:
+        """Draw targets for all rows jointly, with their noise. The shape is (n_rows, n_samples), with an axis between
+        those for several targets."""
+        if "estimators_" not in vars(self):
+            return np.asarray(super().sample_y(X, n_samples, random_state, exposure=exposure))
+        rng, stated = generator(random_state), self.predict_distribution(X, exposure=exposure)
+        apart = np.stack(
+            [each.estimator_.sample_scores(each.encode(X), n_samples, rng) for each in self.estimators_], -1
+        )
+        shares = ndtr(apart @ symmetric_root(self.correlation_))
+        return np.moveaxis(stated.ppf(np.clip(shares, LEAST_SHARE, 1 - LEAST_SHARE)), 0, -1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class AutoRVC(ClassifierMixin, AutomaticModel):

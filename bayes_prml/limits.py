@@ -48,6 +48,9 @@ CLASSES = Limit(100, "classes", "Group the rare ones or, if it holds amounts, pa
 ORDERED_CLASSES = Limit(
     30, "ordered classes", "Merge neighbouring ones, or predict their numbers as an amount."
 )
+HORIZON = Limit(5_000, "steps to forecast", "Forecast fewer, or add the rows up into longer periods.")
+SERIES_INPUTS = Limit(50, "inputs of a series", "Leave some columns out.")
+SUGGESTED_RUNS = Limit(500, "runs to suggest", "Make some of them, fit again, and ask for more.")
 MODEL_MEGABYTES = Limit(1_024, "MB of arrays when unpacked", "Fit a model with fewer vectors or inputs.")
 MODEL_HEADER_MEGABYTES = Limit(64, "MB of header", "Fit a model with fewer columns or categories.")
 

@@ -59,6 +59,12 @@ def unknowns():
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "unknowns.py")))
 
 
+@pytest.fixture(scope="session")
+def simulators():
+    """The benchmarks' functions without noise."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "simulators.py")))
+
+
 @pytest.fixture
 def wave():
     """150 noisy rows of a smooth function of two inputs."""

@@ -23,6 +23,7 @@ from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator
 from bayes_prml.estimators.rvm.term_table import InputName
 from bayes_prml.estimators.svm.base import SupportVectorMachine
 from bayes_prml.estimators.svm.platt import PlattScaling
+from bayes_prml.estimators.targets import require_one_target
 from bayes_prml.estimators.validation import in_memory
 from bayes_prml.tables.model import EncodedModel
 
@@ -240,6 +241,7 @@ def _unwrap(model: Any, X: Any, kinds: tuple[type, ...], weights: Any) -> tuple[
     if isinstance(model, Pipeline):
         check_is_fitted(model)
         return _unwrap(model[-1], model[:-1].transform(X) if len(model) > 1 else X, kinds, weights)
+    require_one_target(model)
     if isinstance(model, EncodedModel):
         encoded = model.encode_training(X, weights)
         # These models' weights are named after the columns.

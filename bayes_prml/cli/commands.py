@@ -146,7 +146,7 @@ def fit(
     with command():
         with working():
             from bayes_prml.cli import summaries
-            from bayes_prml.workflows import fit as workflow
+            from bayes_prml.workflows import targets as workflow
             from bayes_prml.workflows.parallel import workers
 
             recipe = _recipe(
@@ -159,10 +159,11 @@ def fit(
                 max_functions=max_functions,
             )
             with workers(jobs, scheduler):
-                outcome = workflow.fit(_request(context), recipe, out, check=check)
-        _tell_all(summaries.remarks(outcome.content))
-        say((summaries.fit_json if as_json else summaries.fit_text)(outcome, perf_counter() - start))
-    raise typer.Exit(CHECK_CODES[outcome.content.check.status] if check else 0)
+                outcomes = workflow.fit_each(_request(context), recipe, out, check=check)
+        _tell_all([*dict.fromkeys(line for each in outcomes for line in summaries.remarks(each.content))])
+        say(summaries.fits(outcomes, perf_counter() - start, out, as_json=as_json))
+    codes = {CHECK_CODES[each.content.check.status] for each in outcomes if check} - {0}
+    raise typer.Exit(min(codes, default=0))
 
 
 @app.command()
@@ -211,6 +212,51 @@ def predict(
         _tell_all([f"Note: {notice}" for notice in made.notices])
         if out is not None:
             tell(f"Wrote {counted(made.n_rows, 'row')} to {out}")
+
+
+@app.command()
+def forecast(
+    context: typer.Context,
+    data: o.Data,
+    target: o.Target,
+    time: Annotated[str, Option(metavar="COL", help="The dates, or the numbers that count time.")],
+    horizon: Annotated[int, Option(min=1, metavar="N", help="How many steps to forecast.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for forecast.csv and report.html.")],
+    future: Annotated[
+        str | None, Option(metavar="FILE", help="A table with the other columns' values at the coming times.")
+    ] = None,
+    series: Annotated[
+        list[str] | None, Option(metavar="COLS", help="The columns that tell several series apart.")
+    ] = None,
+    holidays: Annotated[
+        str | None, Option(metavar="COUNTRY", help="Allow for its holidays, as in US or DE-BY.")
+    ] = None,
+    drop: o.Drop = None,
+    level: o.Level = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    day_first: o.DayFirst = None,
+    sheet: o.Sheet = None,
+    header_row: o.HeaderRow = None,
+    no_header: o.NoHeader = False,
+    names: o.Names = None,
+    missing: o.Missing = None,
+    keep_codes: o.KeepCodes = False,
+    force: o.Force = False,
+) -> None:
+    """Forecast one or several series, and write a table with a report."""
+    with command():
+        with working():
+            from bayes_prml.cli import summaries
+            from bayes_prml.forecasting.reading import Wanted
+            from bayes_prml.workflows import forecast as workflow
+
+            wanted = Wanted(target, time, horizon, tuple(series or ()), holidays, tuple(drop or ()))
+            options = {"level": level or 0.95, "command": context.obj, "force": force}
+            content, files = workflow.forecast(data, future, _reading(context.params), wanted, out, **options)
+        _tell_all(summaries.remarks(content))
+        say(summaries.forecast_text(content, files))
 
 
 @app.command()

@@ -44,6 +44,7 @@ class Noise(StrEnum):
 
     constant = "constant"
     varying = "varying"
+    little = "little"
 
 
 class Precisions(StrEnum):
@@ -203,7 +204,8 @@ LikelihoodOption = Annotated[
     ),
 ]
 NoiseOption = Annotated[
-    Noise | None, Option("--noise", help="For the RVM: whether the noise varies with the inputs.")
+    Noise | None,
+    Option("--noise", help="For the RVM: whether the noise varies with the inputs, or is next to none."),
 ]
 TransformOption = Annotated[
     Transform | None, Option("--transform", help="For the RVM: model a skewed target on this scale.")

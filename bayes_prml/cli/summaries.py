@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from bayes_prml._version import __version__
@@ -12,6 +13,7 @@ from bayes_prml.evaluation.coefficients import Coefficients
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, scores
 from bayes_prml.report.content import ComparisonContent, Contender, FitContent, Provenance
 from bayes_prml.report.scores import baseline_name, figures
+from bayes_prml.report.series import ForecastContent, backtest_table, judge_forecast
 from bayes_prml.report.text import counted, duration, level_text, number, percent, sentence
 from bayes_prml.report.verdict import judge_comparison, judge_fit
 from bayes_prml.workflows.compare import Comparison
@@ -19,20 +21,36 @@ from bayes_prml.workflows.demo import ABOUT, TARGET, Demo
 from bayes_prml.workflows.fit import FitOutcome
 from bayes_prml.workflows.settings import choice_in_words, noise_in_words, settings
 
+_MOST_SERIES_SHOWN = 12
 _MOST_FAULTS_SHOWN = 3
 _MOST_COEFFICIENTS_SHOWN = 10
 
 
-def remarks(content: FitContent | ComparisonContent) -> list[str]:
+def remarks(content: FitContent | ComparisonContent | ForecastContent) -> list[str]:
     """The lines for standard error."""
     notes = [f"Note: {notice}" for notice in content.run.notices]
     return notes + [f"Warning: {text}" for text in _warnings(content)]
 
 
-def _warnings(content: FitContent | ComparisonContent) -> list[str]:
+def _warnings(content: FitContent | ComparisonContent | ForecastContent) -> list[str]:
     """The fit's own warnings, and the findings of the page that nobody should miss."""
-    findings = judge_fit(content) if isinstance(content, FitContent) else judge_comparison(content)
+    judges: dict[type, Any] = {
+        FitContent: judge_fit,
+        ComparisonContent: judge_comparison,
+        ForecastContent: judge_forecast,
+    }
+    findings = judges[type(content)](content)
     return [*content.run.warnings, *(f"{one.lead}. {one.detail}" for one in findings if one.alarming)]
+
+
+def fits(outcomes: Sequence[FitOutcome], seconds: float, out: Path, *, as_json: bool) -> str:
+    """The summary of one fit, or of one for each target with the model that joins them."""
+    texts = [(fit_json if as_json else fit_text)(each, seconds) for each in outcomes]
+    if len(texts) == 1:
+        return texts[0]
+    if as_json:
+        return _json({"targets": [*map(json.loads, texts)], "files": {"model": str(out / "model.npz")}})
+    return "\n\n".join([*texts, f"Wrote {out / 'model.npz'}, which predicts all {len(texts)} targets"])
 
 
 def fit_text(outcome: FitOutcome, seconds: float) -> str:
@@ -101,6 +119,16 @@ def fit_json(outcome: FitOutcome, seconds: float) -> str:
         "files": {role: str(path) for role, path in outcome.files.items()},
     }
     return _json(result)
+
+
+def forecast_text(content: ForecastContent, files: Sequence[Path]) -> str:
+    """The backtests of the first series, and the files."""
+    table, first = backtest_table(content), content.forecasts[0].series
+    title = (
+        f"Forecast of {quoted(content.run.target)}: {counted(first.horizon, 'step')} of {first.clock.step}"
+    )
+    scores = _aligned([table.headings, *table.rows[:_MOST_SERIES_SHOWN]], "<>>>") if table.rows else []
+    return "\n".join([title, *scores, f"Wrote {' and '.join(map(str, files))}"])
 
 
 def comparison_text(comparison: Comparison) -> str:

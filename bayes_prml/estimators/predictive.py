@@ -48,8 +48,19 @@ class PredictiveMixin:
         self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0, *, exposure: ArrayLike | None = None
     ) -> Floats:
         """Draw targets for all rows jointly, with their noise; the shape is (n_rows, n_samples)."""
+        inputs = self._inputs(X)
+        total = self._distribution(inputs, True, None, **self._exposed(exposure, len(inputs)))
+        shares = ndtr(self._scores(inputs, n_samples, generator(random_state), exposure))
+        return np.asarray(total.ppf(np.clip(shares, LEAST_SHARE, 1 - LEAST_SHARE)).T)
+
+    def sample_scores(self, X: ArrayLike, n_samples: int, rng: np.random.Generator) -> Floats:
+        """Draw the standard Gaussian values behind `sample_y`, of shape (n_samples, n_rows)."""
+        return self._scores(self._inputs(X), n_samples, rng, None)
+
+    def _scores(
+        self, inputs: Floats, n_samples: int, rng: np.random.Generator, exposure: ArrayLike | None
+    ) -> Floats:
         require_number("n_samples", n_samples, at_least=1, whole=True)
-        inputs, rng = self._inputs(X), generator(random_state)
         total: Any = self._distribution(
             inputs, True, None, **(exposed := self._exposed(exposure, len(inputs)))
         )
@@ -65,7 +76,7 @@ class PredictiveMixin:
         scores += np.sqrt(np.maximum(1 - np.square(root).sum(axis=1), 0.0)) * rng.standard_normal(
             scores.shape
         )
-        return np.asarray(total.ppf(np.clip(ndtr(scores), LEAST_SHARE, 1 - LEAST_SHARE)).T)
+        return np.asarray(scores)
 
     def _distribution(self, inputs: Floats, include_noise: bool, y_std: Floats | None) -> Distribution:
         raise NotImplementedError

@@ -89,7 +89,7 @@ PER_ROW: dict[str, Callable[[Any, int], NDArray[Any] | None]] = {
 
 def _one_per_row(name: str, given: ArrayLike, n_rows: int) -> Floats:
     """Return a copy of these finite numbers. A single number stands for every row."""
-    given = in_memory(**{name: given})[name]
+    given = in_memory(gaps_in_y=False, **{name: given})[name]
     if isinstance(given, Real):
         given = np.full(n_rows, given)
     values: Floats = check_array(given, ensure_2d=False, dtype=np.float64, copy=True, input_name=name)
@@ -103,19 +103,21 @@ def is_lazy(value: Any) -> bool:
     return hasattr(value, "__dask_graph__")
 
 
-def in_memory(**given: Any) -> dict[str, Any]:
+def in_memory(*, gaps_in_y: bool = False, **given: Any) -> dict[str, Any]:
     """Compute any of Dask's collections together, so that their rows stay in line, and refuse masked cells."""
     if any(map(is_lazy, given.values())):
         from bayes_prml.estimators.dask_frames import computed
 
         given = computed(given)
     refuse_masked(**given)
-    if (
-        getattr(getattr(y := given.get("y"), "dtype", None), "kind", "") in ("m", "M")
-        and np.isnat(np.asarray(y)).any()
-    ):
-        raise ValueError("y holds NaT, which is a missing value as NaN is. Drop those rows.")
+    refuse_missing_times(None if gaps_in_y else given.get("y"))
     return given
+
+
+def refuse_missing_times(y: Any) -> None:
+    """Raise if y holds NaT, which scikit-learn's checks would take for a number."""
+    if getattr(getattr(y, "dtype", None), "kind", "") in ("m", "M") and np.isnat(np.asarray(y)).any():
+        raise ValueError("y holds NaT, which is a missing value as NaN is. Drop those rows.")
 
 
 def refuse_masked(**arrays: Any) -> None:

@@ -24,6 +24,7 @@ MOST_LEVELS = 15
 # A curve leaves out this share of the rows at each end, so that one far value does not squeeze all the others.
 _TAIL = 0.005
 _POINTS, _GRID, _MOST_DATES = 100, 40, 1500
+_MOST_TURNS = 60
 _LEAST_INTERACTION = 0.02  # of the size of the largest term
 _RANKED_ROWS, _RANKED_AT_ONCE = 20, 50
 
@@ -92,6 +93,14 @@ class Effects:
         kind, values = _kind_and_values(seen)
         rows = self._as_given(self._rows(name, values))
         curves = _predict(self._model, rows, level, noise=kind == "date")
+        if kind == "date":  # A season would otherwise fill the picture with one block of colour.
+            turns = np.flatnonzero(np.diff(np.diff(np.asarray(curves[0])[:, -1]) > 0))
+            if len(turns) > _MOST_TURNS:
+                past = values[values <= seen.max()]
+                values = _with_the_future(
+                    pd.DatetimeIndex(past.iloc[-max(len(past) * _MOST_TURNS // len(turns), 3) :])
+                )
+                curves = _predict(self._model, self._as_given(self._rows(name, values)), level, noise=True)
         labels = tuple(self._model.classes_.tolist()) if is_classifier(self._model) else ()
         first = int(len(labels) == 2)  # The other of two classes has the same curve upside down.
         mean, lower, upper = (None if each is None else each[:, first:] for each in curves)

@@ -24,6 +24,7 @@ class Score:
     losses: Floats
     baseline_losses: Floats
     sample: Sample
+    repeats: bool = False  # whether the baseline repeats a series' last season or value
 
     @property
     def value(self) -> float:
@@ -46,7 +47,7 @@ class HeldOutValues:
     ----------
     observed, predicted : ndarray of shape (n,)
     baseline : ndarray of shape (n,)
-        For each row, the mean target of the rows that its model was fitted on.
+        For each row, the mean target of the rows that its model was fitted on, unless it `repeats` a series.
     distribution : Distribution, or None for a model without error bars
     level : float
         Of the intervals that the user has asked for.
@@ -58,12 +59,13 @@ class HeldOutValues:
     distribution: Distribution | None = None
     level: float = 0.95
     sample: Sample = field(default_factory=Sample)
+    repeats: bool = False
 
     @cached_property
     def error(self) -> Score:
         """The root mean squared error."""
         squares = [np.square(self.observed - guess, dtype=float) for guess in (self.predicted, self.baseline)]
-        return Score(RMS_ERROR, squares[0], squares[1], self.sample)
+        return Score(RMS_ERROR, squares[0], squares[1], self.sample, self.repeats)
 
     @property
     def leading(self) -> Score:

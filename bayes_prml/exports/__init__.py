@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bayes_prml.arguments import require_number
+from bayes_prml.arguments import require_level
 from bayes_prml.errors import InputError, PathLike, listed
 from bayes_prml.exports.c_source import c_source
 from bayes_prml.exports.program import Program, state
@@ -35,9 +35,7 @@ def export(
         Sentences that say which labels of the training table the file holds.
     """
     path, level = Path(path), getattr(model, "level_", 0.95) if level is None else level
-    require_number("level", level, above=0)
-    if level >= 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level!r}. Write 95% as 0.95.")
+    require_level(level)
     match path.suffix.lower():
         case ".c":
             content: str | bytes = c_source(program := _program(model, level), c_name(path))
@@ -51,7 +49,9 @@ def export(
             raise InputError(f"Cannot export to {path}: the name must end in .onnx or .c.")
     write_files({path: content}, overwrite=overwrite)
     classes = () if program.labels is None else (f"It holds the classes {listed(program.labels, 20)}.",)
-    return (*(field.describe() for field in program.fields if field.categories), *classes)
+    close = getattr(getattr(model, "estimator_", model), "noise", None) == "little"
+    rows = ["It holds the inputs of every training row."] * close
+    return (*(field.describe() for field in program.fields if field.categories), *classes, *rows)
 
 
 def _program(model: Any, level: float) -> Program:

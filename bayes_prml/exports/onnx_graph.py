@@ -119,6 +119,10 @@ class _Graph:
                 return self.of(f.tanh(operands[0] / 2) * (f.exp(operands[0]) + 1))
             case "erfc":
                 return self.of(_erfc(operands[0]))
+            case "multiply" | "divide" if any(map(_rounds_to_one, operands)):
+                doubled = (self.node("Add", self.of(each), self.of(each)) for each in operands)
+                found = self.node(_OPERATORS[value.operation], *doubled)
+                return found if value.operation == "divide" else self.node("Div", found, self.tensor(4.0))
         return self.node(_OPERATORS[value.operation], *map(self.of, operands))
 
     def _scan(self, matrix: Value, row: Value, summand: Value) -> str:
@@ -166,6 +170,11 @@ class _Graph:
 
     def _fresh(self, name: str) -> str:
         return f"{name}_{next(self._numbers)}"
+
+
+def _rounds_to_one(value: Value) -> bool:
+    """ONNX Runtime drops a factor that is 1 in single precision."""
+    return value.operation == "constant" and value.size == 1 and 0 < abs(value.data[0] - 1) < 1e-6
 
 
 def _erfc(z: Value) -> Value:

@@ -15,6 +15,7 @@ from bayes_prml.core.polynomial.model import PolynomialModel
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.estimators.svm.platt import PlattScaling
+from bayes_prml.estimators.targets import require_one_target
 from bayes_prml.exports import amounts, classes
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports import sparse_model as sparse
@@ -50,6 +51,7 @@ def state(model: Any, level: float) -> Program:
     if isinstance(model, Pipeline):
         model = Pipeline([(name, step) for name, step in model.steps if step not in (None, "passthrough")])
     check_is_fitted(model)
+    require_one_target(model[-1] if isinstance(model, Pipeline) else model)
     encoder = model[0] if isinstance(model, Pipeline) else getattr(model, "encoder_", None)
     if raw := isinstance(encoder, ColumnEncoder):
         fields = fields_of(encoder)

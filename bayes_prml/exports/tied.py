@@ -7,10 +7,11 @@ import numpy as np
 from bayes_prml.core.terms.factors import ONE, Factors, TermFunctions
 from bayes_prml.core.tied.derived import NEW, Derived, Index, Levels, Warp
 from bayes_prml.core.tied.functions import TiedFunctions
-from bayes_prml.core.tied.surface import Surface
+from bayes_prml.core.tied.surface import PROFILES, Surface
 from bayes_prml.exports import formulas as f
 from bayes_prml.exports.formulas import Value
 from bayes_prml.exports.functions import term_values
+from bayes_prml.exports.symbols import Symbols, formula
 
 
 def tied_values(functions: TiedFunctions, x: Value) -> Value:
@@ -84,7 +85,6 @@ def _surface(surface: Surface, point: Value) -> Value:
     squares = f.sum_for_rows(
         "centres", surface.centres, lambda centre: gamma * f.square(point - centre)
     ).step("squares")
-    distances = f.sqrt(3 * squares).step("distances")
-    kernels = f.exp(-squares / 2) if surface.kernel == "rbf" else (1 + distances) * f.exp(-distances)
+    kernels = formula(PROFILES[surface.kernel](Symbols.row(squares))[0])
     note = "The joint surface: the kernel to each centre, whitened."
     return f.times("whitener", surface.whitener, kernels.step("kernels")).step("surface", note)

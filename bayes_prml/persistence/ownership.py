@@ -15,7 +15,7 @@ _OPENINGS = re.compile(
     rb"/\* A model exported by bayes-prml "
     rb"|\x08.\x12\x0abayes-prml\x1a"  # ONNX starts with its version and its producer
     rb"|# Chapters 1 and 7, reproduced\n"
-    rb'|[^\n]*,prediction(?:,std,lower,upper(?:,reason_\d,effect_\d)*|(?:,"?p_[^\n]*){2})\n',
+    rb'|[^\n]*,"?prediction(?:_[^\n]*,"?upper_[^\n]*|,std,lower,upper(?:,reason_\d,effect_\d)*|(?:,"?p_[^\n]*){2})\n',
     re.DOTALL,
 )
 _END_OF_A_PAGE = re.compile(

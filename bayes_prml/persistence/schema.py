@@ -71,6 +71,8 @@ class Layout:
             return estimator
         if missing := [each for each in self.attributes if each not in attributes]:
             raise ValueError(f"its {name} lacks {missing[0]}")
+        if self.kind is AutoRVR and not attributes.keys() & {"estimator_", "estimators_"}:
+            raise ValueError(f"its {name} lacks estimator_")
         if not all(map(_FITTED.fullmatch, attributes)):
             raise ValueError(f"its {name} holds more than fitted attributes")
         if type(record) is not (self.record or type(None)):
@@ -102,7 +104,7 @@ ESTIMATORS = {
         Layout(PolynomialRegressor, PolynomialModel, ("coef_", "n_features_in_")),
         Layout(BayesianPolynomialRegressor, PolynomialModel, ("coef_", *_POSTERIOR, "n_features_in_")),
         Layout(PlattScaling, None, ("estimator_", "classes_", "slope_", "offset_")),
-        Layout(AutoRVR, None, _CHOSEN, ("target_",)),
+        Layout(AutoRVR, None, ("encoder_", *_INPUTS), ("target_", *_CHOSEN, "estimators_", "correlation_")),
         Layout(AutoRVC, None, _CHOSEN, ("target_",)),
         Layout(TableModel, None, ("estimator_", "encoder_", "deviation_"), ("choices_",)),
         Layout(ColumnEncoder, None, ("columns_", "codings_", "notices_")),

@@ -5,7 +5,7 @@ from bayes_prml.report.effect_plots import plot_effects
 from bayes_prml.report.explanation_plot import plot_explanation
 from bayes_prml.report.model_plots import plot_boundary, plot_fit
 from bayes_prml.report.regression_plots import plot_coverage, plot_predictions, plot_residuals
-from bayes_prml.report.summary_plots import plot_evidence, plot_importance
+from bayes_prml.report.summary_plots import plot_evidence, plot_importance, plot_sensitivity
 
 __all__ = [
     "plot_boundary",
@@ -20,4 +20,5 @@ __all__ = [
     "plot_rejection",
     "plot_reliability",
     "plot_residuals",
+    "plot_sensitivity",
 ]

@@ -11,6 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
+from bayes_prml.arguments import require_level
 from bayes_prml.evaluation.effects import Effect, Effects, Interaction
 from bayes_prml.report.canvas import GREY, INK, ORANGE, PALETTE, dots, few_ticks, legend, name_of
 from bayes_prml.report.scene import coordinates, date_ticks
@@ -50,8 +51,7 @@ def plot_effects(
     ax : Axes, or one for each input, optional
         Where to draw; by default a new pyplot figure. An array of the axes used is returned.
     """
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level!r}. Write 95% as 0.95.")
+    require_level(level)
     check_consistent_length(X, y)
     effects, given = Effects(model, X), None if ax is None else np.ravel(np.asarray(ax, dtype=object))
     names = (

@@ -58,10 +58,12 @@ def page_style() -> Iterator[None]:
         yield
 
 
-def picture(title: str, caption: str, draw: Callable[[Axes], object], *, height: float = 3.6) -> Picture:
+def picture(
+    title: str, caption: str, draw: Callable[[Axes], object], *, height: float = 3.6, wide: bool = False
+) -> Picture:
     """Draw on a figure that pyplot knows nothing of, and embed it as SVG."""
     with page_style():
-        figure = Figure(figsize=(_WIDTH_INCHES, height), layout="constrained")
+        figure = Figure(figsize=(_WIDTH_INCHES * (1 + wide), height), layout="constrained")
         draw(figure.add_subplot())
         return Picture(title, caption, data_address(figure))
 

@@ -9,6 +9,13 @@ from bayes_prml.evaluation.held_out import HeldOutClasses
 from bayes_prml.report import sections, tables
 from bayes_prml.report.content import ComparisonContent, FitContent
 from bayes_prml.report.draws import draw_pictures
+from bayes_prml.report.series import (
+    MOST_SHOWN,
+    ForecastContent,
+    backtest_table,
+    judge_forecast,
+    series_pictures,
+)
 from bayes_prml.report.text import counted, printable, shorten
 from bayes_prml.report.verdict import judge_comparison, judge_fit
 
@@ -50,6 +57,20 @@ def render_comparison(content: ComparisonContent) -> str:
         findings=judge_comparison(content),
         table=tables.comparison_table(content),
         pictures=sections.comparison_pictures(content),
+        versions=tables.versions(checked=False),
+    )
+
+
+def render_forecast(content: ForecastContent) -> str:
+    """The page of one or several series."""
+    return _render(
+        "forecast.html",
+        run=content.run,
+        n_held_out=sum(len(each.observed) for one in content.forecasts for each in one.backtests),
+        findings=judge_forecast(content),
+        shown=[(one.series.label, *series_pictures(one, content)) for one in content.forecasts[:MOST_SHOWN]],
+        n_series=len(content.forecasts),
+        table=backtest_table(content),
         versions=tables.versions(checked=False),
     )
 

@@ -66,6 +66,12 @@ class Scene:
             raise ValueError(f"margin must be zero or more, not {margin!r}.")
         low, high = self.points.min(axis=0), self.points.max(axis=0)
         beyond = np.where(high > low, margin * (high - low), 0.5)
+        if self.n_inputs == 1 and is_datetime64_any_dtype(self.table.dtypes.iloc[0]) and high > low:
+            # Between the dates that it saw, a model's seasons are free to swing.
+            seen = np.unique(self.points)
+            step = np.median(np.diff(seen))
+            more = step * np.arange(1, min(beyond[0] // step, 400) + 1)
+            return [np.r_[low - more[::-1], seen[:: 1 + len(seen) // 5000], high + more]]
         lines = np.linspace(low - beyond, high + beyond, 400 if self.n_inputs == 1 else 120).T
         return list(np.meshgrid(*lines))
 

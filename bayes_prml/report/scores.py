@@ -13,8 +13,9 @@ from bayes_prml.evaluation.held_out import (
 )
 from bayes_prml.report.text import level_text, number, percent, sentence
 
+REPEATING = "repeating the last season or value"
 #: What the baseline does, under each score.
-GUESSES = {
+_GUESSES = {
     RMS_ERROR: "always guessing the mean",
     ERROR_RATE: "always guessing the commonest class",
     LOG_LOSS: "always stating the class rates",
@@ -36,7 +37,13 @@ def score_text(score: Score, *, baseline: bool = False) -> str:
     return percent(value) if score.name == ERROR_RATE else number(value)
 
 
+def guess_of(score: Score) -> str:
+    return REPEATING if score.repeats else _GUESSES[score.name]
+
+
 def baseline_name(held_out: HeldOut) -> str:
+    if held_out.error.repeats:
+        return "the last season or value"
     return "the mean" if isinstance(held_out, HeldOutValues) else "the class rates"
 
 
@@ -54,6 +61,4 @@ def figures(held_out: HeldOut) -> list[Figure]:
 
 
 def _figure(score: Score) -> Figure:
-    return Figure(
-        sentence(score.name), score_text(score), score_text(score, baseline=True), GUESSES[score.name]
-    )
+    return Figure(sentence(score.name), score_text(score), score_text(score, baseline=True), guess_of(score))

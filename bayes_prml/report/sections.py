@@ -38,7 +38,9 @@ _CLASS_CURVES = [
 
 def model_pictures(content: FitContent) -> list[Picture]:
     """The fit itself where it can be drawn, the inputs that matter, and a polynomial's evidence."""
-    pictures = [_fit(content)] if drawable(content.X) and not _is_rate(content) else []
+    pictures = (
+        [_fit(content)] if drawable(content.X) and not (_is_rate(content) or _is_series(content)) else []
+    )
     if content.importance is not None and len(content.importance.names) > 1:
         pictures.append(_importance(content.importance))
     evidence = content.evidence_by_degree
@@ -49,6 +51,11 @@ def model_pictures(content: FitContent) -> list[Picture]:
         )
         pictures.append(picture("Evidence by degree", caption, lambda ax: plot_evidence(evidence, ax=ax)))
     return pictures
+
+
+def _is_series(content: FitContent) -> bool:
+    """The effect of a lone date shows the fit of an amount, and its forecast too."""
+    return isinstance(content.held_out, HeldOutValues) and [each.kind for each in content.X.dtypes] == ["M"]
 
 
 def _is_rate(content: FitContent) -> bool:

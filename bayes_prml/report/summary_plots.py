@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
@@ -90,3 +91,21 @@ def plot_scores(results: Mapping[str, Score], ax: Axes) -> None:
     few_ticks(ax.xaxis)
     if score.name == ERROR_RATE:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def plot_sensitivity(indices: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the 15 largest of the Sobol indices that `sensitivity` returns, with their intervals."""
+    shown, ax, entries = indices.nlargest(15, "total"), axes_or_new(ax), []
+    for name, words, colour, shift in (
+        ("first", "by itself", BLUE, -0.2),
+        ("total", "with its interactions", ORANGE, 0.2),
+    ):
+        places = np.arange(len(shown)) + shift
+        entries.append((ax.barh(places, shown[name], height=0.38, color=colour)[0], words))
+        ax.hlines(places, shown[f"{name}_lower"], shown[f"{name}_upper"], color=INK, linewidth=1.2)
+    ax.set_yticks(range(len(shown)), plot_labels(shown.index, 24))
+    ax.set(ylim=(len(shown) - 0.4, -0.6), xlabel="Share of the variance")
+    ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.grid(False, axis="y")
+    legend(ax, entries)
+    return ax

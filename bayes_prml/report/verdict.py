@@ -10,7 +10,7 @@ from bayes_prml.evaluation.measures import clearly_lower, confusion_counts
 from bayes_prml.report.calibration import judge_calibration, negative_bounds
 from bayes_prml.report.content import ComparisonContent, Contender, FitContent, Provenance
 from bayes_prml.report.findings import Finding
-from bayes_prml.report.scores import GUESSES, score_text
+from bayes_prml.report.scores import guess_of, score_text
 from bayes_prml.report.text import counted, listed, percent, quoted, sentence
 
 # A smaller cut in the baseline's error may be real, but is of little use.
@@ -60,13 +60,13 @@ def _other_score(run: Provenance, held_out: HeldOut, best: str | None = None) ->
     return Finding(
         "plain",
         f"For {run.scored_for}, {whose} {score.name} is {score_text(score)}",
-        f"That is by {run.method}, against {score_text(score, baseline=True)} for {GUESSES[score.name]}.",
+        f"That is by {run.method}, against {score_text(score, baseline=True)} for {guess_of(score)}.",
     )
 
 
 def _accuracy(held_out: HeldOut, score: Score) -> Finding:
     """How one of the model's scores stands against the baseline's."""
-    guess, ours, theirs = GUESSES[score.name], score_text(score), score_text(score, baseline=True)
+    guess, ours, theirs = guess_of(score), score_text(score), score_text(score, baseline=True)
     detail = f"On rows it had not seen, its {score.name} is {ours}, against {theirs} for {guess}."
     if isinstance(held_out, HeldOutClasses) and score.name == LOG_LOSS:
         if held_out.auc is not None:

@@ -131,7 +131,7 @@ def prepare(
         raise InputError(f"{table.name}: {quoted(target)} is the target, so --drop cannot leave it out.")
 
     notices = list(table.notices)
-    values = _read_target(table.column(target), table.style, task, target in forced, notices)
+    values = read_target(table.column(target), table.style, task, target in forced, notices)
     known = values.notna().to_numpy()
     lost = [dropped_rows(f"without {quoted(target)}", table.cells.index[~known])]
     table, values = table[known], values[known]
@@ -161,10 +161,10 @@ def prepare_target(
 ) -> tuple[str, np.ndarray, Task]:
     """Return the name, the values and the task of a target without gaps, whose inputs are held elsewhere."""
     cells = table.column(Names(table.cells.columns, table.name).find(target, "--target"))
-    return cells.name, *_as_task(_read_target(cells, table.style, task, False, notices), cells, task, notices)
+    return cells.name, *_as_task(read_target(cells, table.style, task, False, notices), cells, task, notices)
 
 
-def _read_target(
+def read_target(
     cells: Cells, style: Style, task: Task | None, verbatim: bool, notices: list[str]
 ) -> pd.Series:
     if cells.filled.empty:

@@ -164,7 +164,7 @@ class EncodedModel(ExplainableMixin, BaseEstimator):
 
     @property
     def _tied_machine(self) -> Any:
-        machine = getattr(self, "estimator_", self._inner)
+        machine = None if hasattr(self, "estimators_") else getattr(self, "estimator_", self._inner)
         return (
             machine if isinstance(machine, type) or getattr(machine, "precisions", None) == "tied" else None
         )

@@ -70,18 +70,18 @@ def predict(
         raise InputError(f"--loss and --reject-below need class probabilities, and {model_path} gives none.")
     check_level(model, model_path, level)
     costs = None if loss is None else read_loss(loss, model.classes_, decimal=reading.decimal)
-    answer: Callable[..., pd.DataFrame] = (
-        partial(_classes, model, costs=costs, reject_below=reject_below)
-        if hasattr(model, "predict_proba")
-        else partial(_values, model, level=level or getattr(model, "level_", 0.95))
-    )
-
-    if explain:
-        if not hasattr(model, "explain") or not hasattr(getattr(model, "estimator_", model), "explain"):
+    answers = {}
+    for each in getattr(model, "estimators_", [model]):
+        answer: Callable[..., pd.DataFrame] = (
+            partial(_classes, each, costs=costs, reject_below=reject_below)
+            if hasattr(each, "predict_proba")
+            else partial(_values, each, level=level or getattr(each, "level_", 0.95))
+        )
+        if explain and not hasattr(each, "explain"):
             raise InputError(
                 f"--explain needs the automatic model or tied precisions, and {model_path} has neither."
             )
-        answer = partial(_with_reasons, model, answer)
+        answers[each] = partial(_with_reasons, each, answer) if explain else answer
 
     announce("Reading the table")
     made: list[Predictions] = []
@@ -93,7 +93,7 @@ def predict(
             made.append(Predictions(len(X), tuple(notices)))
         else:
             with open_batches(source, reading) as batches:
-                made.append(_write(model, answer, batches, file))
+                made.append(_write(answers, batches, file))
 
     def fill(draft: Path) -> None:
         with draft.open("wb") as file:
@@ -103,34 +103,37 @@ def predict(
         write_files({out: fill}, inputs=inputs, overwrite=force)
     else:
         write(out)
-    return replace(made[0], notices=(*made[0].notices, *([_about_reasons(model)] if explain else [])))
+    return replace(made[0], notices=(*made[0].notices, *(map(_about_reasons, answers) if explain else ())))
 
 
-def _write(model: Any, answer: Callable[..., pd.DataFrame], batches: Batches, file: BinaryIO) -> Predictions:
-    """Read the table twice: to see how each column is written, and to predict."""
-    encoder = getattr(model, "encoder_", None)
-    columns = _plain_columns(model, batches.top) if encoder is None else encoder.columns_
-    width = len(columns) if encoder is None else sum(encoder.widths)
-    own = _row_columns(model, batches.top)
-    examples = _examples(
-        batches.tables(width), (*columns, *(Column(name, "number") for name in own.values()))
-    )
-    notices: tuple[Notice, ...] = (*batches.notices,)
+def _write(answers: dict[Any, Callable[..., pd.DataFrame]], batches: Batches, file: BinaryIO) -> Predictions:
+    """Read the table twice: to see how each column is written, and to predict. There is a model for each target."""
+    encoders = {model: getattr(model, "encoder_", None) for model in answers}
+    columns = {
+        model: _plain_columns(model, batches.top) if each is None else each.columns_
+        for model, each in encoders.items()
+    }
+    width = max(len(columns[model]) if each is None else sum(each.widths) for model, each in encoders.items())
+    own = _row_columns(next(iter(answers)), batches.top)
+    every = (*chain(*columns.values()), *(Column(name, "number") for name in own.values()))
+    examples, notices = _examples(batches.tables(width), every), tuple[Notice, ...](batches.notices)
     notices += (
         (f"The intervals include the known errors in {quoted(own['y_std'])}.",) if "y_std" in own else ()
     )
     n_rows = n_rejected = 0
     for table in batches.tables(width):
         announce(f"Predicting: {counted(n_rows, 'row')} done")
-        table = replace(table, examples=examples)
-        inputs = read_inputs(table, columns) if encoder is None else encoder.read(table)
-        X = _complete(model, inputs) if encoder is None else inputs
-        known = read_row_columns(table, own)
-        try:
-            results = answer(X, **known)
-        except ValueError as error:
-            raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
-        frame = beside(echoed(table), results)
+        table, parts = replace(table, examples=examples), list[pd.DataFrame]()
+        for model, encoder in reversed(encoders.items()):  # The first one's notices stand for all.
+            inputs = read_inputs(table, columns[model]) if encoder is None else encoder.read(table)
+            X, known = _complete(model, inputs) if encoder is None else inputs, read_row_columns(table, own)
+            try:
+                parts.insert(
+                    0, answers[model](X, **known).add_suffix(f"_{model.target}" if len(answers) > 1 else "")
+                )
+            except ValueError as error:
+                raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
+        frame = beside(echoed(table), results := pd.concat(parts, axis=1))
         file.write(csv_text(frame, header=not n_rows).encode(errors="replace"))
         notices, n_rows = added([*notices, *inputs.notices, *_renamings(table, frame)]), n_rows + len(X)
         n_rejected += np.sum(results.get("rejected", 0))

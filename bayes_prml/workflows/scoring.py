@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.distributions import Distribution, Normal, concatenate
+from bayes_prml.core.series.baseline import repeated
 from bayes_prml.errors import InputError, in_shell_terms
 from bayes_prml.evaluation.held_out import HeldOut, HeldOutClasses, HeldOutValues
 from bayes_prml.evaluation.importance import Shuffles, shuffle_columns
@@ -21,6 +22,7 @@ from bayes_prml.workflows.request import Study
 from bayes_prml.workflows.settings import is_tied
 
 _MOST_ROWS_IN_PAIRS = 2000
+_USUAL_SEASONS = (4, 5, 7, 12, 24, 52)  # in rows
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,9 @@ def score_fitted(fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int 
     observed, training = new.y, data.rows[split.train]
     if new.exposure is not None and training.exposure is not None:
         baseline *= new.exposure / np.average(training.exposure, weights=training.weights)
+    if is_series(data):
+        past = training[np.argsort(cast(Ints, training.times))]
+        baseline = repeated(cast(Ints, past.times), past.y, cast(Ints, new.times), _USUAL_SEASONS)
     if new.censored is not None:
         observed = _completed(new, cast(Distribution, distribution))
         completed = _completed(training, model.predict_distribution(training.X))
@@ -104,6 +109,13 @@ def score_fitted(fitted: Fitted, data: Dataset, split: Split, shuffle_seed: int 
     )
 
 
+def is_series(data: Dataset) -> bool:
+    """Say whether each time has one plain amount."""
+    rows = data.rows
+    plain = data.task == "regression" and rows.exposure is None and rows.censored is None
+    return plain and rows.times is not None and len(np.unique(rows.times)) == len(rows)
+
+
 def _completed(rows: Rows, stated: Distribution) -> Floats:
     """Draw each censored target from the part of its distribution that the bound leaves (Dunn and Smyth 1996)."""
     assert rows.censored is not None
@@ -116,6 +128,8 @@ def _completed(rows: Rows, stated: Distribution) -> Floats:
 
 def about_the_scores(folds: Sequence[Fold], data: Dataset) -> tuple[str, ...]:
     """Return notices of what an exposure or censoring does to the scores."""
+    if data.roles.time is not None and is_series(data):
+        return ("For a series, the command forecast has a model that follows a wandering level and seasons.",)
     if data.rows.exposure is not None:
         return ("The baseline guesses one mean rate for every row, times the row's exposure.",)
     if data.rows.censored is None:
@@ -169,6 +183,7 @@ def pool(folds: Sequence[Fold], study: Study) -> HeldOut:
         if stated
         else Normal(predicted, _rms_of_the_others(observed - predicted, sample.weights)),
         level=study.level,
+        repeats=is_series(data),
         sample=sample,
     )
 

@@ -18,6 +18,7 @@ _DEPARTURES = {
     "negative_binomial": "negative binomial counts",
     "gamma": "Gamma amounts",
     "tweedie": "Tweedie amounts",
+    "little": "little noise",
     "varying": "noise that varies",
 }
 _SCALES = {"log": "ln {}", "sqrt": "square root of {}", None: "{} as it is"}

@@ -72,3 +72,21 @@ def test_the_last_fit_beside_the_folds_gives_the_serial_results(run, start, tabl
     assert shared["held_out"] == pytest.approx(serial["held_out"], rel=1e-9)
     rows = pd.read_csv(tables / "values.csv")
     np.testing.assert_allclose(*(load(f"{name}/model.npz").predict(rows) for name in ("shared", "serial")))
+
+
+def test_several_targets_get_a_fit_each_and_one_model(run, tables, no_page):
+    table = pd.read_csv(tables / "values.csv")
+    table.assign(**{"../z": 10 + table["y"] + table["junk"]}).to_csv("t.csv", index=False)
+    result = run("fit", "t.csv", "--target", "y,../z", "--folds", "2", "--out", "out", "--json").json
+    assert [each["inputs"] for each in result["targets"]] == [["x", "junk", "colour"]] * 2
+    assert (
+        run("predict", "out", "t.csv", "--out", "p.csv").code
+        == run("predict", "out", "t.csv", "--out", "p.csv").code
+        == 0
+    )
+    found, model = pd.read_csv("p.csv"), load("out/model.npz")
+    np.testing.assert_allclose(found[["prediction_y", "prediction_../z"]], model.predict(table))
+    np.testing.assert_allclose(found["upper_../z"], run("predict", "out/2--z", "t.csv").table["upper"])
+    assert model.correlation_[0, 1] > 0.9
+    run("export", "out", "--out", "model.c").refused("several targets")
+    run("fit", "t.csv", "--target", "y,x", "--model", "svm", "--out", "out").refused("--model auto")

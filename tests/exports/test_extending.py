@@ -88,6 +88,6 @@ def test_a_prediction_that_is_no_formula_is_refused(location, words, monkeypatch
 def test_an_unknown_likelihood_is_never_checked_as_another():
     X = np.random.default_rng(0).normal(size=(60, 2))
     model = RVC().fit(X, y := np.digitize(X[:, 0], [-0.5, 0.5]))
-    with pytest.raises(ValueError, match="no likelihood named 'ordinal'"):
-        cross_check(model.set_params(multi_class="ordinal"), X, y)
+    with pytest.raises(ValueError, match="no likelihood named 'nested'"):
+        cross_check(model.set_params(multi_class="nested"), X, y)
     assert cross_check(model.set_params(multi_class="ovr"), X, y).status == "failed"

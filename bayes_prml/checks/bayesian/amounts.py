@@ -68,7 +68,11 @@ class AmountLikelihood(RegressionLikelihood):
     ) -> None:
         """Each is fitted to the expected squared residuals. For Gaussian noise that makes the evidence stationary."""
         model, (means, variances) = self.data.model, curve_moments(posterior.design, reference)
-        least = LEAST_VARIANCE * self._typical_square()
+        least = (
+            LEAST_VARIANCE
+            * self._typical_square()
+            / (100 if getattr(model, "noise", None) == "little" else 1)
+        )
         plain = posterior.shared_precision or (
             self.data.tied and self.freedom is None and not self.known.any()
         )

@@ -15,6 +15,9 @@ from bayes_prml.core.tracing import step
 
 # An amount whose deviation is a thousandth of its mean is as good as certain.
 GREATEST_SHAPE = 1e6
+_LEAST_SHAPE = (
+    1e-4  # Such an amount is all but surely 0, and an export cannot find the quantiles of a smaller one.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +42,8 @@ class Gamma(Distribution):
 
     def ppf(self, q: ArrayLike) -> Floats:
         share = step(1 - (1 - np.asarray(q)) / self.positive, "share")
-        quantile = gamma_quantile(self.shape, np.maximum(share, 1e-300))
-        return self.size / self.shape * quantile * np.where(share > 0, 1.0, 0.0)
+        quantile = gamma_quantile(shape := np.maximum(self.shape, _LEAST_SHAPE), np.maximum(share, 1e-300))
+        return self.size / shape * quantile * np.where(share > 0, 1.0, 0.0)
 
     def cdf(self, x: ArrayLike) -> Floats:
         return np.where(np.asarray(x) < 0, 0.0, 1 - self.positive * self._amounts.sf(x))

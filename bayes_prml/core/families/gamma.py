@@ -1,19 +1,32 @@
 """Positive amounts whose deviation is in proportion to their mean: the variance is φμ², over any exposure."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.special import gammaln
 
 from bayes_prml.core import distributions
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.families.base import Outputs
+from bayes_prml.core.families.base import Family, Outputs
 from bayes_prml.core.families.log_link import LogLinkFamily, Parameter
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.errors import advised
+
+if TYPE_CHECKING:
+    from bayes_prml.core.families.response import Response
 
 
 class Gamma(LogLinkFamily):
     """An amount over the exposure e is the sum of e amounts over one, so its shape is e/φ."""
 
     parameter = Parameter("dispersion", first=1.0, least=1e-10, greatest=1e10)
+
+    @classmethod
+    def problems(cls, dictionary: Dictionary, observed: Observations, response: "Response") -> list[Family]:
+        """It starts from the shape 1 at the mean exposure, whatever that one's unit."""
+        usual = float(np.average(observed.exposure, weights=observed.totals))
+        return [cls(dictionary, observed, float(np.log(observed.rate())) if response.centre else 0.0, usual)]
 
     @staticmethod
     def require_domain(y: Floats, name: str) -> None:

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 # This is added to every squared residual, so that targets which are met exactly cannot drive a variance to 0. It is
 # in units of the targets' typical squared distance from their centre, and is also the least level.
 LEAST_VARIANCE = 1e-6
+FINER = 10.0  # Where the noise is said to be little, that distance counts as this many units.
 # Below the first of these a Student-t has hardly a finite variance, and above the second it is a Gaussian.
 FREEDOMS = (2.1, 100.0)
 _MOST_ROUNDS = 100
@@ -62,6 +63,7 @@ class Noise:
     ) -> "Noise":
         """Start with noise as large as the targets' own scatter, unless its precision is given."""
         scale, precision = typical_distance(observed.y, observed.weights, offset), response.noise_precision
+        scale /= FINER if response.noise == "little" else 1.0
         observed, level = _in_units(observed, offset, scale, precision)
         steps = _step_dictionary(observed, workers) if response.noise == "varying" else None
         return cls(observed, offset, scale, level, precision is None, freedom, steps)

@@ -24,7 +24,7 @@ _FEWEST_VALUES, _SHARE_OF_A_PILE, _ROWS_OF_A_PILE = 8, 0.02, 4
 class Response:
     likelihood: str = "gaussian"  # the family's name
     transform: str | None = None
-    noise: str = "constant"  # or "varying"
+    noise: str = "constant"  # or "varying", or "little"
     noise_precision: float | None = None  # None is learned
     centre: bool = True  # whether the model is of the outputs less their typical value
     classes: NDArray[Any] | None = None  # the sorted labels
@@ -81,6 +81,10 @@ class Response:
                 return _refusal(
                     self.family.refuses[option], **cut or {"likelihood": self.likelihood}, **{option: value}
                 )
+        if self.noise == "little" and (cut or self.likelihood != "gaussian"):
+            return _refusal(
+                "Little noise is Gaussian.", noise="little", **cut or {"likelihood": self.likelihood}
+            )
         if given["noise"] and given["noise_precision"]:
             return _refusal("Noise that varies has no one precision.", noise=self.noise, noise_precision=True)
         return None

@@ -39,4 +39,6 @@ class Diagnostics:
     # Whether rows were weighed down, for subjects too many for an intercept each.
     weighed_by_subject: bool = False
     tried: Tried | None = None  # the candidates among which a staged fit is an optimum
+    # With tied precisions and Gaussian or Student-t noise, the RMS error of the median on rows left out, in y's units.
+    left_out_error: float | None = None
     overview: Overview | None = None

@@ -92,9 +92,10 @@ class Derived:
     def places(self) -> list[list[int]]:
         """Return, for each input, the columns of Z that depend on it alone."""
         found = [[column] for column in range(self.n_inputs)]
+        sources = dict(enumerate(found))
         for place, part in enumerate(self.parts, self.n_inputs):
-            if isinstance(part, Warp):
-                found[part.column].append(place)
-            elif isinstance(part, Levels) and len(part.columns) == 1:
-                found[part.columns[0]].append(place)
+            read = [part.column] if isinstance(part, Warp) else [*getattr(part, "columns", ())]
+            if len(read) == 1 and read[0] in sources:
+                sources[place] = sources[read[0]]
+                sources[place].append(place)
         return found

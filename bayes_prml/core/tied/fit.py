@@ -20,6 +20,7 @@ from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.tied.additive import ROUGH, additive_fit, tempered, weighed_by_subject
 from bayes_prml.core.tied.calibration import error_scale, scatter_of_subjects
 from bayes_prml.core.tied.climb import Climb
+from bayes_prml.core.tied.close import MOST_CENTRES, close_fit, left_out_error
 from bayes_prml.core.tied.held_out import left_out
 from bayes_prml.core.tied.likelihood import problems_of, rough_outputs
 from bayes_prml.core.tied.monotone import constrained
@@ -41,6 +42,7 @@ _MOST_STEPS = 200
 _ABOVE = 0.1
 _CENTRES, _MOST_CENTRES = 250, 700  # for a thousand rows, and for any number
 _MOST_PARTNERS, _FUNCTIONS_FOR_PAIRS = 24, 150
+_RUNS_FOR_A_WIDTH = 5
 MOST_SOFTMAX_WEIGHTS = 6000
 
 
@@ -57,10 +59,22 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
     climb = additive_fit(spec, table, sample, workers)
     announce("Fitting the interactions")
     n_rows = len(observed.first) if isinstance(data, Data) else data.n_rows
-    widths, noise = _interactions(spec, table, climb, n_rows)
+    if response.noise == "little":
+        (climb, widths), noise = close_fit(table, climb), None
+    else:
+        widths, noise = _interactions(spec, table, climb, n_rows)
     converged = climb.ascend(spec.tol, spec.max_iter or _MOST_STEPS)
     refit = partial(fit_tied, workers=workers)
     scale = spec.bands.error_scale * error_scale(spec, table, sample, climb, widths, noise, refit)
+    error = (
+        left_out_error(climb, widths, sample, response.transform) if len(table.Z) <= MOST_CENTRES else None
+    )
+    if (
+        response.noise == "little"
+    ):  # The widths rest on few runs each, and are less sure than a first order shows.
+        scale = max(scale, spec.bands.error_scale) * float(
+            np.sqrt(1 + _RUNS_FOR_A_WIDTH * len(table.columns) / table.n_rows)
+        )
     of_subjects = scatter_of_subjects(spec, table, climb, scale)
     if response.likelihood == "softmax":
         converged = _as_softmax(spec, climb, sample)
@@ -88,6 +102,7 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
             summit.converged,
             table.copies,
             weighed_by_subject=table.too_many_subjects,
+            left_out_error=error,
         ),
     )
     model, lost = constrained(model, spec.monotone, table.X) if spec.monotone else (model, 0.0)
@@ -224,7 +239,7 @@ def _bounds(spec: TiedSpec, observed: Observations) -> tuple[float, float, float
         least, greatest, widest = exponential_bounds(rough, 2 * variance)
     else:
         least, greatest, widest = float(rough.min()) - reach, float(rough.max()) + reach, (reach / 4) ** 2
-    # The truth of a row that was cut off may lie far above every target.
-    if observed.sides is not None and observed.sides.max() > 0:
+    # The truth of a row that was cut off may lie far above every target, and so may a simulator's corner.
+    if spec.response.noise == "little" or (observed.sides is not None and observed.sides.max() > 0):
         return least, max(greatest, float(rough.max()) + reach / 4), widest
     return least, greatest if spec.dates else min(greatest, float(rough.max()) + _ABOVE * reach / 4), widest

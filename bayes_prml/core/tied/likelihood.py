@@ -63,7 +63,8 @@ def no_functions(observed: Observations, workers: Workers) -> Dictionary:
 
 def problems_of(response: Response, observed: Observations, workers: Workers) -> list[LaplaceFamily]:
     """Return the independent problems, which share the precisions. A Gaussian is a Student-t of infinite freedom."""
-    dictionary, response = no_functions(observed, workers), replace(response, noise="constant")
+    dictionary = no_functions(observed, workers)
+    response = replace(response, noise="constant") if response.noise == "varying" else response
     if response.family is not Gaussian:
         return cast(list[LaplaceFamily], response.problems(dictionary, observed))
     y, weights = observed.y, observed.weights

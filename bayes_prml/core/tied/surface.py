@@ -10,8 +10,6 @@ from scipy.linalg import cholesky, lapack
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.terms.factors import TermFunctions
 
-JITTER = 1e-6
-
 
 def _matern(squares: Floats) -> tuple[Floats, Floats]:
     distances = np.sqrt(3 * squares)
@@ -19,13 +17,24 @@ def _matern(squares: Floats) -> tuple[Floats, Floats]:
     return (1 + distances) * decay, -1.5 * decay
 
 
+def _smoother_matern(squares: Floats) -> tuple[Floats, Floats]:
+    distances = np.sqrt(5 * squares)
+    decay = np.exp(-distances)
+    return (1 + distances + 5 / 3 * squares) * decay, -5 / 6 * (1 + distances) * decay
+
+
 def _rbf(squares: Floats) -> tuple[Floats, Floats]:
     values = np.exp(-squares / 2)
     return values, -values / 2
 
 
-# Each gives the kernel at some squared distances, and its slope in them. The Matérn kernel is that of order 3/2.
-PROFILES: dict[str, Callable[[Floats], tuple[Floats, Floats]]] = {"matern": _matern, "rbf": _rbf}
+# Each gives the kernel at some squared distances, and its slope in them.
+# The Matérn kernels have the orders 3/2 and 5/2.
+PROFILES: dict[str, Callable[[Floats], tuple[Floats, Floats]]] = {
+    "matern": _matern,
+    "matern52": _smoother_matern,
+    "rbf": _rbf,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +47,8 @@ class Surface:
     kernel: str
     coordinates: TermFunctions  # of Z; each is 0 in a gap
     gamma: Floats  # A squared distance is Σ gamma × (the difference in each coordinate)².
-    centres: Floats  # (c, coordinates); each is the mean of several training rows
+    centres: Floats  # (c, coordinates); each is the mean of several training rows, unless the noise is little
+    jitter: float = 1e-6  # is added to each centre's kernel with itself
 
     def points(self, Z: Floats) -> Floats:
         """Return the coordinates of the rows, shape (n, coordinates)."""
@@ -52,7 +62,7 @@ class Surface:
     @cached_property
     def whitener(self) -> Floats:
         """L⁻¹."""
-        among = self.profile(self.centres)[0] + JITTER * np.eye(len(self.centres))
+        among = self.profile(self.centres)[0] + self.jitter * np.eye(len(self.centres))
         return np.asarray(lapack.dtrtri(cholesky(among, lower=True, check_finite=False), lower=1)[0])
 
     def values(self, Z: Floats) -> Floats:

@@ -113,7 +113,11 @@ def _subjects(
     X, labels = observed.inputs, observed.given.groups
     # Another value of a trait makes a row a new subject, which is no monotone effect.
     columns = columns[~np.isin(columns, [*spec.monotone])]
-    traits = repeated_traits(observed.X, columns) if len(X) > 3 and len(columns) else None
+    traits = (
+        repeated_traits(observed.X, columns)
+        if len(X) > 3 and len(columns) and spec.response.noise != "little"
+        else None
+    )
     found = None if traits is None else numbered(traits.values(X), apart=NEW)
     given = None if labels is None else numbered(labels[observed.first])
 

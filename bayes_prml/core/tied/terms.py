@@ -184,7 +184,13 @@ def _add_number(
         offer.blocks.append(Block.plain("logarithm", [column], logarithms))
         on_surface = np.log1p((knots - least) / shift) / np.log1p(span / shift)
     heights = _RANK_ON_SURFACE * ranks + (1 - _RANK_ON_SURFACE) * on_surface
-    coordinate = offer.place(Warp(column, knots, heights))
+    in_curves = _RANK_IN_CURVES * ranks + (1 - _RANK_IN_CURVES) * places
+    # Where there is little noise, the kinks of a warp would show.
+    if straight := spec.response.noise == "little":
+        reach = np.array([-1.0, 2.0])
+        coordinate = offer.place(Warp(column, least + span * reach, reach))
+    else:
+        coordinate = offer.place(Warp(column, knots, heights))
     if spec.monotone:
         middle = float(np.interp(tame, knots, heights).mean())
         bends = [Warp(column, knots, np.cos(np.pi * order * heights)) for order in (2, 3)][: len(knots) - 2]
@@ -195,7 +201,7 @@ def _add_number(
         offer.broad[column] = dict(zip(factors, _SHARES_IN_PAIRS, strict=False))
     offer.coordinates.append(Block.plain("number", [column], [Factor(coordinate, LINE)]))
 
-    warp = _with_margins(column, knots, _RANK_IN_CURVES * ranks + (1 - _RANK_IN_CURVES) * places)
+    warp = _with_margins(column, knots, places if straight else in_curves)
     warped = offer.place(warp)
     orders = np.arange(1, min(cosines, len(knots) - 1) + 1)
     waves = [Factor(warped, WAVE, -0.5 / order, 1 / (np.pi * order)) for order in orders]  # cos(πku)
@@ -205,7 +211,7 @@ def _add_number(
         shares |= dict(_seasons(column, np.sort(tame), spec.dates[column]))
     offer.blocks += shares
     offer.steps[column] = [_ramp(column, low, high) for low, high in pairwise(knots.tolist())]
-    if rough and len(knots) > 3:
+    if rough and len(knots) > 3 and not straight:
         offer.blocks.append(Block.plain("rough", [column], offer.steps[column]))
     return shares
 

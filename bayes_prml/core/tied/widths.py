@@ -1,7 +1,8 @@
 """Learns the joint surface's width in each input, by the slope of the same evidence that sets the precisions."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,8 +18,10 @@ _MOST_INPUTS = 40
 # At first an input's gamma goes with its additive deviation, and they add up to this. One that has no effect of its
 # own starts from this share of the strongest one's variance, so that the slope can still find it.
 _TOTAL_GAMMA, _LEAST_SHARE = 0.5, 1e-3
-# The deviations of the hyperprior of each ln gamma: its own, and one that all inputs share.
-_OWN, _SHARED = 1.0, 1.0
+# The deviation of the hyperprior of each ln gamma: its own, and as much again that all inputs share.
+_DEVIATION = 1.0
+# A close fit, to rows with little noise, can tell far more of the widths and needs more digits.
+_CLOSE_GAMMA, _CLOSE_DEVIATION, _CLOSE_JITTER = 2.0, 3.0, 1e-10
 _LONGEST_STEP = 1.2
 # The RBF is tried on a surface with this many degrees of freedom, from a ln gamma this much higher, and must win by
 # this many nats.
@@ -29,18 +32,31 @@ class Widths:
     """The surface of a climb, with ln gamma for each of its `inputs`."""
 
     def __init__(
-        self, climb: Climb, blocks: list[Block], shares: Floats, kernel: str, n_centres: int
+        self,
+        climb: Climb,
+        blocks: list[Block],
+        shares: Floats,
+        kernel: str,
+        n_centres: int,
+        *,
+        close: bool = False,
     ) -> None:
         self.inputs = tuple(block.inputs[0] for block in blocks)
         self._climb, deviations = climb, np.sqrt(shares / (shares.max() or 1.0) + _LEAST_SHARE)
-        self._logs = self._first = np.log(_TOTAL_GAMMA * deviations / deviations.sum())
+        self._logs = self._first = np.log(
+            (_CLOSE_GAMMA if close else _TOTAL_GAMMA) * deviations / deviations.sum()
+        )
+        self._deviation = _CLOSE_DEVIATION if close else _DEVIATION
         self._owners = np.repeat(np.arange(len(blocks)), [len(block.gains) for block in blocks])
         self._squared_gains = np.concatenate([block.gains for block in blocks]) ** 2
         self._surface = Surface(
             kernel, joined([block.functions for block in blocks]), self._gamma, np.empty(0)
         )
         self._points = self._surface.points(climb.Z)
-        self.recentre(n_centres)
+        if close:
+            self._set(centres=np.unique(self._points[:n_centres], axis=0), jitter=_CLOSE_JITTER)
+        else:
+            self.recentre(n_centres)
 
     @classmethod
     def start(cls, climb: Climb, coordinates: list[Block], kernel: str, n_centres: int) -> Self | None:
@@ -55,10 +71,10 @@ class Widths:
     def recentre(self, n_centres: int) -> None:
         self._set(centres=cluster_means(self._points, self._gamma, n_centres))
 
-    def step(self) -> float:
+    def step(self, share: float = 1.0) -> float:
         """Move the widths and the precisions together, settle the climb, and return the nats that were promised."""
         step, gain = self.slope().step()
-        count = len(self._climb.variances.logs)
+        count, step = len(self._climb.variances.logs), share * step
         gain += self._climb.move(step[:count])
         self._logs = self._logs + np.clip(step[count:], -_LONGEST_STEP, _LONGEST_STEP)
         self._set(gamma=self._gamma)
@@ -70,19 +86,47 @@ class Widths:
         climb = self._climb
         if self._surface.kernel == "rbf" or climb.freedoms()[-1] < _FREEDOM_TO_JUDGE:
             return
-        to_beat, own, its = (
-            climb.log_evidence() + _MARGIN,
-            vars(self).copy(),
-            vars(climb) | {"outputs": [*climb.outputs]},
-        )
+        to_beat, restore = climb.log_evidence() + _MARGIN, self._snapshot()
         self._logs, self._surface = self._logs + _NARROWER, replace(self._surface, kernel="rbf")
         self._set(gamma=self._gamma)
         climb.settle()
         self.step()
         self.step()
         if climb.log_evidence() < to_beat:
-            vars(self).update(own)
-            vars(climb).update(its)
+            restore()
+
+    def ascend(self, tol: float, most: int) -> float:
+        """Climb by steps that are shortened until they gain, and return the height reached."""
+        height, share = self._height(), 1.0
+        for _ in range(most):
+            restore = self._snapshot()
+            promised = self.step(share)
+            if (higher := self._height()) < height:
+                restore()
+            height, share, gained = (
+                max(height, higher),
+                min(2 * share, 1.0) if higher > height else share / 4,
+                higher - height,
+            )
+            if promised < tol or 0 <= gained < tol / 10 or share < 0.01:
+                break
+        return height
+
+    def _height(self) -> float:
+        """Return the log evidence and the log hyperprior, but for a constant."""
+        variances = self._climb.variances
+        priors = variances.prior().gradient @ (
+            variances.logs - variances.typical
+        ) + self._prior().gradient @ (self._logs - self._first)
+        return self._climb.log_evidence() + float(priors) / 2
+
+    def _prior(self) -> Slope:
+        return pooled_prior(self._logs - self._first, [0] * len(self._logs), self._deviation, self._deviation)
+
+    def _snapshot(self) -> Callable[[], object]:
+        """Return a function that puts the surface and the climb back as they are now."""
+        own, its = vars(self).copy(), vars(self._climb) | {"outputs": [*self._climb.outputs]}
+        return lambda: (vars(self).update(own), vars(self._climb).update(its))
 
     def slope(self) -> Slope:
         """Return the derivatives in the terms' ln(1/α), and then in each ln gamma."""
@@ -94,7 +138,7 @@ class Widths:
             information = (moves * curvatures) @ moves.T - absorbed.T @ absorbed
             own += Slope((moves @ slopes - self._traces(posterior)) / 2, information / 2)
             between += pulls(posterior, climb.variances.owners).T @ absorbed / 2
-        own = steadied(own) + pooled_prior(self._logs - self._first, [0] * len(self._logs), _OWN, _SHARED)
+        own = steadied(own) + self._prior()
         information = np.block([[terms.information, between], [between.T, own.information]])
         return Slope(np.r_[terms.gradient, own.gradient], information)
 
@@ -138,8 +182,8 @@ class Widths:
     def _gamma(self) -> Floats:
         return np.asarray(np.exp(self._logs)[self._owners] * self._squared_gains)
 
-    def _set(self, **changes: Floats) -> None:
-        self._surface = surface = replace(self._surface, **changes)  # type: ignore[arg-type]
+    def _set(self, **changes: Any) -> None:
+        self._surface = surface = replace(self._surface, **changes)
         (kernels, self._to_rows), self._among = (
             surface.profile(self._points),
             surface.profile(surface.centres)[1],

@@ -24,7 +24,7 @@ _ROWS_AT_ONCE = 2048
 def _is_tied(model: Any) -> bool:
     if model._tied_machine is None:
         raise AttributeError(
-            "Only the automatic models, and RVMs with precisions='tied', split into their inputs' parts."
+            "Only an automatic model of one target, or an RVM with precisions='tied', splits into its inputs' parts."
         )
     return True
 

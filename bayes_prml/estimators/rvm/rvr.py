@@ -71,8 +71,9 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
     likelihood : "gaussian", "student", "poisson", "negative_binomial", "gamma" or "tweedie"
         Student-t noise lets the curve pass outliers by. Under the others the kernels add up to the logarithm of the
         mean: of counts, of positive amounts, or of amounts that may be 0.
-    noise : "constant" or "varying"
-        "varying" fits a second sparse model, of the logarithm of the noise variance.
+    noise : "constant", "varying" or "little"
+        "varying" fits a second sparse model, of the logarithm of the noise variance. "little", with tied precisions,
+        is for a simulator's runs: it starts from no noise, and gives the surface a centre at every row.
     transform : None, "log" or "sqrt"
         Model ln y or √y. Predictions are still in y's own units.
     terms : sequence of "linear", "additive", "products" and "seasons"
@@ -349,6 +350,6 @@ def read_limits(limits: Any) -> tuple[float, float] | None:
 def require_amount_options(likelihood: Any, noise: Any, transform: Any) -> None:
     """Refuse a value that `RVR` does not know. `Response.conflict` judges their combination."""
     require_choice("likelihood", likelihood, families.of_amounts())
-    require_choice("noise", noise, ("constant", "varying"))
+    require_choice("noise", noise, ("constant", "varying", "little"))
     if transform is not None:
         require_choice("transform, unless None,", transform, ("log", "sqrt"))

@@ -24,12 +24,17 @@ def check_precisions(estimator: Any) -> None:
     """Refuse an argument that belongs to the other kind of precisions."""
     require_choice("precisions", estimator.precisions, ("each", "tied"))
     if estimator.precisions == "each":
-        if given := [name for name in _ONLY_FOR_TIED if getattr(estimator, name, None) is not None]:
+        given = [name for name in _ONLY_FOR_TIED if getattr(estimator, name, None) is not None]
+        if given := given + ["noise='little'"] * (getattr(estimator, "noise", None) == "little"):
             raise ValueError(f"{given[0]} needs precisions='tied'.")
         return
     for name, usual in _NOT_FOR_TIED.items():
         if (value := getattr(estimator, name, usual)) != usual:
             raise ValueError(f"{name}={value!r} cannot be combined with precisions='tied'.")
+    if estimator.kernel is None and getattr(estimator, "noise", None) == "little":
+        raise ValueError(
+            "Little noise needs the joint surface, so it cannot be combined with an additive model."
+        )
     if estimator.kernel is not None:
         require_choice("With precisions='tied', kernel, unless None,", estimator.kernel, PROFILES)
     if not (isinstance(estimator.gamma, str) and estimator.gamma in ("scale", "learn_per_input")):

@@ -25,13 +25,15 @@ _CERTAIN = (
     rf"(?:(?:[0-9]{{4}}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]{{1,2}}"
     rf"|{_IN_WORDS}(?:[0-9]{{2}}){{1,2}}){_TIME}"
     rf"|{_MONTH}[- ][0-9]{{4}}|[12][0-9]{{3}}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/[12][0-9]{{3}}"
-    rf"|[12][0-9]{{3}}[- ]{_MONTH}|[12][0-9]{{3}}[- ]?Q[1-4]|Q[1-4][- ][12][0-9]{{3}})"
+    rf"|[12][0-9]{{3}}[- ]{_MONTH}|[12][0-9]{{3}}[- ]?Q[1-4]|Q[1-4][- ][12][0-9]{{3}}"
+    r"|[12][0-9]{3}[- ]?W[0-5][0-9])"
 )
 # 1.2.10 is a version, so with points a short year needs a padded day and month.
 _YEAR_LAST = (
     r"(?:[0-9]{1,2}[-/][0-9]{1,2}[-/](?:[0-9]{2}){1,2}|[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}"
     rf"|[0-9]{{2}}\.[0-9]{{2}}\.[0-9]{{2}}){_TIME}"
 )
+_WEEK = r"([0-9]{4})[- ]?W([0-9]{2})"
 _FIELDS = r"^([0-9]+)[-/.]([0-9]+)[-/.]([0-9]+)(.*)$"
 _SHORT_YEAR = rf"^({_IN_WORDS}|[0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.])([0-9]{{2}})({_TIME})$"
 # No column of short years is taken to reach past this one.
@@ -94,6 +96,11 @@ def read_dates(cells: Cells, style: Style) -> Dates:
     for quarter in range(1, 5):
         written = f"^(?:Q{quarter}[- ]([0-9]{{4}})|([0-9]{{4}})[- ]?Q{quarter})$"
         text = text.str.replace(written, rf"\1\2-{3 * quarter - 2:02}", regex=True)
+    if (weeks := text.str.fullmatch(_WEEK)).any():  # A week of ISO 8601 is taken as its Monday.
+        mondays = pd.to_datetime(
+            text[weeks].str.replace(_WEEK, r"\1 \2 1", regex=True), format="%G %V %u", errors="coerce"
+        )
+        text = text.mask(weeks, mondays.dt.strftime("%Y-%m-%d"))
     moments = pd.to_datetime(text, format="mixed", errors="coerce")
     if moments.isna().any():
         cells.refuse(moments.isna(), "is not a date of the calendar", _CORRECT)

@@ -1,6 +1,6 @@
 """Decide what each column of a table holds."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,17 @@ from bayes_prml.tables.parsing.subjects import numbers_subjects
 from bayes_prml.tables.parsing.suspects import copies_of_target, far_values
 from bayes_prml.tables.parsing.table import Table
 from bayes_prml.tables.parsing.zones import zones_of
+
+
+class NoInputs(InputError):
+    """Every column was left out, for the reasons in `notices`."""
+
+    def __init__(self, source: str, notices: Sequence[str] = ()) -> None:
+        super().__init__(source, notices)
+        self.source, self.notices = source, notices
+
+    def __str__(self) -> str:
+        return " ".join([f"{self.source} has no column to predict from.", *self.notices[:8]])
 
 
 def infer_inputs(
@@ -69,7 +80,7 @@ def infer_inputs(
         columns.append(replace(column, missing=table.style.missing))
         values[name] = read
     if not columns:
-        raise InputError(" ".join([f"{table.name} has no column to predict from.", *notices[:8]]))
+        raise NoInputs(table.name, notices)
     frame = pd.DataFrame(values, index=table.cells.index)
     notices += () if target is None else copies_of_target(frame, target)
     return Inputs(frame, tuple(columns), tuple(notices), table.name)

@@ -69,8 +69,8 @@ assert not {"sklearn", "pandas"} & sys.modules.keys()
 
 
 @dataclass(frozen=True, eq=False)
-class WithExposure(Data):
-    exposure: np.ndarray | None = None
+class WithWind(Data):
+    wind: np.ndarray | None = None
 
 
 @pytest.mark.parametrize("solver", ["sequential", "staged"])
@@ -81,16 +81,14 @@ def test_a_new_field_of_the_rows_reaches_the_family_in_every_fold_and_block(solv
         def log_normaliser(self):
             seen.append(len(self.observed.y))
             np.testing.assert_array_equal(
-                self.observed.given.exposure, self.observed.inputs[self.observed.row, 0]
+                self.observed.given.wind, self.observed.inputs[self.observed.row, 0]
             )
             return super().log_normaliser()
 
     monkeypatch.setitem(FAMILIES, "watched", Watched)
     monkeypatch.setattr("bayes_prml.core.sparse.staged.learning.FIRST_ROWS", 50)
     X = rng.normal(size=(200, 1)).round(1 + 5 * (solver == "staged"))
-    data = WithExposure.of(
-        X, rng.poisson(np.exp(X[:, 0])) * 1.0, rng.choice([0.0, 1, 2], 200), exposure=X[:, 0]
-    )
+    data = WithWind.of(X, rng.poisson(np.exp(X[:, 0])) * 1.0, rng.choice([0.0, 1, 2], 200), wind=X[:, 0])
     width = widths.LearnedWidth("rbf", False, Validation(), None, 1024)
     fit(Spec((Kernels("rbf", width),), Response("watched"), solver=Solver(solver)), data)
     assert max(seen) == np.count_nonzero(data.weights) > min(seen)

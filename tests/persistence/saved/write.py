@@ -120,6 +120,8 @@ def constrained_models(rng):
         "auto_tweedie": bp.AutoRVR(interactions=False).fit(X, rng.gamma(2 * claims, 500), exposure=years),
         "rvr_gamma": bp.RVR(likelihood="gamma").fit(X, rng.gamma(3, np.exp(y))),
         "auto_monotone": bp.AutoRVR(monotonic_cst={"a": 1}).fit(X, np.maximum(y, 0), censored=y > 1.2),
+        "auto_little_noise": bp.AutoRVR().fit(X[:N], np.sin(X["a"] * X["b"] / 2)[:N]),
+        "auto_targets": bp.AutoRVR(interactions=False).fit(X, np.c_[y, y + years]),
         "auto_ordinal": bp.AutoRVC(interactions=False, order=["low", "mid", "high"]).fit(X, grades),
     }
 

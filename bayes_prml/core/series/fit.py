@@ -1,0 +1,123 @@
+"""Forecasts one series, on each scale that suits it, from its whole past and from the latest part."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import softmax
+
+from bayes_prml.core.arrays import Floats
+from bayes_prml.core.distributions import Distribution, Normal, Steadied
+from bayes_prml.core.series.evidence import Evidence, Posterior, bias_variance, weights_of
+from bayes_prml.core.series.terms import TREND, Term, structural_terms
+from bayes_prml.core.transforms import TRANSFORMS, Clipped
+
+MOST_ROWS = 1200  # The time grows with their cube, and earlier ones say little of the future.
+_PERIODS_FOR_A_SEASON = 1.5
+# The second fit has this share of the rows, but at least so many, and so many of the longest season.
+_LATEST, _FEWEST_LATEST, _LATEST_PERIODS = 1 / 3, 16, 4
+_WIDEST_LOG = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class OnScale:
+    """One fit. Its `components` add up to its mean on its scale, at the rows that it saw and those to come."""
+
+    transform: str | None
+    log_evidence: float
+    distribution: Distribution
+    components: dict[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """Several fits, whose means and quantiles are averaged by their `shares`. The first is the leading one."""
+
+    fits: tuple[OnScale, ...]
+    shares: Floats
+
+    def mean(self) -> Floats:
+        return self.shares @ [each.distribution.mean() for each in self.fits]
+
+    def std(self) -> Floats:
+        return self.shares @ [each.distribution.std() for each in self.fits]
+
+    def interval(self, level: float) -> Floats:
+        return np.tensordot(self.shares, [each.distribution.interval(level) for each in self.fits], 1)
+
+
+def fit_series(steps: Floats, y: Floats, cycles: Mapping[str, float], more: Sequence[Term] = ()) -> Outlook:
+    """Forecast the rows that follow those of y. `steps` has the time of every row, in rising order.
+
+    How fast a series wanders changes over the years, so a fit to its latest rows counts as much as one to all.
+    """
+    first = max(len(y) - MOST_ROWS, 0)
+    span = steps[len(y) - 1] - steps[first] + 1
+    cycles = {name: period for name, period in cycles.items() if span >= _PERIODS_FOR_A_SEASON * period}
+    reach = max(_LATEST * span, _LATEST_PERIODS * max(cycles.values(), default=0))
+    latest = min(int(np.searchsorted(steps, steps[len(y) - 1] - reach, "right")), len(y) - _FEWEST_LATEST)
+    transforms = (None, "sqrt", "log") if y[first:].min() > 0 else (None,)
+    fits, shares = list[OnScale](), list[float]()
+    for start in sorted({first, max(first, latest)}):
+        own = steps[start:] - steps[start]
+        terms = [
+            *structural_terms(own, cycles),
+            *(replace(each, features=each.features[start:]) for each in more),
+        ]
+        evidence = Evidence(terms, own, len(y) - start)
+        found = [_on_scale(evidence, y[start:], each, cycles, signed=y.min() < 0) for each in transforms]
+        fits += (found := sorted(found, key=lambda each: -each.log_evidence))
+        shares += softmax([each.log_evidence for each in found]).tolist()
+    return Outlook(tuple(fits), np.divide(shares, sum(shares)))
+
+
+def _on_scale(
+    evidence: Evidence, y: Floats, transform: str | None, cycles: Mapping[str, float], *, signed: bool
+) -> OnScale:
+    way = TRANSFORMS[transform] if transform or signed else Clipped()
+    z = way.forward(y)
+    centre, unit, spread = float(z.mean()), _unit(z, cycles), float(z.std())
+    peak = evidence.peak(z := (z - centre) / unit)
+    components, variances = predicted(evidence, peak, bias_variance(z))
+    components = {name: unit * values + centre * (name == TREND) for name, values in components.items()}
+    # The past shows only about n/h moves over h steps, which widens the band as Student's t does.
+    ahead = evidence.steps[len(y) :] - evidence.steps[len(y) - 1]
+    deviations = unit * np.sqrt(variances * np.minimum(1 + (2 + 2 * ahead) / len(y), 4))
+    means = np.sum([*components.values()], axis=0)[len(y) :]
+    if transform == "log":
+        means, deviations = np.minimum(means, np.log(y.max()) + 50), np.minimum(deviations, _WIDEST_LOG)
+    stated = way.target(Normal(means, deviations))
+    if transform:  # That the far future is uncertain is no reason to predict much more for it.
+        stated = Steadied(stated, way.target(Normal(means, np.minimum(deviations, spread + unit))).mean())
+    log_evidence = peak.log_density + float(way.log_slopes(y).sum() - len(y) * np.log(unit))
+    return OnScale(transform, log_evidence, stated, components)
+
+
+def predicted(evidence: Evidence, posterior: Posterior, of_bias: float) -> tuple[dict[str, Floats], Floats]:
+    """Return each component's mean at every row, and the variance of each coming target: (7.90) and (7.91)."""
+    steps, past, pulls = evidence.steps, evidence.past, weights_of(posterior)
+    every, (*variances, noise) = np.arange(len(steps)), np.exp(posterior.logs)
+    coming, components = every[len(past) :], {TREND: np.full(len(steps), of_bias * pulls.sum())}
+    across, own = np.full((len(past), len(coming)), of_bias), np.full(len(coming), of_bias + noise)
+    for variance, term in zip(variances, evidence.terms, strict=True):
+        covariance = variance * term.between(steps, past, every)
+        components[term.component] = components.get(term.component, 0.0) + pulls @ covariance
+        across, own = across + covariance[:, coming], own + variance * term.at(steps, coming)
+    explained = np.square(solve_triangular(posterior.root, across, lower=True, check_finite=False)).sum(
+        axis=0
+    )
+    return components, np.maximum(own - explained, noise)
+
+
+def _unit(z: Floats, cycles: Mapping[str, float]) -> float:
+    """Return the usual size of one step's change, apart from the seasons."""
+    size = float(np.abs(changes := np.diff(z)).max())
+    if not size:
+        return 1e-9 * (abs(float(z[0])) or 1.0)
+    changes, lags = changes / size, [round(period) for period in cycles.values() if period + 4 < len(changes)]
+    sizes = [
+        np.sqrt(np.mean(changes**2)),
+        *(np.std(changes[lag:] - changes[:-lag]) / np.sqrt(2) for lag in lags),
+    ]
+    return size * float(max(min(sizes), 1e-3 * sizes[0]))
