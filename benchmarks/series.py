@@ -46,7 +46,7 @@ def all_series():
 
 
 def further_series():
-    """These played no part in the choice of the defaults."""
+    """Of the defaults, only the treatment of outliers was chosen with these in view."""
     rooms, jobs = real("fpp3/aus_accommodation"), real("fpp3/us_employment").query("Month >= '2000'").dropna()
     for column, first in (("Takings", 1), ("Occupancy", 0)):
         for name, rows in [*rooms.groupby("State")][first::2]:

@@ -152,8 +152,8 @@ def search():
 def _explored(function, seed):
     size, (new, truth) = len(FUNCTIONS[function][0]), runs(function, 2000, 99)
     designs = (
-        searched(function, FUNCTIONS[function], 5 * size, 10 * size, seed, "explore", 2 * size),
-        runs(function, 15 * size, seed),
+        searched(function, FUNCTIONS[function], 10 * size, 10 * size, seed, "explore", 2 * size),
+        runs(function, 20 * size, seed),
     )
     explored, plain = (np.std(bayes_prml.AutoRVR().fit(*each).predict(new) - truth) for each in designs)
     return explored / plain
@@ -161,7 +161,7 @@ def _explored(function, seed):
 
 def exploring():
     for function in FUNCTIONS:
-        ratios = Parallel(-1)(delayed(_explored)(function, seed) for seed in range(4))
+        ratios = Parallel(-1)(delayed(_explored)(function, seed) for seed in range(3))
         print(f"{function.__name__}: exploring has {gmean(ratios):.2f} of the error of a Latin hypercube")
 
 

@@ -82,6 +82,12 @@ def test_uneven_times_and_a_plain_counter_keep_their_season():
     assert np.std(of(np.arange(90), y[:90], 9)["prediction"] - y[90:]) < 1
 
 
+def test_a_mistyped_value_does_not_come_back_as_a_season():
+    days, y = pd.date_range("2024", periods=42), wandering(42)
+    plain, mistyped = (of(days, each, 7)["prediction"] for each in (y, y + 100 * (np.arange(42) == 38)))
+    assert np.abs(mistyped - plain).max() < 1.5
+
+
 def test_an_hour_that_the_clock_shows_twice_is_no_repeat():
     times = pd.date_range("2024-10-24", periods=103, freq="h", tz="Europe/Berlin")
     assert of(times[:100], wandering(100, period=24), 3)["t"].tolist() == times[100:].tolist()

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import lapack, solve_triangular
 from scipy.special import softmax
 
-from bayes_prml.core.arrays import Floats
+from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.distributions import Distribution, Normal, Steadied
 from bayes_prml.core.series.evidence import Evidence, Posterior, bias_variance, weights_of
-from bayes_prml.core.series.terms import TREND, Term, structural_terms
+from bayes_prml.core.series.terms import ERRORS, TREND, Term, structural_terms
 from bayes_prml.core.transforms import TRANSFORMS, Clipped
 
 MOST_ROWS = 1200  # The time grows with their cube, and earlier ones say little of the future.
@@ -18,6 +18,7 @@ _PERIODS_FOR_A_SEASON = 1.5
 # The second fit has this share of the rows, but at least so many, and so many of the longest season.
 _LATEST, _FEWEST_LATEST, _LATEST_PERIODS = 1 / 3, 16, 4
 _WIDEST_LOG = 3.0
+_FAR = 3.5  # deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,21 +78,40 @@ def _on_scale(
 ) -> OnScale:
     way = TRANSFORMS[transform] if transform or signed else Clipped()
     z = way.forward(y)
-    centre, unit, spread = float(z.mean()), _unit(z, cycles), float(z.std())
-    peak = evidence.peak(z := (z - centre) / unit)
-    components, variances = predicted(evidence, peak, bias_variance(z))
-    components = {name: unit * values + centre * (name == TREND) for name, values in components.items()}
+    peak, unit, components, variances = _fitted(evidence, z, cycles)
+    # An outlier would pass for a season or a change of level. The band still allows for more like it.
+    (wild, excesses), usual = _outliers(peak), unit * np.sqrt(variances)
+    if len(wild):
+        marks = 1.0 * (np.arange(len(evidence.steps))[:, None] == wild)
+        calm = Evidence([*evidence.terms, Term(ERRORS, 2.0, marks)], evidence.steps, len(y))
+        _, own_unit, components, own = _fitted(calm, z - unit * marks[: len(y)] @ excesses, cycles)
+        usual = own_unit * np.sqrt(own)
     # The past shows only about n/h moves over h steps, which widens the band as Student's t does.
     ahead = evidence.steps[len(y) :] - evidence.steps[len(y) - 1]
     deviations = unit * np.sqrt(variances * np.minimum(1 + (2 + 2 * ahead) / len(y), 4))
     means = np.sum([*components.values()], axis=0)[len(y) :]
     if transform == "log":
         means, deviations = np.minimum(means, np.log(y.max()) + 50), np.minimum(deviations, _WIDEST_LOG)
-    stated = way.target(Normal(means, deviations))
-    if transform:  # That the far future is uncertain is no reason to predict much more for it.
-        stated = Steadied(stated, way.target(Normal(means, np.minimum(deviations, spread + unit))).mean())
+    # That the far future is uncertain is no reason to predict much more for it.
+    mean = way.target(Normal(means, np.minimum(usual, z.std() + unit))).mean()
+    stated = Steadied(way.target(Normal(means, deviations)), mean)
     log_evidence = peak.log_density + float(way.log_slopes(y).sum() - len(y) * np.log(unit))
     return OnScale(transform, log_evidence, stated, components)
+
+
+def _fitted(
+    evidence: Evidence, z: Floats, cycles: Mapping[str, float]
+) -> tuple[Posterior, float, dict[str, Floats], Floats]:
+    """Return the peak, the unit in which it is, the components in z's own units, and the variances to come."""
+    centre, unit = float(z.mean()), _unit(z, cycles)
+    peak = evidence.peak(z := (z - centre) / unit)
+    components, variances = predicted(evidence, peak, bias_variance(z))
+    return (
+        peak,
+        unit,
+        {name: unit * each + centre * (name == TREND) for name, each in components.items()},
+        variances,
+    )
 
 
 def predicted(evidence: Evidence, posterior: Posterior, of_bias: float) -> tuple[dict[str, Floats], Floats]:
@@ -108,6 +128,14 @@ def predicted(evidence: Evidence, posterior: Posterior, of_bias: float) -> tuple
         axis=0
     )
     return components, np.maximum(own - explained, noise)
+
+
+def _outliers(peak: Posterior) -> tuple[Ints, Floats]:
+    """Return the rows that the others predict far worse than usual, and by how much. The last may start a change."""
+    inverse, pulls = lapack.dtrtri(peak.root, lower=1)[0], weights_of(peak)
+    scores = np.abs(pulls) / np.linalg.norm(inverse, axis=0)
+    wild = np.flatnonzero(scores[:-1] > _FAR * max(float(np.median(scores)) / 0.6745, 0.5))
+    return wild, np.linalg.solve(inverse[:, wild].T @ inverse[:, wild], pulls[wild])
 
 
 def _unit(z: Floats, cycles: Mapping[str, float]) -> float:
