@@ -185,10 +185,11 @@ def test_the_error_bars_keep_to_the_callers_folds(monkeypatch, cv, groups, apart
     monkeypatch.setattr(calibration, "in_folds", lambda *given: found.append(given) or in_folds(*given))
     X, y = np.c_[np.arange(60) // 5, rng.normal(size=60)], rng.normal(size=60)
     AutoRVR(cv=cv).fit(X, y, groups=groups)
-    ((climb, folds),) = found
-    assert len(folds) > 2
-    for train, test in folds:
-        assert apart(climb.Z[train, 0], climb.Z[test, 0])
+    assert found
+    for climb, folds in found:
+        assert len(folds) > 2
+        for train, test in folds:
+            assert apart(climb.Z[train, 0], climb.Z[test, 0])
 
 
 @pytest.mark.parametrize("n", [1, 2, 3])

@@ -158,6 +158,11 @@ def _series(table: Table, wanted: Wanted, rows: Ints, times: pd.Index, y: Floats
         raise InputError(
             f"{place} has only {counted(len(y), 'row')} with a target. A forecast takes {limits.FEWEST_ROWS}."
         )
+    if len(y) > 2 * limits.FEWEST_ROWS and times[-1] - times[-2] > 2 * (times[-2] - times[0]):
+        raise InputError(
+            f"{place}: the last time, {_shown(times[-1])} ({in_rows(table.cells.index[rows[-1:]])}), lies far after "
+            f"all the others, which end at {_shown(times[-2])}. Correct it, or remove its row."
+        )
     clock = clock_of(times, y, wanted.horizon)
     return Series(
         key, y, clock, () if wanted.holidays is None else tuple(holiday_terms(wanted.holidays, clock))

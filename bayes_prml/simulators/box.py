@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.tied import joint
 from bayes_prml.errors import listed, quoted
 from bayes_prml.estimators.rvm.rvr import RVR
 from bayes_prml.estimators.targets import require_one_target
 from bayes_prml.resources import working
+from bayes_prml.tables.encoding.codings import Scaling
 
 
 class Box:
@@ -30,6 +32,14 @@ class Box:
         self.names = [name for name, given in self._bounds.items() if np.ndim(given)]
         if not self.names:
             raise ValueError("bounds must give at least one input a low and a high value.")
+        encoder = getattr(model, "encoder_", None)
+        for column, coding in zip(encoder.columns_, encoder.codings_, strict=True) if encoder else ():
+            ranged = column.name in self.names and isinstance(coding, Scaling)
+            if ranged and coding.far(pd.Series(self._bounds[column.name], dtype=float)).any():
+                warn(
+                    f"The bounds of {quoted(column.name)} reach far outside its runs, {coding.low:g} to "
+                    f"{coding.high:g}, so the result is an extrapolation. Check their units."
+                )
 
     def rows(self, points: Floats) -> pd.DataFrame:
         """Return the inputs at these points of the unit cube."""

@@ -90,7 +90,7 @@ def _watched(fit: Callable[[], Any], recipe: Recipe, data: Dataset) -> Fitted:
             model = fit()
         except ValueError as error:
             raise InputError(
-                f"Cannot fit a {recipe.kind.name} to {quoted(data.target)}: {in_shell_terms(error)}"
+                f"Cannot fit the {recipe.kind.name} to {quoted(data.target)}: {in_shell_terms(error)}"
             ) from error
     # Folds of these rows would swell the file, and suit no other rows.
     if recipe.kind.is_rvm and not data.is_sparse:

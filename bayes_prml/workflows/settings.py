@@ -65,7 +65,8 @@ def settings(model: EncodedModel) -> dict[str, Any]:
     for name in ("degrees_of_freedom", "dispersion", "power"):
         if (value := getattr(machine, f"{name}_", None)) is not None:
             found[name] = float(value)
-    if hasattr(machine, "log_evidence_"):
+    # That of a tempered likelihood cannot be compared with another fit's.
+    if hasattr(machine, "log_evidence_") and found.get("likelihood") not in ("gamma", "tweedie"):
         found["log_evidence"] = float(machine.log_evidence_)
     return found
 

@@ -53,6 +53,7 @@ def test_coefficients_are_in_the_columns_own_units(run, parcels):
     assert list(run("predict", "out", "prices.csv").table)[-4:] == ["prediction", "std", "lower", "upper"]
 
 
+@pytest.mark.slow
 def test_classes_get_log_odds_and_a_check(run, parcels):
     ran = run("fit", "late.csv", "--target", "late", "--model", "linear", "--out", "out", "--check")
     assert ran.code == 0, ran.out

@@ -106,6 +106,7 @@ def test_a_class_that_comes_late_is_scored_once_it_has_been_seen(run, panel, no_
     assert ran.json["held_out"]["log_loss"] < 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["rvm", "linear", "polynomial", "svm"])
 def test_weights_are_frequencies_in_the_fit_the_scores_and_the_check(run, panel, no_page, monkeypatch, model):
     # Each row appears twice, and the copy that is 10 higher counts a fifth as much.

@@ -39,6 +39,7 @@ def test_fit_and_predict(run, wide, no_page, model, classes):
     assert "Left out 1 column" in ran.err
 
 
+@pytest.mark.slow
 def test_the_default_names_the_columns_that_matter_and_is_checked(run, wide):
     wide(False)
     found = run(*FIT, "--check").json

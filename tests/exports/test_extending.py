@@ -48,6 +48,7 @@ def test_it_recovers_the_shape_and_agrees_with_a_peer(solver, n):
     np.testing.assert_allclose(np.log(model.predict(X)), np.log(peer.predict(X)), atol=4 / np.sqrt(SHAPE * n))
 
 
+@pytest.mark.slow
 def test_it_is_checked_once_the_check_knows_it(monkeypatch):
     X, y = waits(200)
     model = RVR(likelihood="waiting", gamma=0.05, variance="augmented").fit(X, y)

@@ -69,6 +69,7 @@ def test_a_label_seen_once_is_never_stored_and_is_new_afterwards(tmp_path, remar
     assert once == never
 
 
+@pytest.mark.slow
 def test_a_model_that_has_forgotten_labels_can_still_be_checked(remarks):
     weights = np.arange(60) % 7 > 0
     with pytest.warns(UserWarning, match="of weight 0"):

@@ -162,3 +162,19 @@ def test_what_cannot_be_forecast_is_refused_with_the_cause(shop, past, options, 
     asked = {"target": "sales", "time": "day", "horizon": 5, "future": lambda rows: rows} | options
     with pytest.raises(ValueError, match=words):
         forecast(past(shop[:40]), **asked | {"future": asked["future"] and asked["future"](shop[40:45])})
+
+
+def test_an_effect_that_only_the_early_rows_show_is_whole():
+    day = np.arange(181)
+    promotion = 1 * ((day % 9 == 0) & ((day < 110) | (day == 180)))
+    y = 100 * (1 + promotion) * np.exp(np.random.default_rng(0).normal(0, 0.03, 181))
+    table = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=181), "promotion": promotion, "y": y})
+    found = forecast(table[:-1], target="y", time="t", horizon=1, future=table[-1:].drop(columns="y"))
+    assert found["lower"].item() < 200 < found["upper"].item() < 225
+
+
+def test_a_mistyped_year_is_named():
+    times = [*pd.date_range("2024-10-01", periods=40)]
+    times[30] = pd.Timestamp("2042-10-31")
+    with pytest.raises(ValueError, match=r"2042-10-31.*row 30.*far after"):
+        forecast(pd.DataFrame({"t": times, "y": np.sin(np.arange(40))}), target="y", time="t", horizon=1)

@@ -123,3 +123,10 @@ def test_other_models_are_refused(wave):
             sensitivity(model, BOX[:2])
     with pytest.raises(ValueError, match="noise='little' needs precisions='tied'"):
         RVR(noise="little").fit(X, y)
+
+
+def test_bounds_in_other_units_get_a_warning():
+    runs = pd.DataFrame(np.random.default_rng(0).uniform(0.05, 0.2, (20, 2)), columns=["width", "length"])
+    model = AutoRVR().fit(runs, runs["width"] ** 2 * runs["length"])
+    with pytest.warns(UserWarning, match="'width' reach far outside"):
+        sensitivity(model, {"width": (50, 200), "length": (0.05, 0.2)})

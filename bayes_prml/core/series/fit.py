@@ -58,6 +58,8 @@ def fit_series(steps: Floats, y: Floats, cycles: Mapping[str, float], more: Sequ
     cycles = {name: period for name, period in cycles.items() if span >= _PERIODS_FOR_A_SEASON * period}
     reach = max(_LATEST * span, _LATEST_PERIODS * max(cycles.values(), default=0))
     latest = min(int(np.searchsorted(steps, steps[len(y) - 1] - reach, "right")), len(y) - _FEWEST_LATEST)
+    if any(_only_earlier(each.features[first:], max(latest - first, 0), len(y) - first) for each in more):
+        latest = first
     transforms = (None, "sqrt", "log") if y[first:].min() > 0 else (None,)
     fits, shares = list[OnScale](), list[float]()
     for start in sorted({first, max(first, latest)}):
@@ -71,6 +73,14 @@ def fit_series(steps: Floats, y: Floats, cycles: Mapping[str, float], more: Sequ
         fits += (found := sorted(found, key=lambda each: -each.log_evidence))
         shares += softmax([each.log_evidence for each in found]).tolist()
     return Outlook(tuple(fits), np.divide(shares, sum(shares)))
+
+
+def _only_earlier(features: Floats, latest: int, now: int) -> bool:
+    """Say whether a feature will change, and has done so before, but never in the latest rows."""
+    changes = features != features[now - 1]
+    return bool(
+        np.any(changes[:latest].any(axis=0) & ~changes[latest:now].any(axis=0) & changes[now:].any(axis=0))
+    )
 
 
 def _on_scale(

@@ -95,8 +95,9 @@ def compare_responses(
 
 def _of_a_rate(y: Floats) -> str:
     """Name the family of a target that has an exposure. Sums of money may be whole too, but seldom 1, 2 or 3."""
+    small, zeros = np.sum((y > 0) & (y <= 5)), np.sum(y == 0)
     if np.all(y == np.round(y)) and (
-        y[y > 0].min(initial=np.inf) <= 5 or 0 < y.min() <= y.max() < 1e4 or not y.any()
+        small > min(zeros, len(y) - zeros) / 10 or 0 < y.min() <= y.max() < 1e4 or not y.any()
     ):
         return "negative_binomial"
     return "gamma" if y.min() > 0 else "tweedie"

@@ -100,8 +100,11 @@ class Widths:
         height, share = self._height(), 1.0
         for _ in range(most):
             restore = self._snapshot()
-            promised = self.step(share)
-            if (higher := self._height()) < height:
+            try:
+                promised, higher = self.step(share), self._height()
+            except np.linalg.LinAlgError:  # At these widths, rounding outweighs the jitter.
+                promised, higher = np.inf, -np.inf
+            if higher < height:
                 restore()
             height, share, gained = (
                 max(height, higher),

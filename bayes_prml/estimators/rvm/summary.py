@@ -65,10 +65,11 @@ class Summary:
         table = table.sort_values("share", ascending=False, kind="stable")
         if not all(map(is_own, functions.terms)):
             table = pd.concat([table, rows[-1:].set_axis(["(interactions)"])])
-        facts = _facts(model, target, classes) | {
-            "Fit": f"{seen.n_rows:,.0f} rows, {freedoms.sum():.1f} degrees of freedom, "
-            f"log evidence {model.diagnostics.log_evidence:,.1f}"
-        }
+        fit = f"{seen.n_rows:,.0f} rows, {freedoms.sum():.1f} degrees of freedom"
+        # These are tempered, so their evidence cannot be compared with another fit's.
+        if model.likelihood not in ("gamma", "tweedie"):
+            fit += f", log evidence {model.diagnostics.log_evidence:,.1f}"
+        facts = _facts(model, target, classes) | {"Fit": fit}
         return cls(facts, table.assign(size=np.sqrt(table["size"])).rename_axis("input"))
 
     def cells(self) -> list[list[str]]:

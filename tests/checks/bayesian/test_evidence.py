@@ -62,6 +62,7 @@ def test_a_fully_pruned_model_passes_on_its_own_data_only(curve, failures, unset
     assert not unsettled(check(RVC(), X[:2], [0, 1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "estimator"), [("curve", RVR), ("moons", RVC), ("blobs", RVC)])
 def test_planted_faults_fail_their_own_rows(request, planted, failures, task, estimator):
     X, y = request.getfixturevalue(task)
@@ -109,6 +110,7 @@ def test_a_solver_stopped_early_fails(moons):
         assert check(RVC(max_iter=1), *moons).status == "failed"
 
 
+@pytest.mark.slow
 def test_planted_faults_in_a_polynomial_on_calendar_years(planted, failures, unsettled):
     X = np.arange(1950.0, 2020.0)[:, None]
     y = np.sin(X[:, 0] / 10) + np.random.default_rng(0).normal(0, 0.1, len(X))

@@ -30,6 +30,7 @@ def fitted(kinds):
     "kind",
     ["log", "sqrt", "varying", "student", "student, varying", "poisson", "negative binomial", "known errors"],
 )
+@pytest.mark.slow
 def test_a_true_fit_passes_and_a_moved_one_fails(
     fitted, kind, counts, planted, failures, no_sampling, unsettled
 ):
@@ -96,6 +97,7 @@ def test_a_fit_that_stopped_early_fails(fitted, failures, no_sampling):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_fit_under_another_likelihood_fails(fitted, kind, used, claimed, no_sampling, planted):
     model, check = fitted(kind, **used)
     claimed = claimed | {"likelihood_": claimed.get("likelihood", model.likelihood)}

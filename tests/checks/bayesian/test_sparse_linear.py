@@ -25,6 +25,7 @@ def table(n_classes):
 each_task = pytest.mark.parametrize("n_classes", [0, 2, 3])
 
 
+@pytest.mark.slow
 def test_a_true_fit_agrees_with_nuts_and_its_draws_name_the_columns():
     model, X, y = table(0)
     result = cross_check(model.fit(X, y), X, y, random_state=0)
@@ -42,6 +43,7 @@ def test_true_fits_pass_with_weights(n_classes, counts, no_sampling, unsettled):
     assert not unsettled(result), result
 
 
+@pytest.mark.slow
 @each_task
 def test_planted_faults_fail_their_own_rows(n_classes, planted, failures, no_sampling):
     model, X, y = table(n_classes)
@@ -56,6 +58,7 @@ def test_planted_faults_fail_their_own_rows(n_classes, planted, failures, no_sam
     assert cross_check(model, X + X.std(), y).status == "failed"
 
 
+@pytest.mark.slow
 @each_task
 def test_a_fit_under_another_penalty_fails(n_classes, planted, failures, no_sampling):
     model, X, y = table(n_classes)
@@ -73,6 +76,7 @@ def test_a_column_that_pays_its_penalty_only_from_outside_passes(no_sampling, un
     assert not unsettled(result := cross_check(model, X, y == 0, random_state=0)), result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_rejected_must_be_left_out(rare_words, n_classes, monkeypatch, failures, no_sampling, unsettled):
     X, y = rare_words(n_classes, 0)

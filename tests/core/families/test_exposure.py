@@ -116,3 +116,14 @@ def test_what_makes_no_sense_is_refused_by_name(model, more, words):
     X, _, _, y = policies(50, 0)
     with pytest.raises(ValueError, match=words):
         model.fit(X, y["tweedie"], **more)
+
+
+def test_one_small_claim_does_not_turn_whole_costs_into_counts():
+    rng = np.random.default_rng(0)
+    cost = np.where(rng.random(400) < 0.15, np.round(rng.gamma(2, 800, 400)), 0)
+    cost[0] = 4
+    model = AutoRVR(interactions=False).fit(
+        rng.normal(size=(400, 2)), cost, exposure=rng.uniform(0.5, 1, 400)
+    )
+    assert model.estimator_.likelihood_ == "tweedie"
+    assert "evidence" not in repr(model.summary())
