@@ -88,6 +88,11 @@ class AutomaticModel(EncodedModel):
     def _fit(self, X: Any, y: ArrayLike, **per_row: Any) -> Self:
         for name in ("feature_names_in_", "estimator_", "choices_", "estimators_", "correlation_"):
             self.__dict__.pop(name, None)
+        for name, given in per_row.items():
+            if isinstance(given, str):
+                raise ValueError(
+                    f"{name} takes a value for each row, such as table[{given!r}], and not a name."
+                )
         per_row = in_memory(X=X, y=y, gaps_in_y=True, **per_row)
         X, y = per_row.pop("X"), per_row.pop("y")
         require_flag("keep_codes", self.keep_codes)

@@ -127,3 +127,8 @@ def test_one_small_claim_does_not_turn_whole_costs_into_counts():
     )
     assert model.estimator_.likelihood_ == "tweedie"
     assert "evidence" not in repr(model.summary())
+
+
+def test_a_name_in_place_of_the_exposures_is_refused():
+    with pytest.raises(ValueError, match=r"such as table\['years'\]"):
+        AutoRVR().fit(np.eye(8), np.arange(8), exposure="years")
