@@ -34,7 +34,7 @@ def clock_of(past: pd.Index, y: Floats, horizon: int) -> Clock:
         return _of_numbers(past.to_numpy(float), y, horizon)
     months, days = (12 * past.year + past.month).to_numpy(), past.day.to_numpy()
     gaps = np.diff(past.to_numpy())
-    step = pd.Timedelta(_usual(gaps[gaps > np.timedelta64(0)]))
+    step = pd.Timedelta(_usual(gaps[gaps > np.timedelta64(0, "s")]))
     in_months = step / _DAY * 12 / _DAYS_IN_A_YEAR
     weeks = not (gaps % np.timedelta64(7, "D")).any() and np.ptp(days) > 3
     if round(in_months) and abs(in_months - round(in_months)) < 0.15 and np.diff(months).all() and not weeks:

@@ -40,10 +40,12 @@ def answers(model, case):
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_it_predicts_as_when_it_was_written(path):
+    # A close fit factors a nearly singular kernel matrix when it is opened, which costs half of the digits.
+    atol = np.sqrt(np.finfo(float).eps) if path.stem == "auto_little_noise" else 1e-12
     for found, call in zip(answers(load(path), CASES[path]), CASES[path]["calls"], strict=True):
         if found.dtype.kind == "f":
             # Another machine's matrix products round differently.
-            np.testing.assert_allclose(found, call["result"], rtol=1e-9, atol=1e-12)
+            np.testing.assert_allclose(found, call["result"], rtol=1e-9, atol=atol)
         else:
             assert found.tolist() == call["result"]
 
