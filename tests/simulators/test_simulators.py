@@ -105,7 +105,8 @@ def test_exploring_goes_where_there_are_no_runs_and_spreads_out():
         {"a": rng.uniform(0, 1, 40), "b": rng.uniform(10, 20, 40), "mode": rng.choice(["on", "off"], 40)}
     )
     model = AutoRVR().fit(X, np.sin(4 * X["a"]) * X["b"] + (X["mode"] == "on"))
-    found = suggest(model, {"b": (10, 20), "a": (0, 2), "mode": "on"}, 5)
+    with pytest.warns(UserWarning, match="extrapolation"):
+        found = suggest(model, {"b": (10, 20), "a": (0, 2), "mode": "on"}, 5)
     assert [*found] == [*X]
     assert (found["mode"] == "on").all()
     assert found["a"].between(1, 2).sum() >= 4
