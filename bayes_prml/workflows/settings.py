@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bayes_prml.core.families.response import TEMPERED
 from bayes_prml.errors import counted
 from bayes_prml.estimators.rvm.linear import SparseLinearModel
 from bayes_prml.estimators.svm.platt import PlattScaling
@@ -65,8 +66,7 @@ def settings(model: EncodedModel) -> dict[str, Any]:
     for name in ("degrees_of_freedom", "dispersion", "power"):
         if (value := getattr(machine, f"{name}_", None)) is not None:
             found[name] = float(value)
-    # That of a tempered likelihood cannot be compared with another fit's.
-    if hasattr(machine, "log_evidence_") and found.get("likelihood") not in ("gamma", "tweedie"):
+    if hasattr(machine, "log_evidence_") and found.get("likelihood") not in TEMPERED:
         found["log_evidence"] = float(machine.log_evidence_)
     return found
 

@@ -18,6 +18,8 @@ from bayes_prml.errors import advised
 # An amount's likelihood, noise and transform, as `RVR` names them and has them by default.
 PLAIN: dict[str, Any] = {"likelihood": "gaussian", "noise": "constant", "transform": None}
 _FEWEST_VALUES, _SHARE_OF_A_PILE, _ROWS_OF_A_PILE = 8, 0.02, 4
+# A tied fit tempers these likelihoods, so its evidence cannot be compared with another fit's.
+TEMPERED = ("gamma", "tweedie")
 
 
 @dataclass(frozen=True, eq=False)

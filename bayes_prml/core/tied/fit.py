@@ -10,6 +10,7 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.data import Data
 from bayes_prml.core.families.base import Own
 from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.families.response import TEMPERED
 from bayes_prml.core.progress import announce
 from bayes_prml.core.sparse.bands import exponential_bounds
 from bayes_prml.core.sparse.diagnostics import Diagnostics
@@ -52,7 +53,7 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
     table = Table.of(spec, data if isinstance(data, Data) else data.sample)
     announce("Fitting each input's terms")
     table = weighed_by_subject(spec, table, workers) if table.too_many_subjects else table
-    n_cases, continuous = table.n_rows, response.likelihood in ("gamma", "tweedie")
+    n_cases, continuous = table.n_rows, response.likelihood in TEMPERED
     table = tempered(spec, table, workers) if continuous else table
     observed = scaled(response, table.observed, table.copies)
     sample = observed[table.sampled]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_prml.core.families.ordinal import order_of
+from bayes_prml.core.families.response import TEMPERED
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.shares import is_own
@@ -66,8 +67,7 @@ class Summary:
         if not all(map(is_own, functions.terms)):
             table = pd.concat([table, rows[-1:].set_axis(["(interactions)"])])
         fit = f"{seen.n_rows:,.0f} rows, {freedoms.sum():.1f} degrees of freedom"
-        # These are tempered, so their evidence cannot be compared with another fit's.
-        if model.likelihood not in ("gamma", "tweedie"):
+        if model.likelihood not in TEMPERED:
             fit += f", log evidence {model.diagnostics.log_evidence:,.1f}"
         facts = _facts(model, target, classes) | {"Fit": fit}
         return cls(facts, table.assign(size=np.sqrt(table["size"])).rename_axis("input"))
