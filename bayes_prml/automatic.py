@@ -323,6 +323,8 @@ class AutoRVR(RegressorMixin, AutomaticModel):
             return super()._fit_estimator(X, y, of_inputs, **per_row)
         if given := [name for name in ("y_std", "censored") if per_row[name] is not None]:
             raise ValueError(f"{given[0]} describes one target, and y has {len(targets)}.")
+        if words := [name for name, values in targets.items() if values.dtype.kind not in "iufb"]:
+            raise ValueError(f"Every target must hold numbers, and {listed(words)} of y does not.")
         check_consistent_length(X, y)
         models, scores, X = [], [], np.asarray(X)
         for name, values in targets.items():
@@ -340,7 +342,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
 
     def __getattr__(self, name: str) -> Any:
         """Only what belongs to one target has a message of its own."""
-        if name in ("estimator_", "choices_", "terms_") and "estimators_" in vars(self):
+        if name in ("estimator_", "choices_", "terms_", "summary", "explain") and "estimators_" in vars(self):
             raise AttributeError(
                 f"This model has several targets, and each of its estimators_ has its own {name}."
             )

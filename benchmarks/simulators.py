@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.stats import gmean, qmc
+from scipy.stats import gmean, qmc, sobol_indices, uniform
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
@@ -55,6 +55,15 @@ def camel(a, b):
 
 
 # The lows and the highs of the inputs.
+def beam(length, width, load):
+    return 50 - 6e-6 * load * length / width**3
+
+
+def cliff(a, b, c):
+    return np.tanh(20 * (a + b / 2 - 1)) + c / 2
+
+
+STEEP = {beam: ([1, 0.05, 100], [3, 0.2, 1000]), cliff: ([0] * 3, [1] * 3)}
 FUNCTIONS = {
     branin: ([-5, 0], [10, 15]),
     ishigami: ([-np.pi] * 3, [np.pi] * 3),
@@ -74,7 +83,7 @@ LEAST_OF_THE_CAMEL = -1.031628
 
 def runs(function, n, seed, box=None):
     """Return a Latin hypercube and the function's values on it."""
-    box = box or FUNCTIONS[function]
+    box = box or (FUNCTIONS | STEEP)[function]
     X = qmc.scale(qmc.LatinHypercube(len(box[0]), seed=seed).random(n), *box)
     return X, function(*X.T)
 
@@ -174,6 +183,23 @@ def indices():
         print(f"Ishigami's indices are off by at most {np.abs(errors).max():.4f}")
 
 
+def held(function, n, seed):
+    """Return the share of the intervals that hold the function's own indices, of inputs that matter at all."""
+    box = np.transpose((FUNCTIONS | STEEP)[function])
+    ranges = [uniform(low, high - low) for low, high in box]
+    exact = sobol_indices(func=lambda X: function(*X)[None], n=2**16, dists=ranges, random_state=0)
+    exact = np.c_[exact.first_order, exact.total_order].clip(0, 1)
+    found = bayes_prml.sensitivity(bayes_prml.AutoRVR().fit(*runs(function, n, seed)), box)
+    lower, upper = (found[[f"first_{end}", f"total_{end}"]].to_numpy() for end in ("lower", "upper"))
+    return np.mean(((lower <= exact) & (exact <= upper))[exact[:, 1] > 0.01])
+
+
+def intervals():
+    for function, box in (FUNCTIONS | STEEP).items():
+        shares = Parallel(-1)(delayed(held)(function, 15 * len(box[0]), seed) for seed in range(10, 20))
+        print(f"{function.__name__}: {np.mean(shares):.0%} of the intervals hold the index")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["accuracy", "indices", "search", "exploring"]:
+    for part in sys.argv[1:] or ["accuracy", "indices", "intervals", "search", "exploring"]:
         globals()[part]()

@@ -49,7 +49,7 @@ def forecast(
     table : DataFrame of pandas, Polars or Arrow
         A row for each time, in any order. Times may be missing or uneven. Every other column is an input.
     target, time : str
-        The columns of the amount, and of the dates or the numbers that count time.
+        The columns of the amount, and of the dates or the numbers that count time. The time may be the index too.
     horizon : int
         The number of steps to forecast. The step is inferred from the times.
     future : DataFrame, optional
@@ -68,8 +68,8 @@ def forecast(
     """
     require_level(level)
     names = () if series is None else (series,) if isinstance(series, str) else tuple(series)
-    past, notices = as_table(table), list[Notice]()
-    coming = None if future is None else replace(as_table(future), name="future")
+    past, notices = as_table(_with_index(table, time, *names)), list[Notice]()
+    coming = None if future is None else replace(as_table(_with_index(future, time, *names)), name="future")
     wanted, found = read_series(past, coming, Wanted(target, time, horizon, names, holidays), notices)
     for sentence in sentences(each for each in notices if isinstance(each, Change | Tally)):
         warn(sentence)
@@ -78,6 +78,17 @@ def forecast(
         times = results.iloc[:, len(names)].dt.tz_localize(zone, np.ones(len(results), bool), "shift_forward")
         results[times.name] = times
     return results
+
+
+def _with_index(table: Any, time: str, *series: str) -> Any:
+    """The index of pandas may hold the times and the series. Dates that have no name there go by that of `time`."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex) and table.index.name is None:
+        table = table.rename_axis(time)
+    return table.reset_index(
+        [name for name in (time, *series) if name in table.index.names and name not in table]
+    )
 
 
 def outlook_of(series: Series, n_past: int | None = None, horizon: int | None = None) -> Outlook:

@@ -19,12 +19,17 @@ from bayes_prml.tables.dataset import read_target
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.parsing.categories import match_labels, read_labels
 from bayes_prml.tables.parsing.columns import Column, Inputs
-from bayes_prml.tables.parsing.dates import read_dates
+from bayes_prml.tables.parsing.dates import SHORT_MONTH, read_dates
 from bayes_prml.tables.parsing.inference import NoInputs, in_one_spelling, infer_inputs
 from bayes_prml.tables.parsing.matching import read_inputs
 from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.notices import Change, Notice, dropped_rows
 from bayes_prml.tables.parsing.table import Table
+
+_DAYS_OF_A_MONTH, _MONTHS_OF_A_YEAR = (
+    28,
+    2.5,
+)  # the fewest; a quarterly series may begin and end within a year
 
 
 @dataclass(frozen=True)
@@ -64,11 +69,9 @@ def read_series(
     wanted = _found(wanted, table)
     y = read_target(table.column(wanted.target), table.style, "regression", False, remarks := list[str]())
     known = y.notna().to_numpy()
-    notices += [
-        *table.notices,
-        *remarks,
-        dropped_rows(f"without {quoted(wanted.target)}", table.cells.index[~known]),
-    ]
+    notices += [*table.notices, *remarks]
+    if _has_short_months(table, wanted.time):
+        table, future = _with_days(table, wanted.time), future and _with_days(future, wanted.time)
     whole, table, values = table, table[known], y[known].to_numpy(float)
     clock, times = _times(table, wanted.time)
     merged = list[str]()
@@ -80,6 +83,7 @@ def read_series(
     if any(len(own) > MOST_ROWS for own in rows):
         notices.append(f"A series is forecast from its latest {MOST_ROWS:,} rows.")
     if (inputs := _inputs(table, wanted, values, numbers, notices)) is None:
+        notices.append(dropped_rows(f"without {quoted(wanted.target)}", whole.cells.index[~known]))
         return wanted, found
     encoder = ColumnEncoder(as_codes=True).fit(inputs)
     # Without a second table, the rows that have no target yet may hold the coming inputs.
@@ -92,6 +96,8 @@ def read_series(
             ]
         )
         found[k] = replace(one, terms=(*one.terms, *input_terms(encoder, X, len(own))))
+    unused = np.delete(whole.cells.index[~known], coming.used if future is None else [])
+    notices.append(dropped_rows(f"without {quoted(wanted.target)}", unused))
     return wanted, found
 
 
@@ -104,6 +110,22 @@ def _found(wanted: Wanted, table: Table) -> Wanted:
     if len({target, time, *series}) < 2 + len(series):
         raise InputError("The target, the time and the series must each have a column of their own.")
     return replace(wanted, target=target, time=time, series=tuple(series), drop=tuple(drop))
+
+
+def _has_short_months(table: Table, name: str) -> bool:
+    """Spreadsheets write January 2021 as Jan-21. Were those numbers days, they would leave most months empty."""
+    text = table.column(name).filled
+    if text.empty or not text.str.fullmatch(SHORT_MONTH).all():
+        return False
+    numbers = text.str[-2:].astype(int).unique()
+    may_be_days = len(numbers) >= _DAYS_OF_A_MONTH and 0 < numbers.min() <= numbers.max() <= 31
+    return not may_be_days and text.nunique() > _MONTHS_OF_A_YEAR * len(numbers)
+
+
+def _with_days(table: Table, name: str) -> Table:
+    name = Names(table.cells.columns, table.name).find(name, "the time")
+    days = table.column(name).text.str.replace(f"^({SHORT_MONTH})$", r"1 \1", regex=True)
+    return replace(table, cells=table.cells.assign(**{name: days}))
 
 
 def _times(table: Table, name: str) -> tuple[Column, pd.Index]:
@@ -215,6 +237,7 @@ class _Future:
             )
         inputs, names = read_inputs(table, encoder.columns_), Names(table.cells.columns, table.name)
         notices += inputs.notices
+        self.used = list[int]()
         self._name, self._frame, self._X = table.name, inputs.frame, encoder.encode(inputs)
         self._times = _as_times(read_inputs(table, [clock]).frame[clock.name])
         # An input that all series share may be given once.
@@ -247,6 +270,7 @@ class _Future:
                 raise InputError(
                     f"{place}, column {quoted(name)}, {in_rows(values.index[values.isna()])}: it is blank."
                 )
+        self.used += rows[found].tolist()
         return np.asarray(self._X[rows[found]])
 
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.tied import joint
+from bayes_prml.core.tied.surface import Surface
 from bayes_prml.errors import listed, quoted
 from bayes_prml.estimators.rvm.rvr import RVR
 from bayes_prml.estimators.targets import require_one_target
@@ -80,7 +81,7 @@ class Box:
             * len(surface.centres) ** (2 / max(moves.sum(), 1))
             / np.where(moves, np.ptp(own, axis=0), 1.0) ** 2
         )
-        plain = replace(surface, kernel="matern52", gamma=gamma, jitter=1e-6)
+        plain = Surface("matern52", surface.coordinates, gamma, surface.centres)
         explained = plain.whitener @ plain.profile(own)[0]
         return np.asarray(replace(plain, centres=own).profile(own)[0] - explained.T @ explained)
 

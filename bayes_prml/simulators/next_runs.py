@@ -13,6 +13,8 @@ from bayes_prml.simulators.box import Box
 
 _POINTS = 1024
 _LEADERS, _NEIGHBOURS, _REACHES = 6, 30, (0.1, 0.02, 0.004)
+# The bands are wide enough for the worst corner. A search that trusts them in full spends its runs far from the best.
+_SHARE_OF_THE_DEVIATION = 0.5
 
 
 def suggest(model: Any, bounds: Any, n: int = 1, *, goal: str = "explore") -> pd.DataFrame:
@@ -30,9 +32,9 @@ def suggest(model: Any, bounds: Any, n: int = 1, *, goal: str = "explore") -> pd
         improvement on the best value that the model is fairly sure of.
     """
     require_number("n", n, at_least=1, whole=True)
-    require_choice("goal", goal, ("explore", "minimise", "maximise"))
+    require_choice("goal", goal, ("explore", "minimise", "maximise", "minimize", "maximize"))
     SUGGESTED_RUNS.enforce(n, "n")
-    box, sign = Box(model, bounds), -1 if goal == "maximise" else 1
+    box, sign = Box(model, bounds), -1 if goal.startswith("max") else 1
     # Each fit gets other points, so that a search is not held to one grid.
     rng = np.random.default_rng(np.float64(box.machine.log_evidence_).view(np.uint64))
     points = qmc.Sobol(len(box.names), seed=rng).random(_POINTS)
@@ -80,7 +82,7 @@ def _noise(box: Box, covariance: Floats) -> float:
 
 def _log_improvements(means: Floats, deviations: Floats) -> Floats:
     """Far below the mean the expected improvement underflows, so its logarithm goes on as a parabola."""
-    deviations = np.maximum(deviations, 1e-12 * np.abs(means).max() + 1e-300)
+    deviations = np.maximum(_SHARE_OF_THE_DEVIATION * deviations, 1e-12 * np.abs(means).max() + 1e-300)
     scores = (np.min(means + deviations) - means) / deviations
     near = np.maximum(scores, -20.0)
     beyond = (near**2 - scores**2) / 2

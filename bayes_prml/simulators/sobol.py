@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import qmc, sobol_indices
+from scipy.stats import norm, qmc, sobol_indices
 
 from bayes_prml.arguments import require_level
 from bayes_prml.core.distributions import Normal
@@ -14,6 +14,9 @@ from bayes_prml.simulators.box import Box
 # The estimate has many points. The posterior's draws, which only say how far it could move, have the first few.
 _POINTS, _POINTS_OF_DRAWS, _DRAWS = 2**14, 2**10, 200
 _MONTE_CARLO = 0.002  # about the most by which so many points miss an index
+# An index is the squared sine of an angle, which an error of relative size e turns by e at most. That is taken to be
+# two deviations of the turn.
+_TURN = 0.5
 
 
 def sensitivity(model: Any, bounds: Any, *, level: float = 0.95) -> pd.DataFrame:
@@ -38,18 +41,32 @@ def sensitivity(model: Any, bounds: Any, *, level: float = 0.95) -> pd.DataFrame
     size = len(box.names)
     A, B = np.hsplit(qmc.Sobol(2 * size, seed=0).random(_POINTS), 2)
     points = np.array([A, B, *(np.where(np.arange(size) == k, B, A) for k in range(size))])
-    estimate = _indices(np.array([[box.means(each)] for each in points]))[:, 0]
+    estimate = _indices(values := np.array([[box.means(each)] for each in points]))[:, 0]
 
     mean, root, _ = box.outputs(points[:, :_POINTS_OF_DRAWS].reshape(-1, size))
     lots = np.random.default_rng(0).normal(size=(_DRAWS, root.shape[1]))
     drawn = _as_targets(box.machine.record_, np.vstack([mean, mean + lots @ root.T]))
     found = _indices(drawn.reshape(1 + _DRAWS, len(points), -1).swapaxes(0, 1))
     ends = np.quantile(found[:, 1:] - found[:, :1], [(1 - level) / 2, (1 + level) / 2], axis=1)
+    angles = np.arcsin(np.sqrt(estimate.clip(0, 1)))
+    turn = _TURN * norm.ppf((1 + level) / 2) * _error(box.machine.record_) / (values[:2].std() or 1.0)
+    lower, upper = (np.sin(np.clip(angles + each, 0, np.pi / 2)) ** 2 for each in (-turn, turn))
+    lower, upper = (
+        np.minimum(lower, estimate + ends[0]) - _MONTE_CARLO,
+        np.maximum(upper, estimate + ends[1]) + _MONTE_CARLO,
+    )
     columns = {"first": estimate[0], "total": estimate[1]}
     for k, name in enumerate(("first", "total")):
-        columns[f"{name}_lower"] = estimate[k] + np.minimum(ends[0, k] - _MONTE_CARLO, 0)
-        columns[f"{name}_upper"] = estimate[k] + np.maximum(ends[1, k] + _MONTE_CARLO, 0)
+        columns |= {f"{name}_lower": lower[k], f"{name}_upper": upper[k]}
     return pd.DataFrame(columns, pd.Index(box.names, name="input")).clip(0, 1)
+
+
+def _error(record: Any) -> float:
+    """Return the part of the left-out error that is the fit's own. Draws miss it where it lies in one steep corner."""
+    found = record.diagnostics
+    return float(
+        (found.left_out_error or 0.0) * np.sqrt(min(record.effective_parameters / found.overview.n_rows, 1.0))
+    )
 
 
 def _as_targets(record: Any, outputs: Any) -> Any:

@@ -59,3 +59,10 @@ def test_what_needs_one_target_says_so(model, tmp_path):
     with pytest.raises(ValueError, match="y_std describes one target"):
         AutoRVR().fit(X, Y, y_std=1.0)
     assert AutoRVR().fit(X, Y).fit(X, Y["lift"]).predict(X).shape == (300,)
+
+
+def test_a_summary_and_a_target_of_words_get_clear_errors(model):
+    with pytest.raises(AttributeError, match="each of its estimators_ has its own summary"):
+        model.summary()
+    with pytest.raises(ValueError, match="'b' of y does not"):
+        AutoRVR().fit(np.arange(9.0)[:, None], pd.DataFrame({"a": np.arange(9.0), "b": [*"abcabcabc"]}))

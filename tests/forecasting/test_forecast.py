@@ -178,3 +178,33 @@ def test_a_mistyped_year_is_named():
     times[30] = pd.Timestamp("2042-10-31")
     with pytest.raises(ValueError, match=r"2042-10-31.*row 30.*far after"):
         forecast(pd.DataFrame({"t": times, "y": np.sin(np.arange(40))}), target="y", time="t", horizon=1)
+
+
+@pytest.mark.parametrize("step", ["MS", "QS"])
+def test_months_with_short_years_are_read_as_a_spreadsheet_means_them(step):
+    times, y = pd.date_range("1997-04", periods=40, freq=step), wandering(40, period=4)
+    assert_frame_equal(of(times.strftime("%b-%y"), y, 5), of(times, y, 5))
+
+
+@pytest.mark.parametrize(("step", "n"), [("D", 20), ("D", 365), ("W", 50)])
+def test_days_without_a_year_are_not_taken_for_months(step, n):
+    with pytest.raises(ValueError, match="holds text"):
+        of(pd.date_range("2021-01", periods=n, freq=step).strftime("%b-%d"), wandering(n), 5)
+
+
+@pytest.mark.parametrize("name", [None, "t"])
+def test_the_index_may_hold_the_times(name):
+    times, y = pd.date_range("2021-01", periods=40, name=name), wandering(40)
+    assert_frame_equal(
+        forecast(pd.DataFrame({"y": y}, times), target="y", time="t", horizon=5), of(times, y, 5)
+    )
+
+
+def test_only_rows_that_give_no_coming_inputs_are_said_to_be_dropped():
+    price = np.random.default_rng(0).normal(size=45)
+    table = pd.DataFrame(
+        {"t": pd.date_range("2021-01", periods=45), "price": price, "y": wandering(45) + price}
+    )
+    table.loc[[7, *range(40, 45)], "y"] = np.nan
+    with pytest.warns(UserWarning, match=r"Dropped 1 row without 'y' \(row 7\)"):
+        forecast(table, target="y", time="t", horizon=5)

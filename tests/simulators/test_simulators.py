@@ -27,7 +27,7 @@ def ishigami(simulators):
             "circuit",
             60,
             marks=pytest.mark.xfail(
-                reason="Our error is 1% above the peer's.", strict=False, raises=AssertionError
+                reason="Our error is 1% above the peer's.", strict=True, raises=AssertionError
             ),
         ),
         ("borehole", 80),
@@ -82,6 +82,18 @@ def test_sobols_indices_of_ishigamis_function(ishigami):
     assert_allclose([bar.get_width() for bar in bars], [*found["first"], *found["total"]])
     held = sensitivity(ishigami, {"x0": 0.0, "x1": BOX[1], 2: BOX[2]})
     assert_allclose(held["total"], [1, 0], atol=0.01)
+
+
+def test_a_steep_corner_is_not_excused_as_noise_that_varies(simulators):
+    (new, truth), errors = simulators.runs(simulators.beam, 2000, 99), []
+    for seed in range(4):
+        errors.append(AutoRVR().fit(*simulators.runs(simulators.beam, 40, seed)).predict(new) - truth)
+    assert np.sqrt(np.mean(np.square(errors))) < truth.std() / 3
+
+
+@pytest.mark.slow
+def test_the_intervals_of_a_steep_function_hold_its_indices(simulators):
+    assert np.mean([simulators.held(simulators.beam, 40, seed) for seed in range(10)]) > 0.85
 
 
 def test_few_runs_leave_the_indices_open(simulators, ishigami):

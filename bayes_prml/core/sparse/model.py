@@ -121,7 +121,7 @@ class SparseModel:
         unexplained = None if self.coverage is None else self.coverage.unexplained(X, workers)
 
         def block(part: slice) -> Any:
-            phi = self._design(rows := X[part])
+            phi = self.design(rows := X[part])
             moments = Moments(
                 rows,
                 phi @ self.all_weights.T if output is None else output[part, None],
@@ -191,7 +191,7 @@ class SparseModel:
 
     def probability_band(self, X: Floats, level: float) -> Floats:
         """Return the central interval of each class's probability under the posterior, shape (2, n, classes)."""
-        phi, likelihood = self._design(X), self.family
+        phi, likelihood = self.design(X), self.family
         covariances, count = self._output_covariances(phi[:, 0 if self.has_bias else 1 :]), len(self.weights)
         normals = np.random.default_rng(0).standard_normal((_BAND_DRAWS // 2, count))
         normals, certain = np.vstack([normals, -normals]), np.broadcast_to(0.0, (_BAND_DRAWS, count, count))
@@ -212,7 +212,7 @@ class SparseModel:
 
     def output_root(self, X: Floats, workers: Workers) -> Floats:
         """Return a matrix R for which RRᵀ is the covariance of the one output between the rows of X."""
-        root = self._design(X)[:, 0 if self.has_bias else 1 :] @ covariance_root(self.covariance)
+        root = self.design(X)[:, 0 if self.has_bias else 1 :] @ covariance_root(self.covariance)
         root *= self.error_scale
         return root if self.coverage is None else np.hstack([root, self.coverage.root(X, workers)])
 
@@ -223,7 +223,7 @@ class SparseModel:
             X if self.pilot is None else np.column_stack([X, phi @ self.pilot]), OneBlock()
         )
 
-    def _design(self, X: Floats) -> Floats:
+    def design(self, X: Floats) -> Floats:
         return np.vstack([np.ones(len(X)), *(each.centred(X) for each in self.functions)]).T
 
     @cached_property

@@ -1,6 +1,7 @@
 """Lays a fit with tied precisions out as a fitted record, in the caller's units."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bayes_prml.core.terms.functions import KernelFunctions
 from bayes_prml.core.tied.climb import Climb
 from bayes_prml.core.tied.evidence import Variances
 from bayes_prml.core.tied.functions import TiedFunctions, TiedTerm
+from bayes_prml.core.tied.surface import JITTER
 from bayes_prml.core.tied.terms import Offer, joined
 
 
@@ -20,18 +22,19 @@ def functions_of(climb: Climb, offer: Offer, weights: Floats, typical: Floats) -
     """Return the climb's functions, with the size that each term has under these `weights`."""
     sizes = np.sqrt(np.mean([climb.term_values(each).var(axis=1) for each in weights], axis=0))
     named, remainder = [(block.kind, block.inputs) for block in climb.blocks], 0.0
-    if climb.surface is not None:
+    if (surface := climb.surface) is not None:
+        surface = replace(surface, kept_whitener=surface.whitener) if surface.jitter < JITTER else surface
         sources = {place: column for column, places in enumerate(offer.derived.places()) for place in places}
-        inputs = dict.fromkeys(sources[place] for place in climb.surface.coordinates.first.columns.tolist())
+        inputs = dict.fromkeys(sources[place] for place in surface.coordinates.first.columns.tolist())
         named.append(("joint", tuple(inputs)))
-        remainder = 1 - float(np.square(climb.phi[-len(climb.surface.centres) :]).sum(axis=0).mean())
+        remainder = 1 - float(np.square(climb.phi[-len(surface.centres) :]).sum(axis=0).mean())
     numbers = zip(climb.variances.counts.tolist(), typical.tolist(), sizes.tolist(), strict=True)
     return TiedFunctions(
         offer.derived,
         tuple(TiedTerm(*name, *own) for name, own in zip(named, numbers, strict=True)),
         joined([block.functions for block in climb.blocks]),
         np.concatenate([np.empty(0), *(block.gains for block in climb.blocks)]),
-        climb.surface,
+        surface,
         TermFunctions.of([]),
         remainder,
     )

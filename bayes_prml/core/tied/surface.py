@@ -10,6 +10,8 @@ from scipy.linalg import cholesky, lapack
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.terms.factors import TermFunctions
 
+JITTER = 1e-6
+
 
 def _matern(squares: Floats) -> tuple[Floats, Floats]:
     distances = np.sqrt(3 * squares)
@@ -48,7 +50,9 @@ class Surface:
     coordinates: TermFunctions  # of Z; each is 0 in a gap
     gamma: Floats  # A squared distance is Σ gamma × (the difference in each coordinate)².
     centres: Floats  # (c, coordinates); each is the mean of several training rows, unless the noise is little
-    jitter: float = 1e-6  # is added to each centre's kernel with itself
+    jitter: float = JITTER  # is added to each centre's kernel with itself
+    # A fit keeps its L⁻¹ if the jitter is so small that another machine would not find the same one.
+    kept_whitener: Floats | None = None
 
     def points(self, Z: Floats) -> Floats:
         """Return the coordinates of the rows, shape (n, coordinates)."""
@@ -62,6 +66,8 @@ class Surface:
     @cached_property
     def whitener(self) -> Floats:
         """L⁻¹."""
+        if self.kept_whitener is not None:
+            return self.kept_whitener
         among = self.profile(self.centres)[0] + self.jitter * np.eye(len(self.centres))
         return np.asarray(lapack.dtrtri(cholesky(among, lower=True, check_finite=False), lower=1)[0])
 

@@ -34,7 +34,7 @@ def with_little_noise(
     chance = (
         0.0 if _fills_space(np.asarray(X, dtype=float)) else min(error / values.std() / _CLEARLY_NOISY, 1.0)
     )
-    best, to_beat = model, _merit(model, error) + _BY_CHANCE * chance
+    best, to_beat = model, _merit(model, error) + _BY_CHANCE * chance - _gain_of_varying(model, X) / 2
     skewed = values.min() > 0 and values.max() > 1.5 * values.min()
     for transform in [fixed["transform"]] if "transform" in fixed else [None, "log"][: 1 + skewed]:
         announce("Trying little noise")
@@ -53,6 +53,12 @@ def with_little_noise(
 
 def _merit(model: RVR, error: float) -> float:
     return float(model.log_evidence_ - _WEIGHT_OF_THE_ERROR * np.log(max(error, 1e-300)))
+
+
+def _gain_of_varying(model: RVR, X: Any) -> float:
+    """Return the nats that the noise gains by varying. It gains them too where it only excuses a steep part missed."""
+    factors = model.record_.noise_factors(rows := np.asarray(X, dtype=float), model.record_.design(rows))
+    return float(np.sum(np.log(factors.mean() / factors)) / 2)
 
 
 def _may_be_exact(model: RVR, X: Any, y: Floats, per_row: Mapping[str, Any]) -> bool:

@@ -17,6 +17,7 @@ _MONTH = (
     r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
+SHORT_MONTH = rf"{_MONTH}[- ][0-9]{{2}}"
 _WEEKDAY = r"(?i:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
 _DAY = r"(?:0?[1-9]|[12][0-9]|3[01])(?:st|nd|rd|th)?"
 _IN_WORDS = rf"{_WEEKDAY}(?:{_DAY}\.?[- /]?{_MONTH}[- /]?|{_MONTH}[- ]{_DAY},?[- ])"
@@ -138,7 +139,9 @@ def _order(cells: Cells, text: pd.Series, style: Style) -> bool | None:
     if style.day_first is None:
         cause = "is ambiguous: no date in the column shows whether the day or the month comes first"
         cells.refuse(
-            first != second, cause, "Write the dates like 2024-01-31, or pass --day-first or --month-first."
+            first != second,
+            cause,
+            "Write the dates like 2024-01-31, or on the command line pass --day-first or --month-first.",
         )
     return style.day_first
 
