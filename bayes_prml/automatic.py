@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,11 @@ from sklearn.utils import Tags, check_consistent_length
 
 from bayes_prml import limits
 from bayes_prml.arguments import require_flag
+from bayes_prml.cautions import warn
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import LEAST_SHARE, Distribution, Seed, generator
+from bayes_prml.core.progress import announce
+from bayes_prml.core.sparse.staged.sample import SAMPLE_ROWS
 from bayes_prml.core.terms.effects import KINDS, PERIODS
 from bayes_prml.errors import counted, listed, quoted
 from bayes_prml.estimators.rvm.base import read_dates
@@ -31,7 +34,8 @@ from bayes_prml.estimators.targets import (
     normal_scores,
     symmetric_root,
 )
-from bayes_prml.estimators.validation import in_memory
+from bayes_prml.estimators.validation import in_memory, is_lazy, order_in
+from bayes_prml.selection.splitters import suits_a_sample
 from bayes_prml.tables.encoding.codings import Scaling
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import in_pandas, is_frame
@@ -39,7 +43,11 @@ from bayes_prml.tables.model import EncodedModel, column_name
 from bayes_prml.tables.parsing.codes import gap_codes, refuse_codes
 from bayes_prml.tables.parsing.columns import Inputs
 from bayes_prml.tables.parsing.inference import infer_inputs
+from bayes_prml.tables.parsing.notices import Change, sentences
 from bayes_prml.tables.parsing.table import Table
+
+if TYPE_CHECKING:
+    from bayes_prml.tables.streaming.dask_table import DaskTable
 
 # The loosest tolerance that the cross-check accepts. Smaller gains of evidence make no difference to predictions.
 _TOL = 0.01
@@ -76,6 +84,8 @@ class AutomaticModel(EncodedModel):
         return ColumnEncoder(as_codes=True)
 
     def fit_encoded(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
+        if not hasattr(self, "feature_names_in_"):
+            self._note_names([column.name for column in encoder.columns_])
         dates = _years(encoder) | encoder.dates | self._counted_dates(encoder)
         wanted, places = self._constraints_by_name(), dict(zip(encoder.columns_, encoder.places, strict=True))
         refuse_categories(each.name for each in places if each.name in wanted and each.kind == "category")
@@ -93,29 +103,65 @@ class AutomaticModel(EncodedModel):
                 raise ValueError(
                     f"{name} takes a value for each row, such as table[{given!r}], and not a name."
                 )
+        require_flag("keep_codes", self.keep_codes)
+        if is_lazy(X) and X.ndim == 2 and getattr(y, "ndim", 1) == 1 and suits_a_sample(self.cv):
+            from bayes_prml.tables.streaming.dask_table import DaskTable
+
+            if (table := DaskTable({"X": X, "y": y, **per_row})).n_rows > SAMPLE_ROWS:
+                return self._fit_dask(table, X, y, per_row)
         per_row = in_memory(X=X, y=y, gaps_in_y=True, **per_row)
         X, y = per_row.pop("X"), per_row.pop("y")
-        require_flag("keep_codes", self.keep_codes)
-        self.target_, self.y_std_column_, self.exposure_column_ = column_name(y), None, None
-        # The command line has judged the whole table, of which this may be a fold.
-        if not isinstance(X, Inputs):
-            for name, values in (columns_of(y) or {self.target_ or "y": y}).items():
-                _require_rows(values)
-                if not self.keep_codes and np.asarray(values).dtype.kind in "iuf":
-                    refuse_codes(np.asarray(values, dtype=float).ravel(), f"The target {quoted(name)}")
+        self._read_target(y, judged=isinstance(X, Inputs))
         if not self.keep_codes and _has_codes(X):
             X = pd.DataFrame(X)
         if not (is_frame(X) or isinstance(X, Inputs)):
-            self._fit_estimator(X, y, {"dates": self.dates, "monotonic_cst": self.monotonic_cst}, **per_row)
-            self.encoder_, self.n_features_in_ = (
-                None,
-                getattr(self, "estimators_", [self])[0].estimator_.n_features_in_,
-            )
-            return self
+            return self._fit_array(X, y, **per_row)
         X = in_pandas(X)
-        names = (X.frame if isinstance(X, Inputs) else X).columns
-        self.feature_names_in_, self.n_features_in_ = np.array([*map(str, names)], dtype=object), len(names)
+        self._note_names((X.frame if isinstance(X, Inputs) else X).columns)
         return self._fit_table(self.new_encoder(), X, y, **per_row)
+
+    def _read_target(self, y: Any, *, judged: bool) -> None:
+        """The command line has `judged` the whole table, of which this may be a fold."""
+        self.target_, self.y_std_column_, self.exposure_column_ = column_name(y), None, None
+        for name, values in {}.items() if judged else (columns_of(y) or {self.target_ or "y": y}).items():
+            _require_rows(values)
+            if not self.keep_codes and np.asarray(values).dtype.kind in "iuf":
+                refuse_codes(np.asarray(values, dtype=float).ravel(), f"The target {quoted(name)}")
+
+    def _note_names(self, names: Sequence[Any]) -> None:
+        self.feature_names_in_, self.n_features_in_ = np.array([*map(str, names)], dtype=object), len(names)
+
+    def _fit_array(self, X: Any, y: Any, **per_row: Any) -> Self:
+        self._fit_estimator(X, y, {"dates": self.dates, "monotonic_cst": self.monotonic_cst}, **per_row)
+        self.encoder_, self.n_features_in_ = (
+            None,
+            getattr(self, "estimators_", [self])[0].estimator_.n_features_in_,
+        )
+        return self
+
+    def _fit_dask(self, table: "DaskTable", X: Any, y: Any, per_row: dict[str, Any]) -> Self:
+        """Settle on a sample what `_fit` settles on all rows, and leave the rows where they are."""
+        announce("Sampling the rows")
+        sample, rest = table.sample()
+        self._read_target(rest["y"].rename(column_name(y) if hasattr(y, "index") else None), judged=False)
+        if not hasattr(X, "columns") and (self.keep_codes or not _has_codes(sample.cells.to_numpy())):
+            return self._fit_array(X, y, **per_row)
+        self._note_names(sample.cells.columns)
+        named = {role: values for role, values in per_row.items() if hasattr(values, "index")}
+        sample, notices = self._without_roles(sample, named)
+        encoder, inputs = (
+            self.new_encoder(),
+            self._infer(sample, np.asarray(rest["y"]), np.asarray(rest["sample_weight"], float)),
+        )
+        encoder.fit(replace(inputs, notices=(*notices, *inputs.notices)))
+        announce("Reading the rows")
+        arrays, counts = table.encoded(sample, rest, encoder, self.target_ or "y")
+        encoder.findings_ += sentences(counts)
+        dropped = [each for each in sentences(counts) if each.startswith("Dropped")]
+        for sentence in (*notices, *dropped, *(each for each in inputs.notices if isinstance(each, Change))):
+            warn(sentence)
+        order = {"order": order_in(y)} if is_classifier(self) and self.order is None else {}
+        return self.fit_encoded(encoder, **arrays, **order)
 
     def _fit_estimator(self, X: Any, y: Any, of_inputs: dict[str, Any], **per_row: Any) -> None:
         require_flag("interactions", self.interactions)
@@ -125,11 +171,16 @@ class AutomaticModel(EncodedModel):
         )
         model.set_params(**({"kernel": "matern"} if self.interactions else additive))
         if is_classifier(self):
-            self.estimator_ = model.set_params(multi_class="ovr", order=self.order).fit(X, y, **per_row)
+            self.estimator_ = model.set_params(multi_class="ovr", order=per_row.pop("order", self.order)).fit(
+                X, y, **per_row
+            )
             record = self.estimator_.record_
             choice = {"likelihood": record.likelihood, "log_evidence": model.log_evidence_, "chosen": True}
             self.choices_ = pd.DataFrame([choice])
         else:
+            X = (
+                model._rows(X, y, **{"sample_weight": None} | per_row) if is_lazy(X) else X
+            )  # It is sampled once.
             chosen, choices = choose_response(model, X, y, self.fixed, **per_row)
             model.set_params(**chosen).fit(X, y, **per_row)
             self.estimator_, self.choices_ = with_little_noise(model, choices, X, y, self.fixed, **per_row)
@@ -228,7 +279,8 @@ class AutoRVR(RegressorMixin, AutomaticModel):
 
     Each input has a line and a curve, each category its levels, and all of them a joint surface. One fit of the
     evidence says how large each of these is. X may be an array of numbers with NaN in its gaps, or a DataFrame of
-    pandas, Polars or Arrow, which is read as `bayes-prml fit` reads a file.
+    pandas, Polars or Arrow, which is read as `bayes-prml fit` reads a file. Dask's arrays and DataFrames are fitted
+    where they lie.
 
     Parameters
     ----------
@@ -319,7 +371,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
 
     def _fit_estimator(self, X: Any, y: Any, of_inputs: dict[str, Any], **per_row: Any) -> None:
         """Several targets share the reading and the encoding of X. Each has its own scale, terms and gaps."""
-        if not (targets := columns_of(y)):
+        if is_lazy(y) or not (targets := columns_of(y)):
             return super()._fit_estimator(X, y, of_inputs, **per_row)
         if given := [name for name in ("y_std", "censored") if per_row[name] is not None]:
             raise ValueError(f"{given[0]} describes one target, and y has {len(targets)}.")

@@ -33,3 +33,10 @@ def pivoted_root(covariance: Floats) -> Floats:
         covariance / units / units[:, None], tol=np.finfo(float).eps, lower=1
     )
     return np.asarray(deviation[:, None] * np.tril(factor)[np.argsort(order), :rank])
+
+
+def as_triangle(root: Floats) -> tuple[Floats, Ints]:
+    """Return a lower triangle L and an order, for which L v[order] is as long as v times this `pivoted_root`."""
+    square = np.pad(root, ((0, 0), (0, len(root) - root.shape[1])))[:, ::-1]
+    order = np.argsort(np.where(square.any(axis=1), (square != 0).argmax(axis=1), 0), kind="stable")
+    return np.ascontiguousarray(square[order].T), order

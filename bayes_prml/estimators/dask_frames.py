@@ -4,6 +4,9 @@ Dask optimises each collection by itself, and may then cut or shuffle X otherwis
 from the graphs as they were written, where X and y share every step up to the one that parts them.
 """
 
+from collections.abc import Callable
+from functools import reduce
+from numbers import Real
 from typing import Any
 
 import dask
@@ -11,6 +14,9 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 
+from bayes_prml.estimators.validation import refuse_masked
+
+_MERGED_AT_ONCE = 4
 _REMEDY = "Take them all from one Dask DataFrame, as in fit(frame[inputs], frame[target])."
 
 
@@ -40,6 +46,58 @@ def as_arrays(given: dict[str, Any]) -> dict[str, Any]:
         )
 
     return given | {name: array(name) for name in lazy}
+
+
+def in_parts(given: dict[str, Any]) -> tuple[list[Any], list[int]]:
+    """Return a delayed dict of the arguments' pieces for each part of X that has rows, and the lengths of those."""
+    refuse_masked(**given)
+    lazy = {name: value for name, value in given.items() if dask.is_dask_collection(value)}
+    if parts := _partitions(lazy):
+        sizes = dask.compute(*(dask.delayed(len)(part["X"]) for part in parts))
+        pieces = {name: [part[name] for part in parts] for name in lazy}
+    else:
+        X = with_known_chunks(unmasked("X", given["X"])).rechunk({1: -1})
+        sizes, pieces = X.chunks[0], {"X": [*X.to_delayed(optimize_graph=False).ravel()]}
+    for name in (name for name in given if name not in pieces):
+        pieces[name] = [*in_chunks(name, unmasked(name, given[name]), sizes).to_delayed(optimize_graph=False)]
+    filled = [k for k, size in enumerate(sizes) if size]
+    return [{name: own[k] for name, own in pieces.items()} for k in filled], [sizes[k] for k in filled]
+
+
+def folded(merge: Callable[[Any, Any], Any], results: list[Any]) -> Any:
+    """Merge delayed results in their order, a few at a time and where they lie, and compute the whole."""
+    while len(results) > 1:
+        groups = (results[k : k + _MERGED_AT_ONCE] for k in range(0, len(results), _MERGED_AT_ONCE))
+        results = [dask.delayed(reduce)(merge, group) for group in groups]
+    return results[0].compute()
+
+
+def unmasked(name: str, values: Any) -> Any:
+    """Refuse masked cells chunk by chunk, before any joining of chunks can drop their mask."""
+
+    def checked(chunk: Any) -> Any:
+        refuse_masked(**{name: chunk})
+        return np.asarray(chunk)
+
+    if not isinstance(values, da.Array):
+        return values
+    return values.map_blocks(checked, meta=np.empty((0,) * values.ndim, values.dtype))
+
+
+def with_known_chunks(array: Any) -> Any:
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
+def in_chunks(name: str, values: Any, sizes: tuple[int, ...]) -> Any:
+    """Return one value for each row, in chunks of these sizes. A single number stands for every row."""
+    if isinstance(values, Real) and name != "y":
+        return da.full(sum(sizes), values, chunks=(sizes,))
+    if not dask.is_dask_collection(values):  # Dask cannot choose the chunks of text by itself.
+        values = da.from_array(np.asarray(values), chunks=-1)
+    column = with_known_chunks(da.asarray(values))
+    if column.shape != (sum(sizes),):
+        raise ValueError(f"{name} has shape {column.shape}, but there are {sum(sizes)} rows.")
+    return column.rechunk((sizes,))
 
 
 def _partitions(lazy: dict[str, Any]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import TimeSeriesSplit
@@ -83,6 +84,17 @@ def inner_folds(rows: Rows, *, stratify: bool) -> list[Fold] | None:
         for train, test in pairs
         if len(train) > 1 and not (stratify and np.setdiff1d(y, y[train]).size)
     ]
+
+
+@dataclass(frozen=True)
+class LaterTimes:
+    """A splitter that makes the folds of `inner_folds` from the times in this `column` of X."""
+
+    column: int
+    goes_by_inputs = True
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> list[Fold]:
+        return _forecasts(X[:, self.column], _DEFAULT_FOLDS, None)
 
 
 def clusters(rows: Rows) -> Ints | None:

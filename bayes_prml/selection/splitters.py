@@ -16,6 +16,11 @@ from bayes_prml.core.data import Data
 Fold = tuple[Ints, Ints]
 
 
+def suits_a_sample(cv: Any) -> bool:
+    """Say whether these folds can be made of any sample of the rows, since they do not go by the rows' positions."""
+    return cv is None or isinstance(cv, Integral) or getattr(cv, "goes_by_inputs", False)
+
+
 def _shuffled(y: NDArray[Any], *, classes: bool) -> Ints:
     """Return the rows in a fixed random order, class after class if there are classes."""
     order = np.random.default_rng(0).permutation(len(y))

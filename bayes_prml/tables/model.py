@@ -1,6 +1,6 @@
 """The one route from a table to a model: parse the columns, encode them, and fit an estimator to the result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -65,18 +65,26 @@ class EncodedModel(ExplainableMixin, BaseEstimator):
     def _infer(self, table: Table, y: Any, weights: Floats) -> Inputs:
         raise NotImplementedError
 
-    def _fit_table(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
+    def _note_roles(self, per_row: Mapping[str, Any]) -> None:
         self.y_std_column_, self.exposure_column_ = (
             column_name(per_row.get(name)) for name in ("y_std", "exposure")
         )
-        if isinstance(X, Inputs):
-            return self.fit_encoded(encoder, encoder.fit(X).encode(X), y, **per_row)
-        table, notices = as_table(X), list[Notice]()
-        # As an input, an exposure would no longer be a plain factor, and a mark of censoring tells of the target.
+
+    def _without_roles(self, table: Table, per_row: Mapping[str, Any]) -> tuple[Table, list[Any]]:
+        """As an input, an exposure would no longer be a plain factor, and a mark of censoring tells of the target."""
+        self._note_roles(per_row)
+        notices = []
         for role in ("exposure", "censored"):
             if (name := column_name(per_row.get(role))) in table.cells:
                 table = replace(table, cells=table.cells.drop(columns=name))
                 notices.append(f"Took {quoted(name)} as {role}, and not as an input.")
+        return table, notices
+
+    def _fit_table(self, encoder: ColumnEncoder, X: Any, y: Any, **per_row: Any) -> Self:
+        if isinstance(X, Inputs):
+            self._note_roles(per_row)
+            return self.fit_encoded(encoder, encoder.fit(X).encode(X), y, **per_row)
+        table, notices = self._without_roles(as_table(X), per_row)
         if not (known := _has_target(table, y)).all():
             if isinstance(getattr(self, "cv", getattr(self._inner, "cv", None)), list | tuple):
                 raise ValueError("y has gaps, and cv numbers the rows. Drop the rows without a target first.")
@@ -115,9 +123,12 @@ class EncodedModel(ExplainableMixin, BaseEstimator):
 
     def encode(self, X: Any) -> Any:
         """Return what `estimator_` takes for the rows X, with a warning of any category that is new."""
-        check_is_fitted(self)
+        if not hasattr(self, "encoder_"):
+            check_is_fitted(self)
         if self.encoder_ is None:
             return X
+        if (plain := self.encoder_.encode_plain(X)) is not None:
+            return plain
         inputs = self.parse(X := in_memory(X=X)["X"])
         if inputs is not X:  # Otherwise whoever parsed them has their notices.
             _warn(inputs.notices)

@@ -13,7 +13,6 @@ from operator import add, call
 from typing import Any, TypeVar
 
 import dask
-import dask.array as da
 import dask.bag as db
 import numpy as np
 from distributed import Client, KilledWorker
@@ -23,6 +22,7 @@ from bayes_prml._version import __version__
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError
 from bayes_prml.resources import working
+from bayes_prml.tables.streaming.dask_table import stacked
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -122,15 +122,7 @@ def as_arrays(
     """Stack, lazily, the arrays that `task` makes of each part: like those of `layout`, with `sizes` rows."""
     shared = dask.delayed(task, traverse=False)
     made = [dask.delayed(call)(shared, dask.delayed(part, traverse=False)) for part in parts]
-    return {
-        name: da.concatenate(
-            [
-                da.from_delayed(arrays[name], (size, *like.shape[1:]), meta=like)
-                for arrays, size in zip(made, sizes, strict=True)
-            ]
-        )
-        for name, like in layout.items()
-    }
+    return stacked(made, [*sizes], layout)
 
 
 @contextmanager

@@ -84,8 +84,8 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
         content = _fit_and_score(study, recipe, request.seed)
     else:
         require_stages(request, recipe, folder, check=check)
-        study, fitted, shown, vectors = fit_folder(request, recipe, folder)
-        fold = score_fitted(fitted, study.data, study.plan.splits[0], request.seed)
+        study, scored, fitted, shown, vectors = fit_folder(request, recipe, folder)
+        fold = score_fitted(scored, study.data, study.plan.splits[0], request.seed)
         content = replace(_content(study, recipe, [fold], fitted), X=shown.X, y=shown.y, vectors=vectors)
     # Draws or a report from an earlier fit would seem to belong to the new model.
     files: dict[Path, Content | None] = dict.fromkeys(paths.values())

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bayes_prml.cautions import quietly
 from bayes_prml.core.arrays import Ints
 from bayes_prml.errors import InputError, in_shell_terms, quoted
 from bayes_prml.estimators.rvm.linear import SparseLinearModel
+from bayes_prml.evaluation.splits import LaterTimes
 from bayes_prml.tables.dataset import Dataset
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.model import TableModel
@@ -57,20 +57,17 @@ def fit_rows(recipe: Recipe, data: Dataset) -> Fitted:
 def fit_in_stages(
     recipe: Recipe, sample: Dataset, encoder: ColumnEncoder, whole: Mapping[str, Any]
 ) -> Fitted:
-    """Fit an RVM to the encoded arrays of a `whole` table. An automatic one chooses its scale on the `sample`."""
-
-    def fit() -> Any:
-        if not recipe.kind.is_automatic:
-            return (
-                new_model(recipe, sample).set_params(estimator__solver="staged").fit_encoded(encoder, **whole)
-            )
-        with quietly():  # The fit that is kept gives its own warnings.
-            model = _fit(recipe, sample)
-        model.estimator_.fit(**whole)
-        model.encoder_ = encoder
-        return model
-
-    return _watched(fit, recipe, sample)
+    """Fit an RVM to the encoded arrays of a `whole` table, of which the encoder has seen the `sample`."""
+    model, places = (
+        new_model(recipe, sample),
+        {each.name: k for each, k in zip(encoder.columns_, encoder.places, strict=True)},
+    )
+    cv = LaterTimes(places[sample.roles.time]) if sample.roles.time in places else None
+    if recipe.kind.is_automatic:
+        model.set_params(cv=cv).target_ = sample.target
+    else:
+        model.set_params(estimator__solver="staged", estimator__cv=cv)
+    return _watched(lambda: model.fit_encoded(encoder, **whole), recipe, sample)
 
 
 def _fit(recipe: Recipe, data: Dataset) -> Any:

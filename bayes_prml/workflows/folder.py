@@ -16,7 +16,7 @@ from bayes_prml.core.progress import announce
 from bayes_prml.core.sparse.staged.rows import BLOCK
 from bayes_prml.errors import InputError, counted, listed, quoted
 from bayes_prml.evaluation.splits import Plan, Split
-from bayes_prml.report.content import Provenance
+from bayes_prml.report.content import LIKE_THESE, Provenance
 from bayes_prml.tables.dataset import MOST_CODES, Dataset
 from bayes_prml.tables.files.parquet import Stored, open_folder
 from bayes_prml.tables.files.source import settled, with_names
@@ -25,12 +25,12 @@ from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.notices import sentences
 from bayes_prml.tables.parsing.numbers import looks_numeric
 from bayes_prml.tables.parsing.table import Table
-from bayes_prml.tables.streaming.parts import PartReader, Totals
+from bayes_prml.tables.streaming.parts import PartReader, Totals, without_counts
 from bayes_prml.tables.streaming.survey import Survey
 from bayes_prml.workflows.fitting import Fitted, fit_in_stages, new_model
 from bayes_prml.workflows.parallel import stage
 from bayes_prml.workflows.recipes import Recipe
-from bayes_prml.workflows.request import Request, Study, prepared
+from bayes_prml.workflows.request import Request, Study, prepared, study_of
 
 Result = TypeVar("Result")
 
@@ -38,14 +38,13 @@ _SAMPLE_ROWS = 20_000  # Half as many again are held out.
 _SAMPLE_CELLS = 8_000_000
 _PART_ROWS = 32 * BLOCK
 _PART_CELLS = 8_000_000
-# How the notices start that count rows of the sample. Those of the whole folder take their place.
-_COUNTS = ("Dropped ", "Filled ", "Kept ")
 
 
 class FolderFit(NamedTuple):
-    """The sample with its one split, the model, some rows that it was fitted on, and its vectors' places in those."""
+    """The sample with its one split, the model to score and that to keep, some of its rows, and its vectors' places."""
 
     study: Study
+    scored: Fitted
     fitted: Fitted
     shown: Dataset
     vectors: Ints
@@ -78,8 +77,8 @@ def require_stages(request: Request, recipe: Recipe, folder: Stored, *, check: b
         f"--model {recipe.model}": not recipe.kind.is_rvm,
         "--check": check,
         "--folds": request.folds is not None,
-        "--group": request.roles.group is not None,
-        "--time": request.roles.time is not None,
+        "--group without tied precisions": request.roles.group is not None and not request.as_codes,
+        "--time without tied precisions": request.roles.time is not None and not request.as_codes,
     }
     if flags := [flag for flag, used in given.items() if used]:
         raise InputError(
@@ -114,26 +113,37 @@ def fit_folder(request: Request, recipe: Recipe, folder: Stored) -> FolderFit:
         )
     sample = replace(settled(take(winners.rows, parts), request.reading), is_sample=True)
     data, costs = prepared(request, sample)
-    split = _split(data, winners.held_out, folder.name)
-    seen = data[split.train]
+    # A model for new subjects or later times is scored without any of those, and then fitted again to all rows.
+    whole = (
+        study_of(replace(request, folds=None), data, costs, folder.name)
+        if data.roles.group or data.roles.time
+        else None
+    )
+    split = _split(data, winners.held_out, folder.name) if whole is None else whole.plan.splits[-1]
+    seen, numbers = data if whole else data[split.train], data.X.index.to_numpy()
     encoder = new_model(recipe, seen).new_encoder().fit(seen.rows.X)
-    reader = PartReader.of(survey, sample, data, encoder, data.X.index[split.test].to_numpy())
+    reader = PartReader.of(survey, sample, data, encoder, numbers[:0] if whole else numbers[split.test])
 
     announce(f"Reading {counted(len(folder.rows), 'row')}")
     parts = _parts(folder.only(reader.names), max(len(reader.names), sum(encoder.widths)))
     totals = over(reader.totals, parts)
-    encoder.set_ranges(totals.ranges)
-    encoder.notices_ = _without_counts(encoder.notices_)
-    with stage(f"Fitting {totals.n_rows - len(split.test):,} rows"), cluster.own_threads():
-        sizes = [len(part.rows) for part in parts]
-        arrays = cluster.as_arrays(partial(_with_table, request, reader.arrays), parts, sizes, reader.layout)
-        fitted = fit_in_stages(recipe, seen, encoder, arrays)
+    totals.complete(encoder)
 
+    def fit(label: str, own: PartReader) -> Fitted:
+        with stage(label), cluster.own_threads():
+            sizes = [len(part.rows) for part in parts]
+            arrays = cluster.as_arrays(partial(_with_table, request, own.arrays), parts, sizes, own.layout)
+            return fit_in_stages(recipe, seen, encoder, arrays)
+
+    scored = whole and fit(
+        "Held-out fit", reader.withholding(sample, numbers[split.train], numbers[split.test])
+    )
+    fitted = fit(f"Fitting {totals.n_rows - len(reader.held_out):,} rows", reader)
     vectors = fitted.model.estimator_.relevance_ + 1
     shown = reader.read(take(np.union1d(data.X.index[split.train], vectors), parts))[0]
-    run = _provenance(request, folder.name, data, split, totals)
+    run = _provenance(request, folder.name, data, split, totals, whole)
     study = Study(data, Plan((split,), run.method, ()), run, request.level, costs)
-    return FolderFit(study, fitted, shown, shown.X.index.get_indexer(vectors))
+    return FolderFit(study, scored or fitted, fitted, shown, shown.X.index.get_indexer(vectors))
 
 
 def _survey(request: Request, folder: Stored) -> Survey:
@@ -183,26 +193,35 @@ def _split(data: Dataset, held_out: Ints, source: str) -> Split:
     return Split(np.flatnonzero(~scored), np.flatnonzero(scored))
 
 
-def _without_counts(notices: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(notice for notice in notices if not notice.startswith(_COUNTS))
-
-
-def _provenance(request: Request, source: str, data: Dataset, split: Split, totals: Totals) -> Provenance:
+def _provenance(
+    request: Request, source: str, data: Dataset, split: Split, totals: Totals, whole: Study | None
+) -> Provenance:
     n_held_out = len(split.test)
     unscored = np.setdiff1d(data.y, data.y[split.test]) if data.task == "classification" else ()
     warning = (
         f"No held-out row has {listed(unscored)} as its {quoted(data.target)}, so the scores leave that out."
     )
+    rows = f"{totals.n_rows - n_held_out:,} rows; the other {n_held_out:,} were held out for the scores"
+    method = f"a random hold-out of {n_held_out:,} rows, which the saved model has not seen"
+    if whole is not None:
+        rows = f"all {totals.n_rows:,} rows"
+        unseen = (
+            f"their {quoted(data.roles.group)}"
+            if data.roles.group
+            else f"so late a {quoted(data.roles.time)}"
+        )
+        method = f"a hold-out of {n_held_out:,} rows, for a fit that saw no row with {unseen}"
     about = (
-        f"{source} was fitted in parts, on {totals.n_rows - n_held_out:,} rows; the other {n_held_out:,} were held "
-        f"out for the scores. The columns' types and scales, and any search, come from a sample of its rows."
+        f"{source} was fitted in parts, on {rows}. The columns' types and scales, and any search, come from a sample "
+        "of its rows."
     )
     return Provenance(
         source=source,
         target=data.target,
         n_rows=totals.n_rows,
-        method=f"a random hold-out of {n_held_out:,} rows, which the saved model has not seen",
+        method=method,
+        scored_for=LIKE_THESE if whole is None else whole.run.scored_for,
         command=request.command,
-        notices=(about, *(*_without_counts(data.notices), *sentences(totals.notices))),
+        notices=(about, *(*without_counts(data.notices), *sentences(totals.notices))),
         warnings=(warning,) if len(unscored) else (),
     )

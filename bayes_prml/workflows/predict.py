@@ -29,7 +29,6 @@ from bayes_prml.tables.parsing.table import Table
 from bayes_prml.tables.streaming.batches import Batches, open_batches
 from bayes_prml.tables.streaming.examples import gather_examples
 from bayes_prml.workflows.saved import check_level, model_file
-from bayes_prml.workflows.wide import read_for
 
 _REASONS = 3
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".npz", ".json", ".html", ".gz", ".zip")
@@ -88,6 +87,8 @@ def predict(
 
     def write(file: BinaryIO) -> None:
         if hasattr(model, "svmlight_indices_"):
+            from bayes_prml.workflows.wide import read_for  # It brings the report's libraries with it.
+
             table, X, notices = read_for(model.svmlight_indices_, source)
             file.write(csv_text(beside(table.cells, answer(X))).encode())
             made.append(Predictions(len(X), tuple(notices)))

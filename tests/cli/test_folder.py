@@ -73,9 +73,51 @@ def test_the_automatic_choice_allows_for_one_zero_anywhere(run, large_folder, wa
     assert result["rows"] == len(table)
 
 
+def test_whole_groups_are_held_out_of_the_fit_that_is_scored(run, large_folder, waves):
+    """Each shop has an x and an effect of its own, so a fit that had seen a shop would know its effect."""
+    shops = np.arange(len(waves)) % 120
+    x, effect = np.random.default_rng(0).normal(size=(2, 120))[:, shops]
+    table = pd.DataFrame({"shop": [f"Shop {k}" for k in shops], "x": x, "y": x + effect + waves["y"] / 100})
+    result = run(
+        *large_folder(table[:3000], table[3000:].assign(shop=table["shop"].str.upper())), "--group", "shop"
+    ).json
+    assert "saw no row with their 'shop'" in result["method"]
+    assert result["held_out"]["error"] > 0.6
+    assert load("out/model.npz").terms_["kind"].isin(["groups", "subjects"]).any()
+
+
+def test_later_times_are_held_out_of_the_scores_but_not_of_the_model(run, large_folder, waves):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(len(waves)) // 10, "D")
+    table = waves.sample(frac=1, random_state=0).assign(day=days.strftime("%d/%m/%Y"))
+    table["y"] += 20 * (days > "2021-07-25")
+    result = run(*large_folder(table[:5], table[5:]), "--time", "day").json
+    assert result["held_out"]["error"] > 10
+    assert np.abs(load("out/model.npz").predict(table[-200:]) - table["y"][-200:]).mean() < 2
+
+
+def test_an_exposure_is_a_factor_in_parts_too(run, large_folder, waves):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": waves["x"], "years": rng.uniform(0.2, 3, len(waves))})
+    run(
+        *large_folder(table.assign(y=rng.poisson(table["years"] * np.exp(table["x"] / 2)))),
+        "--exposure",
+        "years",
+        "--task",
+        "regression",
+    )
+    new = pd.DataFrame({"x": [0.0, 2.0], "years": [1.0, 3.0]})
+    assert load("out/model.npz").predict(new) == pytest.approx([1, 3 * np.e], rel=0.06)
+
+
 def test_what_cannot_be_done_in_parts_is_refused_by_name(run, large_folder, waves):
     arguments = large_folder(waves)
-    for flags in (["--model", "svm"], ["--check"], ["--folds", 3], ["--group", "x"], ["--time", "x"]):
+    for flags in (
+        ["--model", "svm"],
+        ["--check"],
+        ["--folds", 3],
+        ["--group", "x", *QUICK],
+        ["--time", "x", *QUICK],
+    ):
         run(*arguments, *flags).refused("6,000 rows", f"rules out {flags[0]}")
     waves[:500].to_parquet("parts/0.parquet")
     assert run(*arguments, "--model", "polynomial").json["method"] == "5-fold cross-validation"

@@ -21,8 +21,6 @@ from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.convex.monotone import check_monotone
 from bayes_prml.checks.data import OtherData, Training, some
 from bayes_prml.core.arrays import Floats, Ints, Mask, covariance_root
-from bayes_prml.core.tied.order import in_order
-from bayes_prml.core.tied.table import numbered
 from bayes_prml.models.bayesian import TiedHyperprior
 
 _ROWS, _MOVED = 200, 100
@@ -250,11 +248,9 @@ def _log_variances(posterior: FittedPosterior) -> Floats:
 
 
 def _group_numbers(data: Training) -> Ints:
-    """The fit numbers the groups as it meets them, in its own order of the rows."""
+    """The fit numbers the groups in the order of their labels."""
     if data.given.groups is None:
         raise OtherData(
             "The model has an intercept for each group.", "Pass the groups that it was fitted with."
         )
-    observed = in_order(data.table)[0]
-    assert observed.given.groups is not None
-    return numbered(observed.given.groups)[np.argsort(observed.given.numbers)]
+    return np.unique(np.asarray(data.table.groups)[data.table.weights > 0], return_inverse=True)[1]

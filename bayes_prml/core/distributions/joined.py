@@ -48,6 +48,8 @@ Kind = TypeVar("Kind", bound=Any)
 
 def concatenate(parts: Sequence[Kind]) -> Kind:
     """Join the rows of several distributions."""
+    if len(parts) == 1:
+        return parts[0]
     if isinstance(parts[0], np.ndarray):
         return cast(Kind, np.concatenate(parts))
     if len({*map(_kind, parts)}) > 1:

@@ -13,7 +13,9 @@ from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.solvers.effort import Solver
 from bayes_prml.core.solvers.posterior import NoiseRange, Posterior
 from bayes_prml.core.terms.dictionary import Dictionary
+from bayes_prml.core.terms.products import squared_lengths
 from bayes_prml.core.transforms import Limited, Transform
+from bayes_prml.core.workers import Workers
 
 if TYPE_CHECKING:
     from bayes_prml.core.families.laplace import LaplaceFamily
@@ -171,8 +173,9 @@ class Family(ABC):
         return None
 
 
-def output_moments(posterior: Posterior) -> tuple[Floats, Floats]:
+def output_moments(posterior: Posterior, workers: Workers | None = None) -> tuple[Floats, Floats]:
     """Return the posterior mean and variance of the one output at each distinct row."""
     values = cast(RowDesign, posterior.design).values
-    whitened = posterior.whitener @ values
-    return posterior.mean @ values, np.einsum("mn,mn->n", whitened, whitened) / posterior.beta
+    return posterior.mean @ values, squared_lengths(
+        posterior.whitener, values, workers or Workers()
+    ) / posterior.beta

@@ -1,5 +1,6 @@
 """A fitted sparse Bayesian model, and its predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,12 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_prml.core import families
-from bayes_prml.core.arrays import Floats, Mask, consecutive_slices, covariance_root, pivoted_root
+from bayes_prml.core.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    as_triangle,
+    consecutive_slices,
+    covariance_root,
+    pivoted_root,
+)
 from bayes_prml.core.distributions import Steadied, concatenate
 from bayes_prml.core.families.base import Family, Outputs
 from bayes_prml.core.sparse.diagnostics import Diagnostics
 from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.terms.functions import Functions
+from bayes_prml.core.terms.products import squared_lengths
 from bayes_prml.core.tracing import step
 from bayes_prml.core.transforms import TRANSFORMS, Clipped, Limited
 from bayes_prml.core.workers import OneBlock, Workers
@@ -117,14 +127,14 @@ class SparseModel:
     ) -> Any:
         """Return the distribution of each row's target, averaged over the posterior of the weights."""
         # Computed as for `mean`, so that the two agree to the last digit.
-        output = self.output(X, workers) if self.family.link == "identity" else None
+        output = self.output(X, workers) if self.family.link == "identity" and not self._is_tied else None
         unexplained = None if self.coverage is None else self.coverage.unexplained(X, workers)
 
         def block(part: slice) -> Any:
             phi = self.design(rows := X[part])
             moments = Moments(
                 rows,
-                phi @ self.all_weights.T if output is None else output[part, None],
+                self._outputs(phi) if output is None else output[part, None],
                 self._output_covariances(phi[:, 0 if self.has_bias else 1 :]),
                 None if unexplained is None else unexplained[part],
                 self.noise_factors(rows, phi),
@@ -133,9 +143,19 @@ class SparseModel:
                 moments, include_noise, *(None if each is None else each[part] for each in (y_std, exposure))
             )
 
-        cost = len(X) * (sum(each.cost() for each in self.functions) + self.covariance.size)
+        return concatenate(self._in_blocks(block, len(X), workers))
+
+    def _in_blocks(self, task: Callable[[slice], Any], n_rows: int, workers: Workers) -> list[Any]:
         length = workers.block_length(1024, len(self.weights) * self.covariance.shape[-1])
-        return concatenate(workers.map(block, len(X), length, cost))
+        return workers.map(task, n_rows, length, n_rows * self._cost)
+
+    @cached_property
+    def _cost(self) -> float:
+        return sum(each.cost() for each in self.functions) + self.covariance.size
+
+    @property
+    def _is_tied(self) -> bool:
+        return hasattr(self.functions[-1], "surface")
 
     def distribution(
         self,
@@ -224,7 +244,9 @@ class SparseModel:
         )
 
     def design(self, X: Floats) -> Floats:
-        return np.vstack([np.ones(len(X)), *(each.centred(X) for each in self.functions)]).T
+        return np.concatenate(
+            [np.ones((1, len(X))), *(each.centred(X) for each in self.functions[self._is_tied :])]
+        ).T
 
     @cached_property
     def in_covariance(self) -> Mask:
@@ -243,12 +265,30 @@ class SparseModel:
         return np.array([np.pad(root, ((0, 0), (0, len(root) - root.shape[1]))) for root in roots])
 
     @cached_property
+    def _triangles(self) -> list[tuple[Floats, Ints]]:
+        """Each output's root as a triangle, which halves the work, if they are independent and keep every function."""
+        if self.covariance.ndim == 3:
+            return [*map(as_triangle, self.root)]
+        return (
+            [as_triangle(self.root)]
+            if self._is_tied and len(self.weights) == 1 and self.in_covariance.all()
+            else []
+        )
+
+    @cached_property
     def all_weights(self) -> Floats:
         """The weights of a constant and of the centred functions, shape (K, 1 + m)."""
         means = np.concatenate([each.means for each in self.functions])
         return np.column_stack([self.intercept + self.weights @ means, self.weights])
 
+    def _outputs(self, phi: Floats) -> Floats:
+        return phi @ self.all_weights.T
+
     def output(self, X: Floats, workers: Workers) -> Floats:
+        if self._is_tied:
+            return np.concatenate(
+                self._in_blocks(lambda part: self._outputs(self.design(X[part]))[:, 0], len(X), workers)
+            )
         parts = consecutive_slices(np.array([len(each.means) for each in self.functions]))
         sums = [
             each.combine(self.weights[0, part], X, workers)
@@ -258,9 +298,11 @@ class SparseModel:
 
     def _output_covariances(self, phi: Floats) -> Floats:
         """Return (4.150) between the outputs at each row, shape (n, K, K). The columns of Φ match `alpha`."""
-        if self.covariance.ndim == 3:
-            variances = np.array([np.square(phi @ root).sum(axis=1) for root in self.root]).T
-            return np.asarray(variances[:, :, None] * np.eye(len(self.root)))
+        if self._triangles:
+            variances = np.array(
+                [squared_lengths(lower, phi.T[order], OneBlock()) for lower, order in self._triangles]
+            )
+            return np.asarray(variances.T[:, :, None] * np.eye(len(variances)))
         outputs, columns = np.nonzero(self.in_covariance)
         spreads = [phi[:, columns[outputs == k]] @ self.root[outputs == k] for k in range(len(self.alpha))]
         stacked = np.stack(spreads, axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,12 +59,17 @@ class Factors:
 
     def values(self, X: Floats) -> Floats:
         """Return each factor at the rows of X, shape (m, n)."""
-        u = np.clip(X.T[self.columns], self.lows[:, None], self.highs[:, None], order="C")
+        u = np.maximum(X.T[self.columns], self.lows[:, None], order="C")
+        np.minimum(u, self.highs[:, None], out=u)
         u -= self.locations[:, None]
         u /= self.scales[:, None]
-        for shape in {*self.shapes.tolist()} - {LINE}:
-            u[self.shapes == shape] = _SHAPES[shape](u[self.shapes == shape])
+        for shape, own in self._by_shape:
+            u[own] = _SHAPES[shape](u[own])
         return np.asarray(u)
+
+    @cached_property
+    def _by_shape(self) -> list[tuple[int, Ints]]:
+        return [(shape, np.flatnonzero(self.shapes == shape)) for shape in {*self.shapes.tolist()} - {LINE}]
 
     def _arrays(self) -> list[Floats]:
         return [getattr(self, field.name) for field in fields(self)]
@@ -96,10 +102,15 @@ class TermFunctions:
         return 30.0 * len(self.means)
 
     def centred(self, X: Floats) -> Floats:
-        values, products = self.first.values(X), np.flatnonzero(self.second.shapes != ONE)
-        values[products] *= self.second[products].values(X)
+        values, (products, second) = self.first.values(X), self._products
+        if len(products):
+            values[products] *= second.values(X)
         values -= self.means[:, None]
         return values
+
+    @cached_property
+    def _products(self) -> tuple[Ints, Factors]:
+        return (products := np.flatnonzero(self.second.shapes != ONE)), self.second[products]
 
     def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
         length = workers.block_length(4096, len(self.means))

@@ -6,6 +6,27 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.core.compiled import compiled_sums
 from bayes_prml.core.workers import Workers
 
+_BAND, _COLUMNS = 128, 2048
+
+
+def product(left: Floats, right: Floats, workers: Workers, *, lower: bool = False) -> Floats:
+    """Return left @ right. If `left` is `lower` triangular, most of its zeros are passed over."""
+    found, band = np.empty((len(left), right.shape[1])), _BAND if lower else len(left) + 1
+
+    def part(columns: slice) -> None:
+        for start in range(0, len(left), band):
+            rows, inner = slice(start, start + band), slice(start + band if lower else None)
+            np.matmul(left[rows, inner], right[inner, columns], out=found[rows, columns])
+
+    workers.map(part, right.shape[1], _COLUMNS, left.size * right.shape[1] / (1 + lower))
+    return found
+
+
+def squared_lengths(lower: Floats, right: Floats, workers: Workers) -> Floats:
+    """Return that of each column of `lower` @ `right`."""
+    whitened = product(lower, right, workers, lower=True)
+    return np.asarray(np.einsum("mn,mn->n", whitened, whitened))
+
 
 def weighted_gram(values: Floats, weights: Floats | None, workers: Workers) -> Floats:
     """Return Φᵀ diag(weights) Φ, given Φᵀ. None stands for weights of 1, and saves a copy of Φ."""

@@ -66,7 +66,9 @@ def weighed_by_subject(spec: TiedSpec, table: Table, workers: Workers) -> Table:
     correlation = np.clip(within / max(int(sizes @ (sizes - 1)), 1) / (squares / sizes.sum()), 0.0, 1.0)
     effects = 1 + (np.bincount(table.subjects) - 1) * correlation
     return replace(
-        table, observed=replace(observed, weights=observed.weights / effects[table.subjects][observed.row])
+        table,
+        observed=replace(observed, weights=observed.weights / effects[table.subjects][observed.row]),
+        correlation=float(correlation),
     )
 
 

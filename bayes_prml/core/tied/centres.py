@@ -1,9 +1,10 @@
 """The centres of the joint surface: means of training rows, so that the model stores none of the rows themselves."""
 
 import numpy as np
+from scipy.linalg import lapack
 
-from bayes_prml.core.arrays import Floats
-from bayes_prml.core.tied.surface import squared_distances
+from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.tied.surface import Surface, squared_distances
 
 _ROUNDS = 3
 
@@ -22,6 +23,15 @@ def cluster_means(points: Floats, gamma: Floats, most: int) -> Floats:
         shares = members / members.sum(axis=1, keepdims=True)
         centres = shares @ scaled
     return np.asarray(shares @ points)
+
+
+def needed(surface: Surface, least: float) -> Ints:
+    """Return some of the centres, which leave at most this share of the variance unexplained at the others."""
+    among = surface.profile(surface.centres)[0]
+    # Left to rounding, the choice of the first would depend on the inputs' units.
+    np.fill_diagonal(among, 1.0)
+    _, order, rank, _ = lapack.dpstrf(among, tol=max(least, surface.jitter), lower=1)
+    return np.asarray(np.sort(order[:rank] - 1), dtype=np.intp)
 
 
 def _seeds(scaled: Floats, count: int) -> list[int]:

@@ -14,9 +14,11 @@ from bayes_prml.core.families.response import Response, look_like_counts, piles
 from bayes_prml.core.families.student import Student
 from bayes_prml.core.outliers import wild
 from bayes_prml.core.progress import announce
+from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.tied.additive import additive_fit
 from bayes_prml.core.tied.held_out import left_out
 from bayes_prml.core.tied.passes import scaled
+from bayes_prml.core.tied.sample import sampled
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import Table
 from bayes_prml.core.transforms import TRANSFORMS, Limited
@@ -46,10 +48,10 @@ class Trial(NamedTuple):
 
 
 def compare_responses(
-    spec: TiedSpec, data: Data, fixed: Mapping[str, Any], workers: Workers
+    spec: TiedSpec, data: Data | LargeTable, fixed: Mapping[str, Any], workers: Workers
 ) -> tuple[list[Trial], Trial]:
     """Return the trials of all that suits the targets and agrees with what is `fixed`, and the best of them."""
-    table = Table.of(spec, data)
+    table = Table.of(spec, sampled(spec, data, workers))
     y, given = table.observed.y, table.observed.given
     rows = {"y_std": given.y_std is not None, "exposure": given.exposure is not None}
     # Targets that pile up at their least value are met exactly, and would draw a noise that varies down to nothing.

@@ -10,7 +10,7 @@ from bayes_prml.core.arrays import Floats, Mask, consecutive_slices
 from bayes_prml.core.families.base import RowDesign
 from bayes_prml.core.families.laplace import LaplaceFamily
 from bayes_prml.core.solvers.posterior import Posterior, log_occam
-from bayes_prml.core.terms.products import weighted_gram
+from bayes_prml.core.terms.products import product, weighted_gram
 from bayes_prml.core.tied.evidence import LONGEST_STEP, TYPICAL, Slope, Variances, by_term, determined
 from bayes_prml.core.tied.likelihood import Rows, is_gaussian, refitted
 from bayes_prml.core.tied.surface import Surface
@@ -211,7 +211,7 @@ class Climb:
         gram = np.empty((len(phi), len(phi)))
         gram[:known, :known] = self._gram[:known, :known] * ratios[0]
         if known < len(phi):
-            gram[known:, :known] = (phi[known:] * curvatures) @ phi[:known].T
+            gram[known:, :known] = product(phi[known:] * curvatures, phi[:known].T, self.workers)
             gram[:known, known:] = gram[known:, :known].T
             gram[known:, known:] = weighted_gram(phi[known:], curvatures, self.workers)
         self._gram, self._curvatures = gram, curvatures

@@ -1,6 +1,8 @@
 """The values that the terms are functions of: the inputs, warped copies of them, and the numbers of their levels."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +23,17 @@ class Warp:
 
     def values(self, X: Floats) -> Floats:
         return np.asarray(np.interp(X[:, self.column], self.knots, self.heights))
+
+    def value(self, row: list[float]) -> float:
+        (knots, heights), x = self._listed, row[self.column]
+        if not knots[0] < x < knots[-1]:
+            return heights[0] if x <= knots[0] else heights[-1] if x >= knots[-1] else x
+        k = bisect_right(knots, x)
+        return (heights[k] - heights[k - 1]) / (knots[k] - knots[k - 1]) * (x - knots[k - 1]) + heights[k - 1]
+
+    @cached_property
+    def _listed(self) -> tuple[list[float], list[float]]:
+        return self.knots.tolist(), self.heights.tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +64,16 @@ class Levels:
         numbers = np.where(np.abs(keys - self.labels[nearest]) <= self.tolerance, nearest, NEW)
         return np.where(np.isnan(keys), np.nan, numbers) if len(self.columns) == 1 else numbers
 
+    def value(self, row: list[float]) -> float:
+        known = self._numbers.get(row[self.columns[0]]) if self._numbers else None
+        return float(self.values(np.array([row]))[0]) if known is None else known
+
+    @cached_property
+    def _numbers(self) -> dict[float, float]:
+        """The levels of a plain category."""
+        plain = self.factors.tolist() == [1.0] and not (self.weekly or self.tolerance)
+        return {label: float(number) for number, label in enumerate(self.labels.tolist() * plain)}
+
 
 @dataclass(frozen=True, eq=False)
 class Index:
@@ -62,6 +85,9 @@ class Index:
     def values(self, X: Floats) -> Floats:
         return self.weights @ without_gaps(self.lines.centred(X))
 
+    def value(self, row: list[float]) -> float:
+        return float(self.values(np.array([row]))[0])
+
 
 @dataclass(frozen=True, eq=False)
 class Derived:
@@ -72,6 +98,11 @@ class Derived:
 
     def values(self, X: Floats) -> Floats:
         """Return Z. The training rows carry the numbers of any groups in one more column of X."""
+        if X.shape == (1, self.n_inputs):  # Each of NumPy's calls would cost more than all of the arithmetic.
+            row = X[0].tolist()
+            for part in self.parts:
+                row.append(part.value(row))
+            return np.array([row])
         Z = np.empty((len(X), self.n_inputs + len(self.parts)), order="F")
         Z[:, : self.n_inputs] = X[:, : self.n_inputs]
         for place, part in enumerate(self.parts, self.n_inputs):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse import csr_array
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.solvers.posterior import Posterior, cholesky, log_occam, solve
@@ -80,10 +81,11 @@ def by_term(values: Floats, owners: Ints) -> Floats:
 
 def pulls(posterior: Posterior, owners: Ints) -> Floats:
     """Return L⁻¹ α m with one column for each term. L⁻ᵀ times that is the mean's slope in each ln(1/α)."""
-    weighted = (posterior.whitener * (posterior.ridges * posterior.mean)).reshape(
-        len(posterior.mean), -1, len(owners)
-    )
-    return np.add.reduceat(weighted.sum(axis=1), np.flatnonzero(np.diff(owners, prepend=-2)), axis=1)[:, 1:]
+    # The whitener is stored by columns, so that each term's part of it is one piece of memory.
+    weights, columns = posterior.ridges * posterior.mean, posterior.whitener.T
+    starts = np.flatnonzero(np.diff(own := np.tile(owners, len(weights) // len(owners)), prepend=-2))
+    parts = csr_array((weights, np.arange(len(own)), np.append(starts, len(own)))) @ columns
+    return np.asarray(parts.reshape(len(own) // len(owners), -1, len(own)).sum(axis=0)[1:].T)
 
 
 def evidence_slope(posterior: Posterior, owners: Ints) -> Slope:

@@ -29,6 +29,8 @@ from bayes_prml.core.tied.noise import VaryingNoise, vary_noise
 from bayes_prml.core.tied.passes import Pass, Summit, over_all_rows, scaled
 from bayes_prml.core.tied.record import functions_of, recorded
 from bayes_prml.core.tied.reduction import reduced
+from bayes_prml.core.tied.roster import Roster
+from bayes_prml.core.tied.sample import sampled
 from bayes_prml.core.tied.screening import add_products, most_promising
 from bayes_prml.core.tied.shares import overview
 from bayes_prml.core.tied.spec import TiedSpec
@@ -50,10 +52,13 @@ MOST_SOFTMAX_WEIGHTS = 6000
 def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = None) -> SparseModel:
     """Maximise the evidence times the hyperprior of the precisions."""
     workers, response = workers or Workers(), spec.response
-    table = Table.of(spec, data if isinstance(data, Data) else data.sample)
+    table = Table.of(spec, data := sampled(spec, data, workers))
     announce("Fitting each input's terms")
     table = weighed_by_subject(spec, table, workers) if table.too_many_subjects else table
-    n_cases, continuous = table.n_rows, response.likelihood in TEMPERED
+    n_cases, continuous = (
+        table.n_rows if isinstance(data, Data) else round(data.weight / table.copies),
+        response.likelihood in TEMPERED,
+    )
     table = tempered(spec, table, workers) if continuous else table
     observed = scaled(response, table.observed, table.copies)
     sample = observed[table.sampled]
@@ -83,7 +88,7 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
     summit = Summit(
         climb.posteriors, climb.variances, climb.log_evidence() + observed.log_jacobian, converged
     )
-    if not table.is_whole or (isinstance(data, LargeTable) and data.n_rows > len(data.sample)):
+    if not table.is_whole or isinstance(data, LargeTable):
         summit = _on_all_rows(spec, table, data, climb, noise)
 
     model = replace(
@@ -120,7 +125,7 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
     if model.has_exposure or continuous:
         rows = data.rows if isinstance(data, LargeTable) else LocalRows(data, workers)
         model = replace(model, balance=_balance(model, rows))
-    seen = overview(model, table.X, sample.totals, n_cases if isinstance(data, Data) else data.n_rows)
+    seen = overview(model, table.X, sample.totals, n_cases)
     return replace(model, diagnostics=replace(model.diagnostics, overview=seen))
 
 
@@ -175,11 +180,11 @@ def _interactions(
             break
         ascend(2)
     climb.prune()
-    if widths is not None:
-        widths.recentre(min(int(_CENTRES * max(n_rows / 1000, 1) ** 0.4), _MOST_CENTRES))
     ascend(6)
     if widths is not None:
         widths.try_the_smoothest()
+        widths.recentre(min(int(_CENTRES * max(n_rows / 1000, 1) ** 0.4), _MOST_CENTRES), n_rows)
+        ascend(1)
     if spec.response.noise != "varying":
         return widths, None
     return widths, vary_noise(climb, left_out(climb, widths), table.X, table.columns, spec)
@@ -216,7 +221,7 @@ def _on_all_rows(
     spec: TiedSpec, table: Table, data: Data | LargeTable, climb: Climb, noise: VaryingNoise | None
 ) -> Summit:
     rows = data.rows if isinstance(data, LargeTable) else LocalRows(table.observed.as_data(), climb.workers)
-    large = data if isinstance(data, LargeTable) else LargeTable(rows, data, 0)
+    y = table.observed.y
     first, weights = climb.problems[0], np.array([each.mean for each in climb.posteriors])
     task = Pass(
         functions_of(climb, table.offer, climb.weights(), climb.variances.typical),
@@ -224,10 +229,11 @@ def _on_all_rows(
         Own(first.offset, first.scale, first.parameters(climb.posteriors[0])),
         noise,
         table.copies,
-        large.least_positive_target() if spec.response.transform == "sqrt" else np.inf,
+        float(y.min(where=y > 0, initial=np.inf)) if spec.response.transform == "sqrt" else np.inf,
         weights,
+        Roster.of(table, rows) if isinstance(data, LargeTable) else None,
     )
-    return over_all_rows(climb, large.rows, task, spec.tol, known_errors=table.observed.known is not None)
+    return over_all_rows(climb, rows, task, spec.tol, known_errors=table.observed.known is not None)
 
 
 def _bounds(spec: TiedSpec, observed: Observations) -> tuple[float, float, float] | None:

@@ -56,15 +56,17 @@ class TiedFunctions:
 
     def of_terms(self, Z: Floats) -> Floats:
         """Return the functions that the `terms` cover, shape (m, n)."""
-        effects = without_gaps(self.effects.centred(Z)) * self.gains[:, None]
-        return effects if self.surface is None else np.vstack([effects, self.surface.values(Z)])
+        effects = without_gaps(self.effects.centred(Z))
+        effects *= self.gains[:, None]
+        return effects if self.surface is None else np.concatenate([effects, self.surface.values(Z)])
 
     def centred(self, X: Floats) -> Floats:
         parts = [fitted := self.of_terms(Z := self.derived.values(X))]
         if self.surface is not None:
-            missed = 1 - np.square(fitted[len(self.gains) :]).sum(axis=0) - self.usual_remainder
+            own = fitted[len(self.gains) :]
+            missed = 1 - np.einsum("cn,cn->n", own, own) - self.usual_remainder
             parts.append(np.sqrt(np.maximum(missed, 0.0))[None])
-        return np.vstack([*parts, without_gaps(self.unseen.centred(Z))])
+        return np.concatenate([*parts, without_gaps(self.unseen.centred(Z))])
 
     def combine(self, weights: Floats, X: Floats, workers: Workers) -> Floats:
         length = workers.block_length(1024, len(weights))

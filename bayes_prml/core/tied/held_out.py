@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from bayes_prml.core.arrays import Floats, Ints
+from bayes_prml.core.terms.products import product, squared_lengths
 from bayes_prml.core.tied.climb import Climb
 from bayes_prml.core.tied.likelihood import Rows
 from bayes_prml.core.tied.widths import Widths
@@ -34,19 +34,18 @@ def left_out(climb: Climb, widths: Widths | None = None) -> HeldOut:
 
     With those held fixed, the errors would be too small by whatever they had learned from the row.
     """
-    information = cho_factor((climb if widths is None else widths).slope().information, check_finite=False)
+    root = np.linalg.inv(np.linalg.cholesky((climb if widths is None else widths).slope().information))
     found = []
     for posterior in climb.posteriors:
         (outputs,), (slopes,), ((curvatures,),) = posterior.at_rows
-        whitened, moves = posterior.whitener @ climb.phi, climb.term_values(posterior.mean)
-        moves = moves if widths is None else np.vstack([moves, widths.moves(posterior)])
-        moves -= ((moves * curvatures) @ whitened.T) @ whitened
-        own = np.einsum("mn,mn->n", whitened, whitened)
-        more = (
-            np.einsum("tn,tn->n", moves, cho_solve(information, moves, check_finite=False))
-            if len(moves)
-            else 0.0
+        whitened, moves = (
+            product(posterior.whitener, climb.phi, climb.workers, lower=True),
+            climb.term_values(posterior.mean),
         )
+        moves = moves if widths is None else np.vstack([moves, widths.moves(posterior)])
+        moves -= product(product(moves * curvatures, whitened.T, climb.workers), whitened, climb.workers)
+        own = np.einsum("mn,mn->n", whitened, whitened)
+        more = squared_lengths(root, moves, climb.workers)
         rest = np.maximum(1 - own * curvatures * climb.one_of_each, 1e-9)
         reach = climb.one_of_each * (own + more / rest) / rest
         found.append((outputs - slopes * reach, own / rest, curvatures * reach))
@@ -55,17 +54,24 @@ def left_out(climb: Climb, widths: Widths | None = None) -> HeldOut:
 
 def in_folds(climb: Climb, folds: Sequence[tuple[Ints, Ints]]) -> HeldOut:
     """Fit the weights and the precisions again to each fold's training rows, and predict its test rows."""
-    found = []
+
+    def sums_of(which: Ints) -> list[tuple[Floats, Floats]]:
+        phi, parts = (
+            climb.phi[:, which],
+            (Rows(*(array[..., which] for array in each.at_rows)) for each in climb.posteriors),
+        )
+        return [(rows.hessian(phi, climb.workers), rows.linear(phi)) for rows in parts]
+
+    found, whole = [], sums_of(every := np.arange(len(climb.Z)))
     for train, test in folds:
-        phi, variances = climb.phi[:, train], climb.variances
-        parts = [Rows(*(array[..., train] for array in each.at_rows)) for each in climb.posteriors]
-        sums = [(rows.hessian(phi, climb.workers), rows.linear(phi)) for rows in parts]
+        variances, others = climb.variances, sums_of(np.setdiff1d(every, train))
+        sums = [(total[0] - part[0], total[1] - part[1]) for total, part in zip(whole, others, strict=True)]
         posteriors = [variances.posterior(*each) for each in sums]
         for _ in range(_STEPS_IN_A_FOLD):
             variances = variances.moved(variances.slope(posteriors).step()[0], posteriors)
             posteriors = [variances.posterior(*each) for each in sums]
         new = climb.phi[:, test]
-        spreads = [np.square(each.whitener @ new).sum(axis=0) for each in posteriors]
+        spreads = [squared_lengths(each.whitener, new, climb.workers) for each in posteriors]
         found.append(
             (
                 test,

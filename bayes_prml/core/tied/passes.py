@@ -20,9 +20,11 @@ from bayes_prml.core.tied.evidence import Variances, determined
 from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.likelihood import Rows, best_level, is_gaussian, no_functions
 from bayes_prml.core.tied.noise import VaryingNoise
+from bayes_prml.core.tied.roster import Roster
 from bayes_prml.core.workers import OneBlock
 
 _MOST_PASSES, _MOST_STEPS = 30, 100
+_IN_THE_CACHE = 512  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +38,19 @@ class Pass:
     copies: float
     least: float  # of the positive targets
     weights: Floats
+    roster: Roster | None = None
 
     def __call__(self, block: Data) -> Total:
         """Return the numbers of `Sums`, and then each problem's slope and H."""
         block, workers, count = block[block.weights > 0], OneBlock(), self.weights.shape[1]
         if not len(block):
             return Total(np.zeros(4 + len(self.weights) * count * (count + 1)))
+        block = block if self.roster is None else self.roster(block)
         observed = scaled(self.response, Observations.of(block, merged=False), self.copies, self.least)
         Z, own = self.functions.derived.values(block.X), self.own
-        phi = np.vstack([np.ones(len(Z)), self.functions.of_terms(Z)])
+        phi = np.ones((1 + sum(term.count for term in self.functions.terms), len(Z)))
+        for part in (slice(start, start + _IN_THE_CACHE) for start in range(0, len(Z), _IN_THE_CACHE)):
+            phi[1:, part] = self.functions.of_terms(Z[part])
         if self.noise is not None:
             inputs = np.column_stack([Z[:, : self.functions.derived.n_inputs], self.noise.pilot @ phi])
             logs = np.log(self.noise.model.mean(inputs, workers))

@@ -12,8 +12,8 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints, consecutive_slices
 from bayes_prml.core.solvers.posterior import Posterior
+from bayes_prml.core.terms import products
 from bayes_prml.core.terms.factors import LINE, Factor, Factors, Term, TermFunctions
-from bayes_prml.core.terms.products import weighted_gram
 from bayes_prml.core.tied.climb import Climb
 from bayes_prml.core.tied.surface import without_gaps
 from bayes_prml.core.tied.terms import Block
@@ -112,7 +112,10 @@ def _factors(climb: Climb, posterior: Posterior, values: Floats) -> tuple[Floats
     sparsity = weighted @ values.T - absorbed @ absorbed.T
     # The observations of one distinct row are taken to scatter around their mean as the likelihood says.
     squares = climb.one_of_each * slopes**2 + (1 - climb.one_of_each) * posterior.at_rows.curvatures[0, 0]
-    scatter = np.square(values - absorbed @ posterior.whitener @ climb.phi) @ squares
+    scatter = (
+        np.square(values - products.product(absorbed @ posterior.whitener, climb.phi, climb.workers))
+        @ squares
+    )
     return (
         sparsity,
         values @ slopes,
@@ -133,7 +136,7 @@ def _likely_products(climb: Climb, steps: dict[int, list[Factor]]) -> list[tuple
     for posterior in climb.posteriors:
         (slopes,), ((curvatures,),) = posterior.at_rows[1:]
         centred = values - np.average(values, axis=1, weights=curvatures, keepdims=True)
-        sizes = weighted_gram(centred**2, curvatures, climb.workers) + 0.3 * curvatures.mean()
+        sizes = products.weighted_gram(centred**2, curvatures, climb.workers) + 0.3 * curvatures.mean()
         scores += np.square((centred * slopes) @ centred.T) / sizes
     firsts, seconds = np.nonzero(owners[:, None] < owners)
     found, seen = list[tuple[tuple[int, ...], Term]](), Counter[tuple[int, ...]]()
@@ -152,7 +155,9 @@ def _sides(step: Factor) -> list[Factor]:
 
 def _projected(climb: Climb, posterior: Posterior, values: Floats) -> tuple[Floats, Floats]:
     weighted = values * posterior.at_rows.curvatures[0]
-    return weighted, weighted @ climb.phi.T @ posterior.whitener.T
+    return weighted, products.product(
+        posterior.whitener, products.product(climb.phi, weighted.T, climb.workers), climb.workers, lower=True
+    ).T
 
 
 def _gain(sparsity: Floats, squared_quality: Floats, variances: Floats) -> Floats:

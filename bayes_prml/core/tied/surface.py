@@ -9,6 +9,8 @@ from scipy.linalg import cholesky, lapack
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.terms.factors import TermFunctions
+from bayes_prml.core.terms.products import product
+from bayes_prml.core.workers import OneBlock
 
 JITTER = 1e-6
 
@@ -73,7 +75,7 @@ class Surface:
 
     def values(self, Z: Floats) -> Floats:
         """Return the functions, shape (c, n)."""
-        return self.whitener @ self.profile(self.points(Z))[0]
+        return product(self.whitener, self.profile(self.points(Z))[0], OneBlock(), lower=True)
 
 
 def without_gaps(values: Floats) -> Floats:

@@ -11,6 +11,7 @@ from bayes_prml.core.data import Data
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.tied.derived import NEW, Levels
 from bayes_prml.core.tied.order import in_order
+from bayes_prml.core.tied.sample import SampledTable, landmarks
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.subjects import MOST_SUBJECTS, repeated_traits
 from bayes_prml.core.tied.terms import Offer, offered
@@ -33,17 +34,21 @@ class Table:
     Z: Floats  # of the sample's distinct rows
     subjects: Ints | None  # of each distinct row, whether given or found
     too_many_subjects: bool  # for an intercept each
+    traits: Levels | None  # that were found to tell subjects apart
+    correlation: float = 0.0  # of a subject's errors, where the rows have been weighed down by it
 
     @classmethod
-    def of(cls, spec: TiedSpec, data: Data) -> Self:
-        observed, columns = in_order(data)
+    def of(cls, spec: TiedSpec, data: Data | SampledTable) -> Self:
+        observed, columns = in_order(data if isinstance(data, Data) else data.sample)
         X, classes = observed.inputs, spec.response.classes is not None
         counted_once = spec.response.count_copies_once and (len(X) >= _FEWEST_ROWS_FOR_COPIES or not classes)
-        traits, groups, subjects, too_many = _subjects(observed, columns, spec)
+        traits, few, groups, subjects, too_many = _subjects(
+            observed, columns, spec, getattr(data, "many_groups", False)
+        )
         sampled = _sample(observed, spec, subjects if too_many else None)
         rows = np.unique(observed.row[sampled])
         offer = offered(X[rows], columns, spec)
-        if traits is not None:
+        if traits is not None and few:
             offer.add_levels("subjects", traits)
         if groups is not None:
             offer.add_levels(
@@ -51,7 +56,7 @@ class Table:
             )
             observed = replace(observed, X=np.column_stack([observed.X, groups[observed.row]]))
         copies, Z = observed.copies() if counted_once else 1.0, offer.derived.values(observed.inputs[rows])
-        return cls(observed, columns, copies, sampled, offer, Z, subjects, too_many)
+        return cls(observed, columns, copies, sampled, offer, Z, subjects, too_many, traits)
 
     @property
     def is_whole(self) -> bool:
@@ -104,9 +109,9 @@ def numbered(labels: NDArray[Any], apart: float | None = None) -> Ints:
 
 
 def _subjects(
-    observed: Observations, columns: Ints, spec: TiedSpec
-) -> tuple[Levels | None, Ints | None, Ints | None, bool]:
-    """Return the traits and the groups that need a term, each distinct row's subject, and whether those are too many.
+    observed: Observations, columns: Ints, spec: TiedSpec, many_groups: bool
+) -> tuple[Levels | None, bool, Ints | None, Ints | None, bool]:
+    """Return any traits, whether they need a term, groups that do, each row's subject, and whether those are too many.
 
     Subjects that are the levels of a category have a term already.
     """
@@ -126,12 +131,17 @@ def _subjects(
 
     found = found if found is not None and is_new(found) else None
     if (subjects := found if given is None else given) is None:
-        return None, None, None, False
-    too_many = bool(subjects.max() >= MOST_SUBJECTS and is_new(subjects))
-    traits = traits if found is not None and found.max() < MOST_SUBJECTS else None
+        return None, False, None, None, False
+    too_many = bool((many_groups or subjects.max() >= MOST_SUBJECTS) and is_new(subjects))
+    few = found is not None and found.max() < MOST_SUBJECTS
     repeated = given is not None and 0 < given.max() < len(observed.y) - 1
-    covered = too_many or not is_new(subjects) or (traits is not None and np.array_equal(subjects, found))  # type: ignore[arg-type]
-    return traits, given if repeated and not covered else None, subjects, too_many
+    covered = too_many or not is_new(subjects) or (few and np.array_equal(subjects, found))  # type: ignore[arg-type]
+    groups = (
+        np.unique(labels[observed.first], return_inverse=True)[1]
+        if labels is not None and repeated and not covered
+        else None
+    )
+    return traits if found is not None else None, few, groups, subjects, too_many
 
 
 def _sample(observed: Observations, spec: TiedSpec, subjects: Ints | None) -> Ints:
@@ -140,14 +150,7 @@ def _sample(observed: Observations, spec: TiedSpec, subjects: Ints | None) -> In
     if len(X) <= SAMPLE_ROWS:
         return np.arange(len(observed.y))
     rows = [np.arange(SAMPLE_ROWS) if subjects is None else np.argsort(subjects, kind="stable")[:SAMPLE_ROWS]]
-    for column, values in enumerate(X.T):
-        gaps = np.isnan(values)
-        ends = (
-            gaps.argmax(),
-            np.where(gaps, np.inf, values).argmin(),
-            np.where(gaps, -np.inf, values).argmax(),
-        )
-        rows.append(np.unique(values, return_index=True)[1] if column in spec.categories else np.array(ends))
+    rows.append(landmarks(X, spec.categories))
     if spec.response.classes is not None:
         rows += [observed.row[observed.y == label][:_ROWS_OF_A_CLASS] for label in spec.response.classes]
     return np.flatnonzero(np.isin(observed.row, np.concatenate(rows)))

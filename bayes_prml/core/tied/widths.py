@@ -8,7 +8,8 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.solvers.posterior import Posterior
-from bayes_prml.core.tied.centres import cluster_means
+from bayes_prml.core.terms.products import product
+from bayes_prml.core.tied.centres import cluster_means, needed
 from bayes_prml.core.tied.climb import Climb
 from bayes_prml.core.tied.evidence import Slope, pooled_prior, pulls, steadied
 from bayes_prml.core.tied.surface import Surface
@@ -23,6 +24,9 @@ _DEVIATION = 1.0
 # A close fit, to rows with little noise, can tell far more of the widths and needs more digits.
 _CLOSE_GAMMA, _CLOSE_DEVIATION, _CLOSE_JITTER = 2.0, 3.0, 1e-10
 _LONGEST_STEP = 1.2
+# A centre is left out if what it adds to the surface, summed over all rows, is under this many variances of the noise,
+# and at its own place under this share of the surface's variance.
+_UNRESOLVED, _MOST_MISSED = 10.0, 1e-3
 # The RBF is tried on a surface with this many degrees of freedom, from a ln gamma this much higher, and must win by
 # this many nats.
 _FREEDOM_TO_JUDGE, _NARROWER, _MARGIN = 15.0, 1.0, 2.0
@@ -56,7 +60,7 @@ class Widths:
         if close:
             self._set(centres=np.unique(self._points[:n_centres], axis=0), jitter=_CLOSE_JITTER)
         else:
-            self.recentre(n_centres)
+            self._set(centres=cluster_means(self._points, self._gamma, n_centres))
 
     @classmethod
     def start(cls, climb: Climb, coordinates: list[Block], kernel: str, n_centres: int) -> Self | None:
@@ -68,8 +72,14 @@ class Widths:
             return None
         return cls(climb, [coordinates[k] for k in chosen], shares[chosen], kernel, n_centres)
 
-    def recentre(self, n_centres: int) -> None:
-        self._set(centres=cluster_means(self._points, self._gamma, n_centres))
+    def recentre(self, n_centres: int, n_rows: int) -> None:
+        """Take at most so many centres, and only those that a table of so many rows can tell from the others."""
+        climb, surface = self._climb, self._surface
+        if n_centres > len(surface.centres) and len(self._points) > 2 * len(surface.centres):
+            surface = replace(surface, centres=cluster_means(self._points, self._gamma, n_centres))
+        curvature = max(float(each.at_rows.curvatures.mean()) for each in climb.posteriors)
+        least = _UNRESOLVED / (np.exp(climb.variances.logs[-1]) * curvature * n_rows)
+        self._set(centres=surface.centres[needed(surface, min(least, _MOST_MISSED))])
 
     def step(self, share: float = 1.0) -> float:
         """Move the widths and the precisions together, settle the climb, and return the nats that were promised."""
@@ -159,16 +169,14 @@ class Widths:
     def _traces(self, posterior: Posterior) -> Floats:
         """Return the slope in each ln gamma of ln |C|, the other half of (7.85)."""
         centres, whitener, count = self._surface.centres, self._surface.whitener, len(self._surface.centres)
-        covariance = posterior.whitener[-count:, -count:].T @ posterior.whitener[-count:]
-        with_rows = (
-            (whitener.T @ covariance) @ self._climb.phi * posterior.at_rows.curvatures[0] * self._to_rows
-        )
-        among = (
-            whitener.T
-            @ (np.eye(count) - posterior.ridges[-1] * covariance[:, -count:])
-            @ whitener
-            * self._among
-        )
+        workers = self._climb.workers
+        # The covariance of the kernels' own coefficients with every weight.
+        root = product(posterior.whitener[-count:, -count:], whitener, workers, lower=True)
+        covariance = product(root.T, posterior.whitener[-count:], workers)
+        with_rows = product(covariance, self._climb.phi, workers)
+        with_rows *= posterior.at_rows.curvatures[0]
+        with_rows *= self._to_rows
+        among = (whitener.T @ whitener - posterior.ridges[-1] * (root.T @ root)) * self._among
         with_points = self._applied(with_rows, centres, self._points, np.ones(len(self._points)))
         return np.asarray(
             (2 * with_points - self._applied(among, centres, centres, np.ones(count))).sum(axis=1)
@@ -177,7 +185,11 @@ class Widths:
     def _applied(self, slopes: Floats, left: Floats, right: Floats, vector: Floats) -> Floats:
         """Return Σⱼ slopes[i, j] vector[j] × each input's part of the squared distance from left[i] to right[j]."""
         width = right.shape[1]
-        sums = slopes @ (np.column_stack([right**2, right, np.ones(len(right))]) * vector[:, None])
+        sums = product(
+            (np.column_stack([right**2, right, np.ones(len(right))]) * vector[:, None]).T,
+            slopes.T,
+            self._climb.workers,
+        ).T
         parts = (sums[:, :width] - 2 * left * sums[:, width:-1] + left**2 * sums[:, -1:]) * self._gamma
         return np.add.reduceat(parts, np.flatnonzero(np.diff(self._owners, prepend=-1)), axis=1).T
 
@@ -191,4 +203,4 @@ class Widths:
             surface.profile(self._points),
             surface.profile(surface.centres)[1],
         )
-        self._climb.set_surface(surface, surface.whitener @ kernels)
+        self._climb.set_surface(surface, product(surface.whitener, kernels, self._climb.workers, lower=True))

@@ -25,9 +25,9 @@ from bayes_prml.estimators.kernel_machine import KernelMachine
 from bayes_prml.estimators.rvm.explanation import ExplainableMixin
 from bayes_prml.estimators.rvm.sparse_bayes import SparseEstimator, by_output
 from bayes_prml.estimators.rvm.term_table import InputName, term_table
-from bayes_prml.estimators.rvm.tied import check_precisions, tied_spec
+from bayes_prml.estimators.rvm.tied import check_precisions, read_categories, tied_spec
 from bayes_prml.estimators.validation import is_lazy
-from bayes_prml.selection.splitters import Validation
+from bayes_prml.selection.splitters import Validation, suits_a_sample
 from bayes_prml.selection.widths import LearnedWidth
 
 
@@ -151,17 +151,22 @@ class RelevanceVectorMachine(ExplainableMixin, KernelMachine, SparseEstimator):
         return kinds
 
     def _rows(self, X: Any, y: Any, sample_weight: Any, **per_row: Any) -> Data | LargeTable:
-        """The staged solver and tied precisions leave Dask's collections where they are."""
-        if not ((self.solver == "staged" or self._tied) and is_lazy(X)):
+        """The staged solver and tied precisions leave Dask's rows where they are. X may be an earlier result."""
+        if not ((self.solver == "staged" or self._tied) and (is_lazy(X) or isinstance(X, LargeTable))):
             return self._data(X, y, sample_weight, **per_row)
         from bayes_prml.estimators.rvm.dask_rows import large_table
 
-        if not (self.cv is None or isinstance(self.cv, Integral)):
+        if not suits_a_sample(self.cv):
             raise ValueError("With Dask's collections, cv must be None or a number of folds.")
-        table = large_table(X, y, sample_weight, per_row, classes=is_classifier(self), gaps=self._tied)
+        table = X
+        if is_lazy(X):
+            categories = read_categories(self.categories, X.shape[-1]) if self._tied else None
+            table = large_table(
+                X, y, sample_weight, per_row, classes=is_classifier(self), categories=categories
+            )
         inputs = pd.DataFrame(table.sample.X, columns=X.columns) if hasattr(X, "columns") else table.sample.X
         self._data(inputs, table.sample.y, table.sample.weights)
-        return table
+        return cast(LargeTable, table)
 
     def _width(self, data: Data) -> float | Floats | str | WidthRule:
         if not self._learns_width:

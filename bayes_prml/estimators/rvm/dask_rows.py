@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from functools import reduce
-from numbers import Real
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 from dask.base import get_scheduler
 from distributed import Client
@@ -15,26 +13,39 @@ from sklearn.utils import check_array
 from bayes_prml.core.data import Data
 from bayes_prml.core.sparse.staged.rows import BLOCK, Result, blocks
 from bayes_prml.core.sparse.staged.sample import LargeTable
-from bayes_prml.estimators.dask_frames import as_arrays
+from bayes_prml.core.tied.sample import draw
+from bayes_prml.estimators.dask_frames import as_arrays, folded, in_chunks, unmasked, with_known_chunks
 from bayes_prml.estimators.validation import PER_ROW, refuse_masked, require_labels, without_unexposed
 from bayes_prml.resources import working
 
-_MERGED_AT_ONCE = 4
-
 
 def large_table(
-    X: Any, y: Any, sample_weight: Any, per_row: dict[str, Any], *, classes: bool, gaps: bool = False
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    per_row: dict[str, Any],
+    *,
+    classes: bool,
+    categories: tuple[int, ...] | None,
 ) -> LargeTable:
-    """Return the rows, checked chunk by chunk, with their sample. `per_row` holds the other fields of `Data`."""
+    """Return the rows, checked chunk by chunk, with their sample.
+
+    `per_row` holds the other fields of `Data`. `categories` are None unless the precisions are tied.
+    """
     given = {name: values for name, values in per_row.items() if values is not None}
     weights = 1.0 if sample_weight is None else sample_weight
     columns = as_arrays({"X": X, "y": y, "sample_weight": weights, **given})
     refuse_masked(**columns)
-    columns = {name: _unmasked(name, values) for name, values in columns.items()}
+    columns = {name: unmasked(name, values) for name, values in columns.items()}
     if "y_std" in columns and not np.any(columns["y_std"]):
         del columns["y_std"]
     X = columns.pop("X")
-    table = LargeTable.of(DaskRows(X, columns, classes=classes, gaps=gaps), classes=classes)
+    rows = DaskRows(X, columns, classes=classes, gaps=categories is not None)
+    table = (
+        LargeTable.of(rows, classes=classes)
+        if categories is None
+        else draw(rows, categories, classes=classes, grouped="groups" in columns)
+    )
     if not table.n_rows:
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
     return table
@@ -46,7 +57,7 @@ class DaskRows:
     def __init__(self, X: Any, columns: dict[str, Any], *, classes: bool, gaps: bool = False) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must have two dimensions, rows and inputs, but it has {X.ndim}.")
-        X = _with_known_chunks(X)
+        X = with_known_chunks(X)
         if not X.size:
             raise ValueError(f"X has shape {X.shape}, so there is nothing to fit.")
         edges = np.unique(np.r_[0, np.cumsum(X.chunks[0])[:-1] // BLOCK * BLOCK, len(X)])
@@ -54,7 +65,7 @@ class DaskRows:
         pieces = [
             X.rechunk((sizes, -1)).to_delayed(optimize_graph=False).ravel(),
             *(
-                _column(name, values, sizes).to_delayed(optimize_graph=False)
+                in_chunks(name, values, sizes).to_delayed(optimize_graph=False)
                 for name, values in columns.items()
             ),
         ]
@@ -68,40 +79,8 @@ class DaskRows:
 
     def reduce(self, task: Callable[[Data], Result], merge: Callable[[Result, Result], Result]) -> Result:
         shared = dask.delayed((task, merge), traverse=False)
-        results = [dask.delayed(_over_blocks)(shared, chunk) for chunk in self._chunks]
-        while len(results) > 1:
-            groups = (results[k : k + _MERGED_AT_ONCE] for k in range(0, len(results), _MERGED_AT_ONCE))
-            results = [dask.delayed(reduce)(merge, group) for group in groups]
-        found: Result = results[0].compute()
+        found: Result = folded(merge, [dask.delayed(_over_blocks)(shared, chunk) for chunk in self._chunks])
         return found
-
-
-def _unmasked(name: str, values: Any) -> Any:
-    """Refuse masked cells chunk by chunk, before any joining of chunks can drop their mask."""
-
-    def checked(chunk: Any) -> Any:
-        refuse_masked(**{name: chunk})
-        return np.asarray(chunk)
-
-    if not isinstance(values, da.Array):
-        return values
-    return values.map_blocks(checked, meta=np.empty((0,) * values.ndim, values.dtype))
-
-
-def _with_known_chunks(array: Any) -> Any:
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
-
-
-def _column(name: str, values: Any, sizes: tuple[int, ...]) -> Any:
-    """Return one value for each row, in chunks of these sizes. A single number stands for every row."""
-    if isinstance(values, Real) and name != "y":
-        return da.full(sum(sizes), values, chunks=(sizes,))
-    if not dask.is_dask_collection(values):  # Dask cannot choose the chunks of text by itself.
-        values = da.from_array(np.asarray(values), chunks=-1)
-    column = _with_known_chunks(da.asarray(values))
-    if column.shape != (sum(sizes),):
-        raise ValueError(f"{name} has shape {column.shape}, but there are {sum(sizes)} rows.")
-    return column.rechunk((sizes,))
 
 
 def _checked(

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from bayes_prml.core.families.response import PLAIN
+from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.tied.choice import compare_responses
 from bayes_prml.estimators.base import training_data
 from bayes_prml.estimators.rvm.base import read_dates, read_kinds
@@ -26,10 +27,13 @@ def choose_response(
     fixed = {name: read_limits(value) if name == "limits" else value for name, value in (fixed or {}).items()}
     require_amount_options(**{name: fixed.get(name, usual) for name, usual in PLAIN.items()})
     check_precisions(model)
-    data = training_data(model := clone(model), X, y, sample_weight, "An automatic model", **per_row)
-    spec = tied_spec(model, data, read_kinds(model.terms), read_dates(model.dates, data.X.shape[1]))
+    model, large = clone(model), isinstance(X, LargeTable)
+    data = X.sample if large else training_data(model, X, y, sample_weight, "An automatic model", **per_row)
+    spec = tied_spec(
+        model, X if large else data, read_kinds(model.terms), read_dates(model.dates, data.X.shape[1])
+    )
     with working(model.memory_mb) as workers:
-        trials, best = compare_responses(spec, data, fixed, workers)
+        trials, best = compare_responses(spec, X if large else data, fixed, workers)
     table = pd.DataFrame(
         {name: getattr(trial.response, name) or "none" for name in PLAIN}
         | {name: getattr(trial, name) for name in ("log_evidence", "crps", "rms_error")}

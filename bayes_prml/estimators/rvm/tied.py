@@ -50,13 +50,9 @@ def tied_spec(
 ) -> TiedSpec:
     """The caller completes it with the response."""
     held = data if isinstance(data, Data) else data.sample
-    if held is not data and held.groups is not None:
-        raise ValueError(
-            "With precisions='tied', groups need rows that are in memory, and X is a Dask array."
-        )
     if np.count_nonzero(held.weights) < 2:
         raise ValueError("Tied precisions need at least two rows, and X has 1 sample.")
-    categories = _read_categories(estimator.categories, held.X.shape[1])
+    categories = read_categories(estimator.categories, held.X.shape[1])
     if both := sorted({*categories} & dates.keys()):
         raise ValueError(f"The input {both[0]} cannot be in both categories and dates.")
     names = [*getattr(estimator, "feature_names_in_", range(held.X.shape[1]))]
@@ -70,12 +66,15 @@ def tied_spec(
             shell="So --increasing and --decreasing cannot be combined with --max-functions.",
         )
     validation = Validation.of(estimator.cv, held, classes=is_classifier(estimator))
+    folds = validation.given
+    if folds and held is not data:
+        folds = [(held.numbers[train], held.numbers[test]) for train, test in folds]
     return TiedSpec(
         kinds=kinds or KINDS,
         kernel=estimator.kernel,
         categories=categories,
         dates=dates,
-        folds=validation.n_splits or validation.given,
+        folds=validation.n_splits or folds,
         monotone=monotone,
         max_functions=estimator.max_functions,
         tol=estimator.tol,
@@ -108,7 +107,7 @@ def refuse_categories(constrained: Iterable[Any]) -> None:
         raise ValueError(f"A monotone effect needs numbers or dates, and {listed(names)} holds categories.")
 
 
-def _read_categories(categories: Any, n_inputs: int) -> tuple[int, ...]:
+def read_categories(categories: Any, n_inputs: int) -> tuple[int, ...]:
     found = () if categories is None else categories
     if np.ndim(found) != 1 or not all(
         isinstance(k, Integral) and not isinstance(k, bool) and 0 <= int(k) < n_inputs for k in found

@@ -5,7 +5,8 @@ input, with its gaps.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pandas as pd
 from bayes_prml.core.arrays import Floats, Mask
 from bayes_prml.core.outliers import wild
 from bayes_prml.core.tied.unseen import leaves_out_weekdays
+from bayes_prml.tables.parsing.numbers import LARGEST
 
 _EPOCH = np.datetime64("1970-01-01", "us")
 _DAY = np.timedelta64(1, "D")
@@ -128,6 +130,10 @@ class Unscaled(Scaling):
     def _input(self, numbers: Floats) -> Floats:
         return numbers
 
+    def plain(self, cell: Any) -> float | None:
+        """Return the input of a cell that needs no parsing, and otherwise None."""
+        return float(cell) if type(cell) in (float, int) and not (self.codes or abs(cell) > LARGEST) else None
+
     def new_weekdays(self, values: pd.Series) -> Mask:
         """Mark the dates on a day of the week that the training rows left out."""
         return np.isin(np.floor(as_numbers(values)) % 7, np.setdiff1d(range(7), self.weekdays))
@@ -148,9 +154,17 @@ class Codes(Indicators):
         return [column]
 
     def encode(self, values: pd.Series) -> Floats:
-        position = {level: float(row) for row, level in enumerate(self.levels)}
+        position = self._positions
         lookup = [*(position.get(level, -1.0) for level in values.cat.categories), position.get(None, np.nan)]
         return np.array(lookup)[values.cat.codes.to_numpy(), None]
+
+    def plain(self, cell: object) -> float | None:
+        """Return the input of a cell that spells a level exactly, and otherwise None."""
+        return self._positions.get(cell) if type(cell) is str else None
+
+    @cached_property
+    def _positions(self) -> dict[str | None, float]:
+        return {level: float(row) for row, level in enumerate(self.levels)}
 
 
 def as_numbers(values: pd.Series) -> Floats:

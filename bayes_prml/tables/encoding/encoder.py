@@ -24,6 +24,8 @@ from bayes_prml.tables.parsing.notices import Tally, sentences
 from bayes_prml.tables.parsing.privacy import describe_concealed
 from bayes_prml.tables.parsing.table import Table
 
+_FEW_ROWS = 100
+
 
 class ColumnEncoder(TransformerMixin, BaseEstimator):
     """Fill gaps, standardise numbers and dates, and encode categories, matching columns by name.
@@ -104,6 +106,20 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         """Do the same, and return an array whatever scikit-learn's `set_output` says."""
         frame = self.parse(X).frame
         return np.hstack([coding.encode(frame[column.name]) for column, coding in self._pairs()])
+
+    def encode_plain(self, X: Any) -> Floats | None:
+        """Encode a few rows of stored numbers and known labels without pandas' cost for each column, or return None."""
+        if not (type(X) is pd.DataFrame and 0 < len(X) <= _FEW_ROWS and X.columns.is_unique):
+            return None
+        cells, found = dict(zip(X.columns.tolist(), X.to_numpy(dtype=object).T.tolist(), strict=True)), []
+        for column, coding in self._pairs():
+            written = column.kind == "date" or column.unit or column.missing
+            if written or column.name not in cells or not isinstance(coding, Unscaled | Codes):
+                return None
+            found.append([*map(coding.plain, cells[column.name])])
+            if None in found[-1]:
+                return None
+        return np.ascontiguousarray(np.array(found).T)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         """Name the encoded inputs."""

@@ -4,14 +4,18 @@ import codecs
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import BinaryIO
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 from clevercsv import Detector
+from pyarrow import csv as arrow_csv
 
 from bayes_prml import limits
 from bayes_prml.errors import InputError, quoted
@@ -22,6 +26,7 @@ _SEPARATORS = [",", ";", "\t", "|", " "]
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _BLOCK_BYTES = 2**20
 _SAMPLE_LINES = 200
+_MARGIN = 120  # The lines at each end of a run come one by one, since a header or a footer may be among them.
 _SAMPLE_CHARACTERS = 30_000
 
 Opener = Callable[[], BinaryIO]
@@ -37,22 +42,61 @@ class Delimited:
     separator: str
     notices: tuple[str, ...]
 
-    def rows(self) -> Iterator[list[str]]:
-        """Yield the fields of every row, empty ones too."""
-        lines = _lines(self.opener, self.name, self.encoding)
+    def rows(self, *, in_bulk: bool = False) -> Iterator[list[str] | pa.Table]:
+        """Yield the fields of every row, empty ones too. `in_bulk`, long runs of plain rows come as Arrow's tables."""
+        runs, done, waiting = _runs(self.opener, self.name, self.encoding), 0, deque[str]()
         if self.separator == " ":
             # NumPy writes the header after a "# ".
-            lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
-        done = 0
-        try:
-            for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):
-                done += 1
+            runs = (
+                [line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in run] for run in runs
+            )
+
+        def next_line() -> str:
+            if not waiting:  # A quoted cell runs on.
+                waiting.extend(next(runs, [""]))
+            return waiting.popleft()
+
+        reader = csv.reader(iter(next_line, ""), delimiter=self.separator, skipinitialspace=True, strict=True)
+
+        def one_by_one(lines: list[str]) -> Iterator[list[str]]:
+            nonlocal done
+            waiting.extend(lines)
+            while waiting:
+                row, done = next(reader), done + 1
                 yield row
+
+        try:
+            for run in runs:
+                if in_bulk and len(run) > 3 * _MARGIN and (middle := self._plain(run)) is not None:
+                    yield from one_by_one(run[:_MARGIN])
+                    yield middle
+                    done, run = done + len(middle), run[-_MARGIN:]
+                yield from one_by_one(run)
         except csv.Error as error:
             raise InputError(
                 f"{self.name}, row {done + 1}: a quotation mark is misplaced or never closed, or a cell is "
                 f"too long ({error}). Correct the row, or save the table again as CSV."
             ) from error
+
+    def _plain(self, run: list[str]) -> pa.Table | None:
+        """Return the cells between the margins, if all lines are of a kind that Arrow and Python's reader agree on."""
+        if self.separator not in ",;\t|" or max(map(len, run)) > csv.field_size_limit():
+            return None
+        lines, mark = pa.array(run), self.separator
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^ "{mark}\n][^"{mark}\n]*|)'
+        for pattern in (rf"^{cell}(?:[{mark}]{cell})*\n?$", "[0-9A-Za-z]"):
+            if not pc.all(pc.match_substring_regex(lines, pattern)).as_py():
+                return None
+        names = [*map(str, range(len(next(csv.reader(run[:1], delimiter=mark)))))]
+        try:
+            return arrow_csv.read_csv(
+                pa.py_buffer("".join(run[_MARGIN:-_MARGIN]).encode()),
+                arrow_csv.ReadOptions(column_names=names, block_size=32 * _BLOCK_BYTES, use_threads=False),
+                arrow_csv.ParseOptions(delimiter=mark),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            )
+        except pa.ArrowInvalid:  # The rows differ in length.
+            return None
 
 
 def open_delimited(opener: Opener, name: str, encoding: str | None, separator: str | None) -> Delimited:
@@ -106,21 +150,31 @@ def _detect_separator(opener: Opener, name: str, encoding: str) -> str:
 
 
 def _lines(opener: Opener, name: str, encoding: str) -> Iterator[str]:
-    longest = 200 * limits.COLUMNS.most
+    return chain.from_iterable(_runs(opener, name, encoding))
+
+
+def _runs(opener: Opener, name: str, encoding: str) -> Iterator[list[str]]:
+    """Yield the lines some megabytes at a time, and fewer at first."""
+    longest, size, done = 200 * limits.COLUMNS.most, _BLOCK_BYTES // 16, 0
     try:
         with io.TextIOWrapper(opener(), encoding=encoding) as text:
-            for number, line in enumerate(iter(lambda: text.readline(longest), ""), start=1):
-                if len(line) == longest:
+            while block := text.read(size) + text.readline(longest):
+                run = io.StringIO(block).readlines()
+                if max(map(len, run)) >= longest:
                     raise InputError(
-                        f"{name}, line {number} is longer than {longest:,} characters, the limit. "
-                        f"A table has one row on each line, and at most {limits.COLUMNS.most:,} columns."
+                        f"{name}, line {done + 1 + [len(line) >= longest for line in run].index(True)} is longer than "
+                        f"{longest:,} characters, the limit. A table has one row on each line, and at most "
+                        f"{limits.COLUMNS.most:,} columns."
                     )
-                if number == 1 and "\0" in line:
+                if not done and "\0" in run[0]:
                     raise InputError(
                         f"{name} is not a table: it holds binary data. If it is UTF-16 text without "
                         "a byte-order mark, pass --encoding utf-16-le."
                     )
-                yield line.removeprefix("\ufeff")
+                if "\ufeff" in block:
+                    run = [line.removeprefix("\ufeff") or "\n" for line in run]
+                yield run
+                size, done = min(4 * size, 4 * _BLOCK_BYTES), done + len(run)
     except LookupError as error:
         raise InputError(f"--encoding {quoted(encoding)} is not the name of a text encoding.") from error
     except UnicodeError as error:

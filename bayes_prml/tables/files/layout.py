@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayes_prml import limits
 from bayes_prml.errors import InputError, counted, in_rows, listed, quoted
@@ -25,7 +27,7 @@ _STATISTIC = re.compile(r"(?i)(?:average|mean|median|min|max|count|std|sd)\s?:?"
 
 
 class Row(NamedTuple):
-    """A row that is not empty, numbered as a spreadsheet would."""
+    """A row that is not empty, numbered as a spreadsheet would. Far from both ends, it may be a table of many."""
 
     number: int
     cells: Sequence[Any]
@@ -124,10 +126,16 @@ def named(frame: pd.DataFrame, used: list[int]) -> pd.DataFrame:
 
 
 def _numbered(rows: Iterable[Sequence[Any]], name: str) -> Iterator[Row]:
-    for number, cells in enumerate(rows, start=1):
+    number = 1
+    for cells in rows:
+        if isinstance(cells, pa.Table):
+            yield Row(number, cells)
+            number += len(cells)
+            continue
         limits.COLUMNS.enforce(len(cells), name)
         if _has_value(cells):
             yield Row(number, cells)
+        number += 1
 
 
 def _has_value(cells: Sequence[Any]) -> bool:
@@ -243,8 +251,13 @@ def _collect(header: Row, body: Iterator[Row], sheet: Sheet, notices: list[str])
     """Gather the rows in chunks, as Arrow text takes a fraction of the memory of Python's."""
     names = [tidy(cell) for cell in header.cells]
     size = max(_CHUNK_CELLS // len(names), 2 * _FOOT_ROWS)
-    pending = []
+    pending = list[Row]()
     for row in body:
+        if isinstance(row.cells, pa.Table):
+            yield _chunk(pending, names, sheet)
+            yield _bulk(row.number, row.cells, names, sheet)
+            pending.clear()
+            continue
         pending.append(row)
         if len(pending) == size + 2 * _FOOT_ROWS:
             yield _chunk(pending[:size], names, sheet)
@@ -272,6 +285,16 @@ def _chunk(rows: list[Row], names: list[str], sheet: Sheet) -> pd.DataFrame:
     dtype = object if sheet.separator is None else TEXT
     columns = {at: pd.array(column, dtype=dtype) for at, column in enumerate(zip(*cells, strict=True))}
     return pd.DataFrame(columns, index=[row.number for row in rows], dtype=dtype).set_axis(names, axis=1)
+
+
+def _bulk(start: int, cells: pa.Table, names: list[str], sheet: Sheet) -> pd.DataFrame:
+    numbers = np.arange(start, start + len(cells))
+    if cells.num_columns != len(names):
+        return _chunk(
+            [*map(Row, numbers.tolist(), zip(*cells.to_pydict().values(), strict=True))], names, sheet
+        )
+    columns = {at: pd.array(column, dtype=TEXT) for at, column in enumerate(cells.columns)}
+    return pd.DataFrame(columns, index=numbers).set_axis(names, axis=1)
 
 
 def _aligned(row: Row, names: list[str], sheet: Sheet) -> list[Any]:

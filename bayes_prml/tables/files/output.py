@@ -3,8 +3,11 @@
 from dataclasses import replace
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayes_prml.tables.parsing.cells import TEXT, Style
+from bayes_prml.tables.parsing.numbers import plain_floats
 from bayes_prml.tables.parsing.table import Table
 
 _FORMULA = r"\t|\s*[=+\-@＝＋－＠]"
@@ -32,16 +35,27 @@ def beside(cells: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
 
 
 def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
-    """Write `frame` as CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    safe = pd.DataFrame({position: _inert(cells) for position, (_, cells) in enumerate(frame.items())})
-    names = _inert(pd.Series(frame.columns, dtype=TEXT))
-    return str(safe.to_csv(index=False, header=header and list(names), lineterminator="\n"))
+    """Write `frame` as CSV, with an apostrophe before any text that a spreadsheet would run as a formula.
+
+    Arrow's own writer would put quotation marks around all text, and so around every number that is echoed.
+    """
+    columns = [pa.array(_written(cells), pa.large_string()) for _, cells in frame.items()]
+    lines = pc.binary_join_element_wise(*columns, pa.scalar(",", pa.large_string())).to_pylist()
+    names = [",".join(_written(pd.Series(frame.columns, dtype=TEXT)))] if header else []
+    return "\n".join([*names, *lines, ""])
 
 
-def _inert(cells: pd.Series) -> pd.Series:
-    if cells.dtype.kind in "biufM":
-        return cells
-    # A lone carriage return would not be quoted, and so would start a new row.
-    text = cells.astype(TEXT).fillna("").str.replace("\r\n?", "\n", regex=True)
-    risky = text.str.match(f"(?:{_FORMULA})") & ~text.str.fullmatch(_SIGNED_NUMBER)
-    return text.mask(risky, "'" + text)
+def _written(cells: pd.Series) -> pd.Series:
+    if cells.dtype.kind in "iuf":
+        text = pd.Series(
+            pd.array(pc.cast(pa.array(cells, from_pandas=True), pa.string()), dtype=TEXT)
+        ).fillna("")
+        whole = cells.dtype.kind == "f" and (cells == cells.round()).any()
+        return text.str.replace(r"^(-?[0-9]+)$", r"\1.0", regex=True) if whole else text
+    text = cells.astype(TEXT).fillna("")
+    if plain_floats(text) is not None or not text.str.contains(f'^(?:{_FORMULA})|[",\r\n]').any():
+        return text
+    # A lone carriage return would start a new row for some readers.
+    text = text.str.replace("\r\n?", "\n", regex=True)
+    text = text.mask(text.str.match(f"(?:{_FORMULA})") & ~text.str.fullmatch(_SIGNED_NUMBER), "'" + text)
+    return text.mask(text.str.contains('[",\n]'), '"' + text.str.replace('"', '""', regex=False) + '"')

@@ -35,8 +35,8 @@ def merge_spellings(labels: pd.Categorical) -> tuple[pd.Categorical, list[str]]:
     """Give "yes", "Yes" and "YES." their commonest spelling, and list the spellings replaced."""
     usual: dict[str, str] = {}
     for label in labels.value_counts().sort_values(ascending=False, kind="stable").index:
-        usual.setdefault(_caseless(label), label)
-    merged = [usual[_caseless(label)] for label in labels.categories]
+        usual.setdefault(caseless(label), label)
+    merged = [usual[caseless(label)] for label in labels.categories]
     replaced = [old for old, new in zip(labels.categories, merged, strict=True) if old != new]
     return relabelled(labels.codes, merged), replaced
 
@@ -92,7 +92,7 @@ def folded(text: str) -> str:
     )
 
 
-def _caseless(label: str) -> str:
+def caseless(label: str) -> str:
     # Case is all that tells apart the grades a and A, the genotypes Aa and AA, or sodium and NA.
     exact = len(set(label.casefold())) == 1 or label in NO_VALUE
     return f"={label}" if exact else f"~{folded(label).removesuffix('.')}"

@@ -30,9 +30,10 @@ def identifies_rows(cells: Cells, target: Floats | None) -> str | None:
         return "it has no name in the header"
     if re.fullmatch(r"__index_level_\d+__|__null_dask_index__", cells.name):
         return "it is the index of the DataFrame that was saved"
-    named, text = _IDENTIFIER.fullmatch(cells.name), cells.filled
+    if not ((named := _IDENTIFIER.fullmatch(cells.name)) or _COUNTER.fullmatch(cells.name)):
+        return None
     # Some rows may have been entered twice.
-    if not (named or _COUNTER.fullmatch(cells.name)) or text.nunique() <= 0.9 * len(text):
+    if (text := cells.filled).nunique() <= 0.9 * len(text):
         return None
     if text.str.contains(r"[.,][0-9]*[1-9]").any():
         return None

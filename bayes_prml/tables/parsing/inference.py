@@ -19,7 +19,7 @@ from bayes_prml.tables.parsing.dates import Dates, looks_like_dates, read_dates
 from bayes_prml.tables.parsing.day_numbers import as_dates, kind_of_day_numbers
 from bayes_prml.tables.parsing.identifiers import identifies_rows, tells_nothing
 from bayes_prml.tables.parsing.notices import Change
-from bayes_prml.tables.parsing.numbers import looks_numeric, read_numbers
+from bayes_prml.tables.parsing.numbers import looks_numeric, plain_numbers, read_numbers
 from bayes_prml.tables.parsing.privacy import concealed, numbers_people
 from bayes_prml.tables.parsing.subjects import numbers_subjects
 from bayes_prml.tables.parsing.suspects import copies_of_target, far_values
@@ -104,6 +104,10 @@ def infer_column(cells: Cells, style: Style, notices: list[str]) -> tuple[Column
         return _as_category(name, read_labels(cells))
     if dtype.kind in "iuf" or (dtype.kind != "M" and cells.filled.empty):
         return Column(name, "number"), read_numbers(cells, style).values
+    if plain := plain_numbers(cells.values):
+        return Column(name, "number", decimal=plain.decimal, marks=plain.marks), read_numbers(
+            cells, style
+        ).values
     if dtype.kind == "M" or looks_like_dates(cells):
         dates = read_dates(cells, style)
         order = {True: " (day first)", False: " (month first)", None: ""}[dates.day_first]

@@ -98,8 +98,12 @@ def _read_values(column: Column, cells: Cells, style: Style, notices: list[Notic
     if not numbers.unit and (huge := np.abs(numbers.values) > max(1, _FAR_PERCENTAGE * column.largest)).any():
         cause = "has no percent sign, and as a fraction it is far beyond the percentages in training"
         cells.refuse(pd.Series(huge), cause, "Write 12% as 12% or as 0.12.")
-    written = cells.values.dtype.kind not in "biuf" and not cells.filled.empty
-    if column.unit == "%" and not numbers.unit and written:
+    if (
+        column.unit == "%"
+        and not numbers.unit
+        and cells.values.dtype.kind not in "biuf"
+        and not cells.filled.empty
+    ):
         notices.append(f"{cells.place} has no percent signs, and was read as fractions: 0.12 is 12%.")
     return numbers.values
 

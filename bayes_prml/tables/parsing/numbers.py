@@ -33,6 +33,7 @@ _INFINITE = r"(?i:[-+−]?(?:inf|infinity|∞))"
 # "2nd class", "2. Married" or "2 Elm Street"
 _NUMBERED_LABEL = r"[0-9]+(?:(?:st|nd|rd|th)(?: .*)?|\. .+|(?: [A-Z][a-z]+){2}.*)"
 _FEW_UNITS = 5
+TOP = 500  # rows
 _NO_NUMBER = "is not a finite number, in a column of numbers"
 _CORRECT = "Correct or empty the cell; or pass --drop or --categorical with the column's name."
 
@@ -91,12 +92,38 @@ def number_forms(text: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(traits)
 
 
+def plain_floats(text: pd.Series) -> Floats | None:
+    """Return the values, NaN for an empty cell, if Arrow can read every other cell as a finite number."""
+    cells = pa.array(text)
+    try:
+        values = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return np.asarray(values, dtype=np.float64) if pc.all(pc.is_finite(values), min_count=0).as_py() else None
+
+
+def plain_numbers(values: pd.Series) -> Numbers | None:
+    """Read a long column of text at once, if it holds nothing but numbers and its top shows how they are written."""
+    if (
+        len(values) <= TOP
+        or not isinstance(values.dtype, pd.StringDtype)
+        or (found := plain_floats(values)) is None
+    ):
+        return None
+    if not values.str.contains(".", regex=False).any():
+        return Numbers(found)
+    top = values.iloc[:TOP].dropna()
+    return Numbers(found, decimal=".", marks=".") if (_fits(top, ".") & ~_fits(top, ",")).any() else None
+
+
 def read_numbers(cells: Cells, style: Style) -> Numbers:
     """Read a column as finite numbers, or refuse it at the first cell that is none or is ambiguous."""
     if cells.values.dtype.kind in "biuf":
         numbers = Numbers(cells.values.to_numpy(dtype=np.float64, na_value=np.nan))
     elif cells.values.dtype.kind == "m":
         numbers = Numbers(cells.values.dt.total_seconds().to_numpy(dtype=np.float64) / 3600, clocks.CLOCK)
+    elif plain := plain_numbers(cells.values):
+        numbers = plain
     else:
         filled = _read_text(cells, _with_stored_numbers(cells), style)
         values = np.full(len(cells.values), np.nan)

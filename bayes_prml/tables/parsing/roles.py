@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.errors import InputError, counted, quoted
-from bayes_prml.tables.parsing.categories import read_labels
+from bayes_prml.tables.parsing.categories import caseless, read_labels
 from bayes_prml.tables.parsing.cells import NO_VALUE, Cells, Style
 from bayes_prml.tables.parsing.inference import in_one_spelling, infer_column
 from bayes_prml.tables.parsing.names import Names
@@ -99,11 +99,23 @@ def _groups(cells: Cells, notices: list[str]) -> Ints:
     return np.asarray(codes, dtype=np.intp)
 
 
+def group_keys(cells: Cells) -> Floats:
+    """Return a number for each row's group, which is the same in every part of a table."""
+    labels = read_labels(cells, NO_VALUE)
+    _refuse_any(cells, labels.codes < 0, "names no group", "--group needs one in every row.")
+    hashes = pd.util.hash_array(np.array([*map(caseless, labels.categories)], dtype=object))
+    return np.asarray((hashes >> np.uint64(11))[labels.codes], dtype=np.float64)
+
+
+def require_times(cells: Cells, values: Any) -> None:
+    _refuse_any(cells, np.isnan(values), "is not a time", "--time needs one in every row.")
+
+
 def _times(cells: Cells, style: Style) -> Ints:
     column, values = infer_column(cells, style, [])
     if column.kind == "category":
         raise InputError(f"{cells.place} holds text, but --time needs dates or numbers.")
-    _refuse_any(cells, np.isnan(values), "is not a time", "--time needs one in every row.")
+    require_times(cells, values)
     return np.unique(values, return_inverse=True)[1]
 
 

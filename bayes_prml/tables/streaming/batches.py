@@ -117,7 +117,8 @@ def _of_text(path: Path, name: str, options: ReadOptions) -> Batches:
 
     def chunks() -> Iterator[pd.DataFrame]:
         notices[:] = text.notices
-        return layout.chunks(text.rows(), layout.Sheet(name, text.separator), options.header, notices)
+        rows = text.rows(in_bulk=options.header.row is None)
+        return layout.chunks(rows, layout.Sheet(name, text.separator), options.header, notices)
 
     def frames(size: int) -> Iterator[pd.DataFrame]:
         return _regrouped((layout.named(chunk, used) for chunk in chunks()), size)

@@ -12,7 +12,7 @@ from bayes_prml.tables.parsing.cells import Cells
 from bayes_prml.tables.parsing.columns import Column
 from bayes_prml.tables.parsing.dates import date_forms
 from bayes_prml.tables.parsing.matching import find_columns
-from bayes_prml.tables.parsing.numbers import number_forms
+from bayes_prml.tables.parsing.numbers import TOP, number_forms, plain_numbers
 from bayes_prml.tables.parsing.table import Table
 
 # No column that can be read has so many forms.
@@ -28,6 +28,8 @@ def gather_examples(table: Table, columns: Sequence[Column]) -> dict[str, pd.Ser
     found = {}
     for name, column in wanted.items():
         values = table.among_examples(name)
+        if column.kind == "number" and not (table.style.missing + column.missing) and plain_numbers(values):
+            values = values.iloc[:TOP]
         cells = Cells(values.infer_objects(), name, table.name).without(table.style.missing + column.missing)
         found[name] = values[~forms(cells, column.kind).duplicated()].iloc[:MOST_FORMS]
     return found

@@ -8,7 +8,6 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from bayes_prml.core.arrays import Floats
-from bayes_prml.core.compiled import compiled
 from bayes_prml.core.data import Data
 from bayes_prml.core.workers import Workers
 
@@ -78,12 +77,7 @@ class Total:
         return self.rounded if self.lost is None else self.rounded + self.lost
 
 
-@compiled
 def _two_sum(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     """Return the rounded sums and their exact errors, by Knuth's method."""
-    rounded, lost = np.empty(len(first)), np.empty(len(first))
-    for i in range(len(first)):
-        rounded[i] = first[i] + second[i]
-        share = rounded[i] - first[i]
-        lost[i] = (first[i] - (rounded[i] - share)) + (second[i] - share)
-    return rounded, lost
+    share = (rounded := first + second) - first
+    return rounded, (first - (rounded - share)) + (second - share)

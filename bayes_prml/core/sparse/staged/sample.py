@@ -14,7 +14,7 @@ from bayes_prml.core.sparse.staged.rows import Rows, Total, lots
 
 SAMPLE_ROWS = 24_000
 # However rare a class is, the sample has this many of its rows, or all of them.
-_ROWS_OF_A_CLASS = 100
+ROWS_OF_A_CLASS = 100
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _merged(one: _Draw, other: _Draw) -> _Draw:
     labels = np.concatenate([one.labels, other.labels])
     by_class = np.argsort(labels[order], kind="stable")
     grouped, kept = labels[order[by_class]], np.arange(len(order)) < SAMPLE_ROWS
-    kept[by_class] |= np.arange(len(order)) - np.searchsorted(grouped, grouped) < _ROWS_OF_A_CLASS
+    kept[by_class] |= np.arange(len(order)) - np.searchsorted(grouped, grouped) < ROWS_OF_A_CLASS
     return _Draw(numbers[order[kept]], drawn[order[kept]], labels[order[kept]], seen)
 
 
