@@ -126,7 +126,7 @@ def fit(
         Option(min=2, metavar="N", help="Folds to score on; by default 5, or one split above 2,000 rows."),
     ] = None,
     seed: o.Seed = 0,
-    jobs: o.Jobs = 1,
+    jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -158,7 +158,7 @@ def fit(
                 additive=additive,
                 max_functions=max_functions,
             )
-            with workers(jobs, scheduler):
+            with workers(jobs or 1, scheduler):
                 outcomes = workflow.fit_each(_request(context), recipe, out, check=check)
         _tell_all([*dict.fromkeys(line for each in outcomes for line in summaries.remarks(each.content))])
         say(summaries.fits(outcomes, perf_counter() - start, out, as_json=as_json))
@@ -297,7 +297,7 @@ def compare(
     loss: o.Loss = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="Folds to score on.")] = 5,
     seed: o.Seed = 0,
-    jobs: o.Jobs = 1,
+    jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -320,7 +320,7 @@ def compare(
             from bayes_prml.workflows.parallel import workers
 
             rvm = _recipe(context.params, model="rvm")
-            with workers(jobs, scheduler):
+            with workers(jobs or 1, scheduler):
                 comparison = workflow.compare(_request(context), out, rvm)
         _tell_all(summaries.remarks(comparison.content))
         say((summaries.comparison_json if as_json else summaries.comparison_text)(comparison))
@@ -395,6 +395,7 @@ def _request(context: typer.Context) -> "Request":
         source=given["data"],
         target=given["target"],
         command=context.obj,
+        chooses_jobs=given["jobs"] is None and given["scheduler"] is None,
         reading=_reading(given),
         task="regression"
         if o.for_amounts(given)

@@ -132,8 +132,8 @@ def _level(value: float | None) -> float | None:
     return value
 
 
-def _job_count(value: int) -> int:
-    if value < 1 and value != -1:
+def _job_count(value: int | None) -> int | None:
+    if value is not None and value < 1 and value != -1:
         raise typer.BadParameter("give 1 or more, or -1 for one per core.")
     return value
 
@@ -225,7 +225,13 @@ Loss = Annotated[
 ]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seeds everything random.")]
 Jobs = Annotated[
-    int, Option("--jobs", metavar="N", callback=_job_count, help="Worker processes; -1 is one per core.")
+    int | None,
+    Option(
+        "--jobs",
+        metavar="N",
+        callback=_job_count,
+        help="Worker processes; -1 is one per core. By default, as many as pay.",
+    ),
 ]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster instead.")

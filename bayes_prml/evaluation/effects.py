@@ -112,13 +112,22 @@ class Effects:
         machine = getattr(self._model, "estimator_", self._model)
         if getattr(machine, "precisions", None) != "tied":
             return None
-        scores, record = {}, machine.record_
-        for pair in combinations(
-            [name for name in names if not is_datetime64_any_dtype(self.table[name])], 2
+        scores, record, encoder = {}, machine.record_, getattr(self._model, "encoder_", None)
+        if not (
+            pairs := [
+                *combinations([name for name in names if not is_datetime64_any_dtype(self.table[name])], 2)
+            ]
         ):
-            rows = self._grid(pair, [_spread_over(self.table[name].dropna()) for name in pair])
-            encoder = getattr(self._model, "encoder_", None)
-            inputs = np.asarray(rows, float) if encoder is None else encoder.encode(rows)
+            return None
+        grids = [
+            self._grid(pair, [_spread_over(self.table[name].dropna()) for name in pair]) for pair in pairs
+        ]
+        encoded = (
+            np.vstack(grids).astype(float)
+            if encoder is None
+            else encoder.encode(pd.concat(grids, ignore_index=True))
+        )
+        for pair, inputs in zip(pairs, np.split(encoded, len(pairs)), strict=True):
             outputs = (record.weights @ record.functions[1].centred(inputs)).reshape(
                 -1, _RANKED_ROWS, _RANKED_ROWS
             )
@@ -126,7 +135,7 @@ class Effects:
             left = (left - left.mean(axis=2, keepdims=True)).std(axis=(1, 2))
             scores[pair] = float(left.max()), int(left.argmax())
         largest = max((term.size for term in record.functions[1].terms), default=0.0)
-        if not scores or not max(scores.values())[0] > _LEAST_INTERACTION * largest:
+        if not max(scores.values())[0] > _LEAST_INTERACTION * largest:
             return None
         pair = max(scores, key=scores.__getitem__)
         (kind, values), (other_kind, others) = (_kind_and_values(self.table[name], _GRID) for name in pair)

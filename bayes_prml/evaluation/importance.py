@@ -10,12 +10,14 @@ from sklearn.base import is_classifier
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.progress import announce
 from bayes_prml.evaluation.held_out import LOG_LOSS, RMS_ERROR, log_losses
+from bayes_prml.evaluation.splits import MOST_ROWS_TO_CROSS_VALIDATE
 from bayes_prml.tables.dataset import Dataset, Rows
 from bayes_prml.tables.model import EncodedModel
 
 REPEATS = 5
 _MOST_ROWS, _FEWEST_ROWS = 1_000, 20
-#: Rows times columns times encoded inputs, or tied functions, per repeat. So a wide table costs like a narrow one.
+#: Rows times columns times encoded inputs, or tied functions, for a repeat in all folds.
+#: So a wide table costs like a narrow one.
 _BUDGET = 2e7
 
 
@@ -57,7 +59,8 @@ def shuffle_columns(model: EncodedModel, data: Dataset, held_out: Ints, seed: in
     rng = np.random.default_rng([seed, held_out[0]])
     tied = getattr(model.estimator_, "precisions", None) == "tied"
     size = model.estimator_.term_coef_.shape[-1] if tied else sum(widths)
-    affordable = np.clip(_BUDGET / (len(widths) * max(size, 1)), _FEWEST_ROWS, _MOST_ROWS)
+    share = 1.0 if len(data.y) > MOST_ROWS_TO_CROSS_VALIDATE else len(held_out) / len(data.y)
+    affordable = np.clip(share * _BUDGET / (len(widths) * max(size, 1)), _FEWEST_ROWS, _MOST_ROWS)
     rows = rng.permutation(held_out)[: int(affordable)]
     donors = (rows + rng.integers(1, len(data.y), (REPEATS, len(rows)))).ravel() % len(data.y)
     intact = np.tile(model.encoder_.encode(data.rows.X[rows]), (REPEATS, 1))

@@ -1,7 +1,7 @@
 """`fit`: score a model on held-out rows, fit it on all of them, check it, and write it with its report."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -23,7 +23,7 @@ from bayes_prml.tables.files.svmlight import TooWide
 from bayes_prml.tables.model import EncodedModel
 from bayes_prml.workflows.fitting import Fitted, fit_arguments, fit_rows
 from bayes_prml.workflows.folder import fit_folder, large_folder, require_stages
-from bayes_prml.workflows.parallel import is_shared, run_all, stage
+from bayes_prml.workflows.parallel import is_shared, jobs_for, run_all, stage, workers
 from bayes_prml.workflows.recipes import Recipe
 from bayes_prml.workflows.request import Request, Study, open_study
 from bayes_prml.workflows.scoring import (
@@ -81,7 +81,12 @@ def fit(request: Request, recipe: Recipe, out: Path, *, check: bool = False) -> 
             study = open_study(request)
         except TooWide as refusal:
             study, recipe = open_wide(request, recipe, refusal.cases)
-        content = _fit_and_score(study, recipe, request.seed)
+        with (
+            workers(jobs_for(*study.data.X.shape))
+            if request.chooses_jobs and recipe.kind.is_automatic
+            else nullcontext()
+        ):
+            content = _fit_and_score(study, recipe, request.seed)
     else:
         require_stages(request, recipe, folder, check=check)
         study, scored, fitted, shown, vectors = fit_folder(request, recipe, folder)
@@ -141,7 +146,7 @@ def _fit_and_score(study: Study, recipe: Recipe, seed: int) -> FitContent:
     ]
     last = partial(fit_rows, recipe, data)
     # One automatic fit cannot be shared among the workers, so the last runs beside the folds.
-    if recipe.kind.is_automatic and is_shared(tasks):
+    if recipe.kind.is_automatic and is_shared([last, *tasks]):
         fitted, *folds = run_all(list[Callable[[], Any]]([last, *tasks]), "Fit")
     else:
         folds = run_all(tasks, "Held-out fit")

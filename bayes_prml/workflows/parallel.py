@@ -11,8 +11,21 @@ from joblib.externals.loky import BrokenProcessPool
 
 from bayes_prml.core.progress import announce, watching
 from bayes_prml.errors import InputError
+from bayes_prml.evaluation.splits import MOST_ROWS_TO_CROSS_VALIDATE
+from bayes_prml.resources import working
 
 Result = TypeVar("Result")
+
+# Past these cells, the copies of the table would take much memory.
+_CELLS_FOR_PROCESSES, _COLUMNS_FOR_PROCESSES, _MOST_PROCESSES = range(50_000, 2_000_000), 20, 6
+
+
+def jobs_for(n_rows: int, n_columns: int) -> int:
+    """Return the processes for an automatic model's folds, which is one unless a fit outlasts the start of another."""
+    if n_rows * n_columns not in _CELLS_FOR_PROCESSES or n_columns < _COLUMNS_FOR_PROCESSES:
+        return 1
+    with working(memory_mb=1024) as own:
+        return min(own.threads, 2 if n_rows > MOST_ROWS_TO_CROSS_VALIDATE else _MOST_PROCESSES)
 
 
 @contextmanager

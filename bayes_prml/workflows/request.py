@@ -46,6 +46,7 @@ class Request:
     level: float = 0.95
     loss: Path | None = None
     force: bool = False
+    chooses_jobs: bool = False  # whether to start worker processes where they pay
     as_codes: bool = False  # whether the model takes the columns as tied precisions do
 
     @property

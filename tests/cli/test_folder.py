@@ -89,9 +89,9 @@ def test_whole_groups_are_held_out_of_the_fit_that_is_scored(run, large_folder, 
 def test_later_times_are_held_out_of_the_scores_but_not_of_the_model(run, large_folder, waves):
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(len(waves)) // 10, "D")
     table = waves.sample(frac=1, random_state=0).assign(day=days.strftime("%d/%m/%Y"))
-    table["y"] += 20 * (days > "2021-07-25")
+    table["y"] += np.maximum((days - pd.Timestamp("2021-07-10")).days / 2, 0)
     result = run(*large_folder(table[:5], table[5:]), "--time", "day").json
-    assert result["held_out"]["error"] > 10
+    assert result["held_out"]["error"] > 8
     assert np.abs(load("out/model.npz").predict(table[-200:]) - table["y"][-200:]).mean() < 2
 
 

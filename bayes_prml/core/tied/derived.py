@@ -1,6 +1,7 @@
 """The values that the terms are functions of: the inputs, warped copies of them, and the numbers of their levels."""
 
 from bisect import bisect_right
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -96,19 +97,29 @@ class Derived:
     n_inputs: int
     parts: tuple[Warp | Levels | Index, ...]
 
-    def values(self, X: Floats) -> Floats:
-        """Return Z. The training rows carry the numbers of any groups in one more column of X."""
+    def values(self, X: Floats, needed: Container[int] | None = None) -> Floats:
+        """Return Z, with 0 in columns that are not `needed`. Training rows have any groups in one more column of X."""
         if X.shape == (1, self.n_inputs):  # Each of NumPy's calls would cost more than all of the arithmetic.
             row = X[0].tolist()
-            for part in self.parts:
-                row.append(part.value(row))
+            for place, part in enumerate(self.parts, self.n_inputs):
+                row.append(part.value(row) if needed is None or place in needed else 0.0)
             return np.array([row])
-        Z = np.empty((len(X), self.n_inputs + len(self.parts)), order="F")
+        Z = np.zeros((len(X), self.n_inputs + len(self.parts)), order="F")
         Z[:, : self.n_inputs] = X[:, : self.n_inputs]
         for place, part in enumerate(self.parts, self.n_inputs):
             of_groups = isinstance(part, Levels) and not len(part.columns) and X.shape[1] > self.n_inputs
-            Z[:, place] = X[:, -1] if of_groups else part.values(Z)
+            if needed is None or place in needed:
+                Z[:, place] = X[:, -1] if of_groups else part.values(Z)
         return Z
+
+    def behind(self, functions: Iterable[TermFunctions]) -> set[int]:
+        """Return the columns of Z that these functions read, themselves or through other columns."""
+        found = {int(column) for each in functions for column in (*each.first.columns, *each.second.columns)}
+        for place, part in reversed([*enumerate(self.parts, self.n_inputs)]):
+            if place in found:
+                read = part.lines.first if isinstance(part, Index) else part
+                found.update([read.column] if isinstance(read, Warp) else read.columns.tolist())
+        return found
 
     def part(self, place: int) -> Warp | Levels | Index | None:
         """Return what makes this column of Z, unless it is an input itself."""

@@ -1,6 +1,7 @@
 """The basis functions of a fitted model with tied precisions, and the terms that they make up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,8 +61,15 @@ class TiedFunctions:
         effects *= self.gains[:, None]
         return effects if self.surface is None else np.concatenate([effects, self.surface.values(Z)])
 
+    @cached_property
+    def columns(self) -> set[int]:
+        """Those of Z that any function needs."""
+        return self.derived.behind(
+            [self.effects, self.unseen, *([self.surface.coordinates] if self.surface else [])]
+        )
+
     def centred(self, X: Floats) -> Floats:
-        parts = [fitted := self.of_terms(Z := self.derived.values(X))]
+        parts = [fitted := self.of_terms(Z := self.derived.values(X, self.columns))]
         if self.surface is not None:
             own = fitted[len(self.gains) :]
             missed = 1 - np.einsum("cn,cn->n", own, own) - self.usual_remainder

@@ -40,6 +40,7 @@ class Probe:
         self._functions, self._weights, self._Z = functions, weights, functions.derived.values(X)
         self.n_rows = len(X)
         self._places, surface = functions.derived.places(), functions.surface
+        self._indices = functions.derived.indices()
         if surface is not None:
             self._coefficients = weights[:, len(functions.gains) :] @ surface.whitener
             self._on_surface = self._coefficients @ surface.profile(surface.points(self._Z))[0]
@@ -52,15 +53,14 @@ class Probe:
             self._places[column],
             self._Z,
         )
-        indices = self._functions.derived.indices()
-        places = [*places, *indices]
+        places = [*places, *self._indices]
         touched = np.isin(effects.first.columns, places)
         own = np.flatnonzero(
             touched | (np.isin(effects.second.columns, places) & (effects.second.shapes != ONE))
         )
         before, kept = without_gaps(effects[own].centred(Z)), Z[:, places]
         Z[:, places] = source[places]
-        for place, index in indices.items():
+        for place, index in self._indices.items():
             Z[:, place] = index.values(Z)
         change = (self._weights[:, own] * self._functions.gains[own]) @ (
             without_gaps(effects[own].centred(Z)) - before

@@ -110,10 +110,12 @@ def plain_numbers(values: pd.Series) -> Numbers | None:
         or (found := plain_floats(values)) is None
     ):
         return None
-    if not values.str.contains(".", regex=False).any():
+    if not pc.any(points := pc.match_substring(cells := pa.array(values), ".")).as_py():
         return Numbers(found)
-    top = values.iloc[:TOP].dropna()
-    return Numbers(found, decimal=".", marks=".") if (_fits(top, ".") & ~_fits(top, ",")).any() else None
+    in_doubt = pc.match_substring_regex(cells[:TOP], r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$")
+    return (
+        Numbers(found, decimal=".", marks=".") if pc.any(pc.and_not(points[:TOP], in_doubt)).as_py() else None
+    )
 
 
 def read_numbers(cells: Cells, style: Style) -> Numbers:
