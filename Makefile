@@ -39,6 +39,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/whole_job.py
+	$(BIN)/python benchmarks/waits.py
 	$(BIN)/python benchmarks/small.py
 	$(BIN)/python benchmarks/large.py
 	$(BIN)/python benchmarks/heuristics.py

@@ -1,6 +1,6 @@
 """What a user waits for, from `--help` to a million rows, beside the boosted trees. Prints Markdown.
 
-    python benchmarks/waits.py [commands] [rows] [one_row] [classes]
+    python benchmarks/waits.py [commands] [rows] [rate] [one_row] [classes]
 
 Each job runs once, on all cores, in a fresh process. Needs Linux.
 """
@@ -24,6 +24,7 @@ from sklearn.metrics import log_loss
 from tables import real, rms, split
 
 import bayes_prml
+from bayes_prml.core.progress import watching
 
 TEST_ROWS = 20_000
 MEASURED = """
@@ -133,6 +134,20 @@ def rows(_):
         compare(table, n_rows)
 
 
+def rate(_):
+    """Count the multiply-adds of the whitening and of ΦᵀΦ, as triangles, against those of a plain product."""
+    X, y = (np.asarray(each) for each in friedman(1_000_000))
+    square, marks = np.random.default_rng(0).random((3000, 3000)), []
+    peak = len(square) ** 3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=3))
+    with watching(lambda status: marks.append(time.perf_counter()) if status.startswith("Pass") else None):
+        functions = bayes_prml.AutoRVR().fit(X, y).estimator_.record_.functions[-1]
+    seconds, centres = time.perf_counter() - marks[0], len(functions.surface.centres)
+    work = len(marks) * len(X) * ((len(functions.gains) + centres) ** 2 + centres**2) / 2
+    print(
+        f"\n{centres} centres, {seconds:.1f} s: {work / seconds / peak:.0%} of {peak / 1e9:.0f} × 10⁹ a second"
+    )
+
+
 def classes(_):
     print(HEADER)
     compare(hundred_classes, 1000, ("Ours", "CatBoost"))
@@ -157,6 +172,6 @@ def one_row(_):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for section in (commands, rows, one_row, classes):
+        for section in (commands, rows, rate, one_row, classes):
             if section.__name__ in sys.argv or len(sys.argv) == 1:
                 section(scratch)

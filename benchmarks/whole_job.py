@@ -1,14 +1,11 @@
 """Times the automatic models beside default CatBoost. Prints Markdown.
 
-    python benchmarks/whole_job.py [tables] [ames]
-
 Each method fits every table once, on all cores, in a process of its own and after a warm-up that compiles.
 """
 
 import json
 import subprocess
 import sys
-import tempfile
 import time
 import warnings
 
@@ -17,12 +14,11 @@ import pandas as pd
 from peers import catboost, with_named_gaps
 from scipy.stats import gmean
 from sklearn.metrics import log_loss
-from tables import AMOUNTS, CLASSES, real, rms, split
+from tables import AMOUNTS, CLASSES, rms, split
 
 import bayes_prml
 
 SEED = 10
-AMES_ROWS = 1500
 
 
 def fitted(method, X, y, *, classes):
@@ -51,7 +47,7 @@ def fit_here(method):
     print(json.dumps([found[name] for name in AMOUNTS | CLASSES]))
 
 
-def tables(folder):
+def tables():
     seconds, errors = (
         pd.DataFrame(index=[name.split("/")[1] for name in AMOUNTS | CLASSES]) for _ in range(2)
     )
@@ -74,26 +70,5 @@ def tables(folder):
         print(f"| {name} | {' | '.join(f'{cell:.3g}' for cell in cells)} |", flush=True)
 
 
-def ames(folder):
-    """Time the command from its start to its report. A first run on a few rows compiles."""
-    table = real("modeldata/ames").sample(AMES_ROWS, random_state=SEED)
-    table.to_csv(f"{folder}/ames.csv", index=False)
-    table[["Sale_Price", "Gr_Liv_Area", "Year_Built"]][:200].to_csv(f"{folder}/few.csv", index=False)
-    for file, jobs in (("few.csv", 1), ("ames.csv", 1), ("ames.csv", -1)):
-        words = f"fit {file} --target Sale_Price --out {file[:-4]} --jobs {jobs} --json".split()
-        command, start = [sys.executable, "-m", "bayes_prml", *words], time.perf_counter()
-        printed = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL)
-        seconds, scores = time.perf_counter() - start, json.loads(printed)["held_out"]
-        if file == "ames.csv":
-            print(f"\n`fit --jobs {jobs}` on Ames: {seconds:.1f} s, held-out {scores}", flush=True)
-
-
-def main(words):
-    with tempfile.TemporaryDirectory() as folder:
-        for section in (tables, ames):
-            if section.__name__ in words or not words:
-                section(folder)
-
-
 if __name__ == "__main__":
-    fit_here(sys.argv[2]) if sys.argv[1:2] == ["fit"] else main(sys.argv[1:])
+    fit_here(sys.argv[2]) if sys.argv[1:2] == ["fit"] else tables()

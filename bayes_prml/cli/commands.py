@@ -297,7 +297,7 @@ def compare(
     loss: o.Loss = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="Folds to score on.")] = 5,
     seed: o.Seed = 0,
-    jobs: o.Jobs = None,
+    jobs: o.Jobs = 1,
     scheduler: o.Scheduler = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,

@@ -230,7 +230,7 @@ Jobs = Annotated[
         "--jobs",
         metavar="N",
         callback=_job_count,
-        help="Worker processes; -1 is one per core. By default, as many as pay.",
+        help="Worker processes; -1 is one per core.",
     ),
 ]
 Scheduler = Annotated[

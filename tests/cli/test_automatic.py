@@ -90,3 +90,16 @@ def test_several_targets_get_a_fit_each_and_one_model(run, tables, no_page):
     assert model.correlation_[0, 1] > 0.9
     run("export", "out", "--out", "model.c").refused("several targets")
     run("fit", "t.csv", "--target", "y,x", "--model", "svm", "--out", "out").refused("--model auto")
+
+
+@pytest.mark.slow
+def test_pure_noise_scores_no_better_than_the_mean_in_one_process_or_several(run, monkeypatch):
+    """With many inputs, anything that a fold learned from its held-out rows would show."""
+    monkeypatch.setattr("bayes_prml.workflows.fit.jobs_for", lambda *_: 2)
+    pd.DataFrame(np.random.default_rng(0).normal(size=(150, 31))).add_prefix("x").to_csv("t.csv", index=False)
+    chosen, serial = (
+        run("fit", "t.csv", "--target", "x0", "--out", "m", "--json", *more).json["held_out"]
+        for more in ((), ("--jobs", 1))
+    )
+    assert chosen == serial
+    assert chosen["error"] > 0.99 * chosen["baseline_error"]

@@ -154,6 +154,7 @@ def test_only_a_few_batches_are_held_at_a_time(run, model, monkeypatch):
     monkeypatch.setattr(batches, "_MOST_ROWS", 600)
     monkeypatch.setattr(layout, "_CHUNK_CELLS", 2400)
     monkeypatch.setattr(source, "_STYLE_CELLS", 12)
+    monkeypatch.setattr("bayes_prml.tables.files.delimited._BLOCK_BYTES", 2**16)
     held, before = [], pa.total_allocated_bytes()  # Arrow holds the cells.
     monkeypatch.setattr(predict, "announce", lambda _: held.append(pa.total_allocated_bytes() - before))
     path = written(f"{HEADER};note", *[f"{PLAIN};{'x' * 500}"] * 10_000)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_limits
 
 from bayes_prml import RVR, AutoRVC, AutoRVR
 from bayes_prml.core.data import Data
@@ -59,6 +60,14 @@ def test_copies_of_a_large_table_count_once():
         for k in (1, 3)
     )
     assert_allclose([thrice.mean(), thrice.std()], [once.mean(), once.std()], rtol=1e-3)
+
+
+def test_threads_change_no_digit():
+    found = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            found.append(AutoRVR().fit(X, Y).predict(X[:5000], return_std=True))
+    assert_array_equal(*found)
 
 
 def test_arrays_give_the_model_of_memory_in_any_order():

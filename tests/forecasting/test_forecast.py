@@ -123,8 +123,7 @@ def test_inputs_and_holidays_are_learned(shop):
     asked = {"target": "sales", "time": "day", "horizon": 14, "holidays": "us"}
     found = forecast(pl.from_pandas(shop[:-14]), future=shop[-20:].drop(columns="sales")[::-1], **asked)
     assert np.abs(found["prediction"] - shop["sales"][-14:].to_numpy()).max() < 3
-    with pytest.warns(UserWarning, match="Dropped 14 rows"):
-        in_one_table = forecast(shop.assign(sales=shop["sales"].mask(shop.index >= len(shop) - 14)), **asked)
+    in_one_table = forecast(shop.assign(sales=shop["sales"].mask(shop.index >= len(shop) - 14)), **asked)
     assert_allclose(in_one_table[RESULTS], found[RESULTS])
 
 

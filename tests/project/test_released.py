@@ -32,7 +32,7 @@ def test_every_fitted_attribute_keeps_its_name_and_dimensions():
 
 
 def test_every_flag_keeps_its_default_and_choices():
-    now = SURFACE["flags"]()
+    now, in_the_changelog = SURFACE["flags"](), {"fit --jobs": "None"}
     for flag, then in RELEASED["flags"].items():
-        assert now[flag]["default"] == then["default"], flag
+        assert now[flag]["default"] == in_the_changelog.get(flag, then["default"]), flag
         assert {*then["choices"]} <= {*now[flag]["choices"]}, flag

@@ -24,9 +24,8 @@ _DEVIATION = 1.0
 # A close fit, to rows with little noise, can tell far more of the widths and needs more digits.
 _CLOSE_GAMMA, _CLOSE_DEVIATION, _CLOSE_JITTER = 2.0, 3.0, 1e-10
 _LONGEST_STEP = 1.2
-# A centre is left out if what it adds to the surface, summed over all rows, is under this many variances of the noise,
-# and at its own place under this share of the surface's variance.
-_UNRESOLVED, _MOST_MISSED = 10.0, 1e-3
+# A centre is left out if the variance that it adds is under the noise's over √n, and under this share of the surface's.
+_MOST_MISSED = 1e-3
 # The RBF is tried on a surface with this many degrees of freedom, from a ln gamma this much higher, and must win by
 # this many nats.
 _FREEDOM_TO_JUDGE, _NARROWER, _MARGIN = 15.0, 1.0, 2.0
@@ -78,7 +77,7 @@ class Widths:
         if n_centres > len(surface.centres) and len(self._points) > 2 * len(surface.centres):
             surface = replace(surface, centres=cluster_means(self._points, self._gamma, n_centres))
         curvature = max(float(each.at_rows.curvatures.mean()) for each in climb.posteriors)
-        least = _UNRESOLVED / (np.exp(climb.variances.logs[-1]) * curvature * n_rows)
+        least = 1 / (np.exp(climb.variances.logs[-1]) * curvature * np.sqrt(n_rows))
         self._set(centres=surface.centres[needed(surface, min(least, _MOST_MISSED))])
 
     def step(self, share: float = 1.0) -> float:

@@ -16,6 +16,13 @@ from bayes_prml.estimators.rvm.tied import check_precisions, tied_spec
 from bayes_prml.resources import working
 
 
+def with_its_sample(model: RVR, X: Any, y: Any, sample_weight: Any = None, **per_row: Any) -> LargeTable:
+    """Sample Dask's rows once, for the choice and for the fit."""
+    from bayes_prml.estimators.rvm.dask_rows import large_table
+
+    return large_table(X, y, sample_weight, per_row, classes=False, categories=tuple(model.categories or ()))
+
+
 def choose_response(
     model: RVR, X: Any, y: Any, fixed: Any, sample_weight: Any = None, **per_row: Any
 ) -> tuple[dict[str, Any], pd.DataFrame]:

@@ -54,6 +54,8 @@ def _measures(numbers: Floats, target: Floats) -> bool:
 
 def tells_nothing(column: Column, values: pd.Series, wanted: bool) -> str | None:
     """Give the reason, if the values never differ or, as labels that were not `wanted`, hardly repeat."""
+    if column.kind != "category" and values.min() < values.max():
+        return None
     filled, distinct = values.count(), values.nunique()
     if not filled:
         return "it is empty"

@@ -139,9 +139,8 @@ def _behind_numbers(
     if not column.unit and (kind := kind_of_day_numbers(name, values.dropna())):
         dates = Dates(as_dates(values), np.full(len(values), np.nan))
         return *_as_dates(name, dates), [Change(f"Read {quoted(name)} as dates, written as {kind}.")]
-    if (
-        values.nunique() == 1
-    ):  # As labels, a tick box takes any other value for a new one, and not for a tick.
+    # As labels, a tick box takes any other value for a new one, and not for a tick.
+    if values.min() == values.max():
         return *_as_category(name, read_labels(cells, NO_VALUE)), []
     if style.keep_codes or not (codes := gap_codes(numbers)):
         return column, numbers, remarks
