@@ -104,7 +104,13 @@ class AutomaticModel(EncodedModel):
                     f"{name} takes a value for each row, such as table[{given!r}], and not a name."
                 )
         require_flag("keep_codes", self.keep_codes)
-        if is_lazy(X) and X.ndim == 2 and getattr(y, "ndim", 1) == 1 and suits_a_sample(self.cv):
+        if (
+            is_lazy(X)
+            and X.ndim == 2
+            and y is not None
+            and getattr(y, "ndim", 1) == 1
+            and suits_a_sample(self.cv)
+        ):
             from bayes_prml.tables.streaming.dask_table import DaskTable
 
             if (table := DaskTable({"X": X, "y": y, **per_row})).n_rows > SAMPLE_ROWS:
