@@ -149,6 +149,7 @@ class AutomaticModel(EncodedModel):
         """Settle on a sample what `_fit` settles on all rows, and leave the rows where they are."""
         announce("Sampling the rows")
         sample, rest = table.sample()
+        rest = rest if is_classifier(self) else rest.astype({"y": float})
         self._read_target(rest["y"].rename(column_name(y) if hasattr(y, "index") else None), judged=False)
         if not hasattr(X, "columns") and (self.keep_codes or not _has_codes(sample.cells.to_numpy())):
             return self._fit_array(X, y, **per_row)
