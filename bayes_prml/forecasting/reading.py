@@ -26,10 +26,8 @@ from bayes_prml.tables.parsing.names import Names
 from bayes_prml.tables.parsing.notices import Change, Notice, dropped_rows
 from bayes_prml.tables.parsing.table import Table
 
-_DAYS_OF_A_MONTH, _MONTHS_OF_A_YEAR = (
-    28,
-    2.5,
-)  # the fewest; a quarterly series may begin and end within a year
+# The fewest of each. A quarterly series may begin and end within a year.
+_DAYS_OF_A_MONTH, _MONTHS_OF_A_YEAR = 28, 2.5
 
 
 @dataclass(frozen=True)

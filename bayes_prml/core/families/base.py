@@ -173,9 +173,7 @@ class Family(ABC):
         return None
 
 
-def output_moments(posterior: Posterior, workers: Workers | None = None) -> tuple[Floats, Floats]:
+def output_moments(posterior: Posterior) -> tuple[Floats, Floats]:
     """Return the posterior mean and variance of the one output at each distinct row."""
     values = cast(RowDesign, posterior.design).values
-    return posterior.mean @ values, squared_lengths(
-        posterior.whitener, values, workers or Workers()
-    ) / posterior.beta
+    return posterior.mean @ values, squared_lengths(posterior.whitener, values, Workers()) / posterior.beta

@@ -34,13 +34,16 @@ def choose_response(
     fixed = {name: read_limits(value) if name == "limits" else value for name, value in (fixed or {}).items()}
     require_amount_options(**{name: fixed.get(name, usual) for name, usual in PLAIN.items()})
     check_precisions(model)
-    model, large = clone(model), isinstance(X, LargeTable)
-    data = X.sample if large else training_data(model, X, y, sample_weight, "An automatic model", **per_row)
-    spec = tied_spec(
-        model, X if large else data, read_kinds(model.terms), read_dates(model.dates, data.X.shape[1])
+    model = clone(model)
+    rows = (
+        X
+        if isinstance(X, LargeTable)
+        else training_data(model, X, y, sample_weight, "An automatic model", **per_row)
     )
+    data = rows.sample if isinstance(rows, LargeTable) else rows
+    spec = tied_spec(model, rows, read_kinds(model.terms), read_dates(model.dates, data.X.shape[1]))
     with working(model.memory_mb) as workers:
-        trials, best = compare_responses(spec, X if large else data, fixed, workers)
+        trials, best = compare_responses(spec, rows, fixed, workers)
     table = pd.DataFrame(
         {name: getattr(trial.response, name) or "none" for name in PLAIN}
         | {name: getattr(trial, name) for name in ("log_evidence", "crps", "rms_error")}

@@ -95,16 +95,20 @@ def _sides(cells: Cells, style: Style, notices: list[str]) -> Floats:
 
 def _groups(cells: Cells, notices: list[str]) -> Ints:
     codes = in_one_spelling(cells.name, read_labels(cells, NO_VALUE), notices).codes
-    _refuse_any(cells, codes < 0, "names no group", "--group needs one in every row.")
+    _require_groups(cells, codes)
     return np.asarray(codes, dtype=np.intp)
 
 
 def group_keys(cells: Cells) -> Floats:
     """Return a number for each row's group, which is the same in every part of a table."""
     labels = read_labels(cells, NO_VALUE)
-    _refuse_any(cells, labels.codes < 0, "names no group", "--group needs one in every row.")
+    _require_groups(cells, labels.codes)
     hashes = pd.util.hash_array(np.array([*map(caseless, labels.categories)], dtype=object))
     return np.asarray((hashes >> np.uint64(11))[labels.codes], dtype=np.float64)
+
+
+def _require_groups(cells: Cells, codes: Ints) -> None:
+    _refuse_any(cells, codes < 0, "names no group", "--group needs one in every row.")
 
 
 def require_times(cells: Cells, values: Any) -> None:
