@@ -1,6 +1,7 @@
 """How a model's prediction moves with one input, while the others stay at a typical row."""
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.families.ordinal import order_of
+from bayes_prml.core.tied.crossing import without_cells
 from bayes_prml.errors import listed, quoted
 from bayes_prml.estimators.rvm.sparse_bayes import SparseClassifier
 from bayes_prml.tables.files.frames import in_pandas
@@ -64,7 +66,7 @@ class Effects:
     def __init__(self, model: Any, X: Any) -> None:
         check_is_fitted(model)
         X, encoded = in_pandas(X), getattr(model, "encoder_", None) is not None
-        self._model, self._named = model, encoded or isinstance(X, pd.DataFrame)
+        self._model, self._named = _in_an_average_cell(model), encoded or isinstance(X, pd.DataFrame)
         if np.ndim(X) != 2 or not len(X):
             raise ValueError(f"X must be a table with at least one row. Its shape is {np.shape(X)}.")
         self.table = model.encoder_.without_codes(model.parse(X).frame) if encoded else pd.DataFrame(X)
@@ -161,6 +163,18 @@ class Effects:
 
     def _as_given(self, rows: pd.DataFrame) -> Any:
         return rows.reset_index(drop=True) if self._named else rows.to_numpy()
+
+
+def _in_an_average_cell(model: Any) -> Any:
+    """A cell's effect holds only at its exact values, and would put spikes on a curve through them."""
+    plain = copy(model)
+    if isinstance(model, Pipeline):
+        plain.steps = [(name, _in_an_average_cell(step)) for name, step in model.steps]
+    elif hasattr(model, "estimator_"):
+        plain.estimator_ = _in_an_average_cell(model.estimator_)
+    elif getattr(model, "precisions", None) == "tied":
+        plain.record_ = without_cells(model.record_)
+    return plain
 
 
 def _is_ordered(column: pd.Series) -> bool:

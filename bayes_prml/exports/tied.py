@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayes_prml.core.terms.factors import ONE, Factors, TermFunctions
+from bayes_prml.core.tied.cells import CellEffects, strides
 from bayes_prml.core.tied.derived import NEW, Derived, Index, Levels, Warp
 from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.surface import PROFILES, Surface
@@ -25,6 +26,15 @@ def tied_values(functions: TiedFunctions, x: Value) -> Value:
     parts = [effects.step("effects", "The functions of one or two inputs.")]
     if surface is not None:
         parts.append(whitened := _surface(surface, z.values(surface.coordinates).step("coordinates")))
+    if functions.cells:
+        means, variances = (
+            f.total(f.join(*each)) for each in zip(*map(z.cell, functions.cells), strict=True)
+        )
+        parts += [
+            means.step("cells", "The effects of the row's cells."),
+            f.sqrt(variances).step("cell_deviation"),
+        ]
+    if surface is not None:
         parts.append(f.sqrt(f.maximum(1 - f.total(f.square(whitened)) - functions.usual_remainder, 0.0)))
     note = "Functions that are 0 unless the row has a gap, a new level or a value beyond the training range."
     return f.join(*parts, z.values(functions.unseen).step("unseen", note))
@@ -53,6 +63,19 @@ class _Columns:
             TermFunctions(renumbered(sides[0]), renumbered(sides[1]), functions.means), z, gaps=True
         ).step("values")
         return f.if_missing(values, 0, values)
+
+    def cell(self, effects: CellEffects) -> tuple[Value, Value]:
+        """Return what `CellEffects.moments` does."""
+        places = f.join(*map(self._level, effects.axes)).step("places")
+        number = f.total(
+            (f.if_missing(places, NEW, places) + 1) * f.constant("strides", strides(effects.axes))
+        )
+        found = f.position(number.step("cell"), effects.numbers, 0.0).step("known_cell")
+        knots = np.arange(NEW, len(effects.numbers))
+        return (
+            f.interpolated(found, knots, np.r_[0.0, effects.means]).step("cell_mean"),
+            f.interpolated(found, knots, np.r_[effects.prior, effects.variances]).step("cell_variance"),
+        )
 
     def _column(self, place: int) -> Value:
         if (part := self._derived.part(place)) is None:

@@ -19,6 +19,7 @@ from bayes_prml.core.sparse.novelty import Coverage
 from bayes_prml.core.svm.model import SupportVectorModel
 from bayes_prml.core.terms.factors import Factors, TermFunctions
 from bayes_prml.core.terms.functions import ColumnFunctions, KernelFunctions, StepFunctions
+from bayes_prml.core.tied.cells import CellEffects
 from bayes_prml.core.tied.derived import Derived, Index, Levels, Warp
 from bayes_prml.core.tied.functions import TiedFunctions, TiedTerm
 from bayes_prml.core.tied.surface import Surface
@@ -141,5 +142,6 @@ RECORDS: dict[str, type[Any]] = {
         Levels,
         Index,
         Surface,
+        CellEffects,
     )
 }

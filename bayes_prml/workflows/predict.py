@@ -18,7 +18,7 @@ from bayes_prml.errors import InputError, counted, in_rows, in_shell_terms, quot
 from bayes_prml.persistence.atomic import check_outputs, write_files
 from bayes_prml.persistence.model_file import load
 from bayes_prml.tables.files.loss import read_loss
-from bayes_prml.tables.files.output import beside, csv_text, echoed
+from bayes_prml.tables.files.output import beside, csv_text, echoed, writing_csv
 from bayes_prml.tables.files.source import ReadOptions
 from bayes_prml.tables.parsing.columns import Column, Inputs
 from bayes_prml.tables.parsing.matching import read_inputs
@@ -27,7 +27,7 @@ from bayes_prml.tables.parsing.notices import Notice, added, sentences
 from bayes_prml.tables.parsing.roles import read_row_columns
 from bayes_prml.tables.parsing.table import Table
 from bayes_prml.tables.streaming.batches import Batches, open_batches
-from bayes_prml.tables.streaming.examples import gather_examples
+from bayes_prml.tables.streaming.examples import gather_examples, speaks_for_itself
 from bayes_prml.workflows.saved import check_level, model_file
 
 _REASONS = 3
@@ -93,8 +93,8 @@ def predict(
             file.write(csv_text(beside(table.cells, answer(X))).encode())
             made.append(Predictions(len(X), tuple(notices)))
         else:
-            with open_batches(source, reading) as batches:
-                made.append(_write(answers, batches, file))
+            with open_batches(source, reading) as batches, writing_csv(file) as write_rows:
+                made.append(_write(answers, batches, write_rows))
 
     def fill(draft: Path) -> None:
         with draft.open("wb") as file:
@@ -107,8 +107,12 @@ def predict(
     return replace(made[0], notices=(*made[0].notices, *(map(_about_reasons, answers) if explain else ())))
 
 
-def _write(answers: dict[Any, Callable[..., pd.DataFrame]], batches: Batches, file: BinaryIO) -> Predictions:
-    """Read the table twice: to see how each column is written, and to predict. There is a model for each target."""
+def _write(
+    answers: dict[Any, Callable[..., pd.DataFrame]],
+    batches: Batches,
+    write_rows: Callable[[pd.DataFrame], None],
+) -> Predictions:
+    """Predict and write each batch. There is a model for each target."""
     encoders = {model: getattr(model, "encoder_", None) for model in answers}
     columns = {
         model: _plain_columns(model, batches.top) if each is None else each.columns_
@@ -117,14 +121,13 @@ def _write(answers: dict[Any, Callable[..., pd.DataFrame]], batches: Batches, fi
     width = max(len(columns[model]) if each is None else sum(each.widths) for model, each in encoders.items())
     own = _row_columns(next(iter(answers)), batches.top)
     every = (*chain(*columns.values()), *(Column(name, "number") for name in own.values()))
-    examples, notices = _examples(batches.tables(width), every), tuple[Notice, ...](batches.notices)
-    notices += (
+    notices: tuple[Notice, ...] = (
         (f"The intervals include the known errors in {quoted(own['y_std'])}.",) if "y_std" in own else ()
     )
     n_rows = n_rejected = 0
-    for table in batches.tables(width):
+    for table in _with_examples(batches, width, every):
         announce(f"Predicting: {counted(n_rows, 'row')} done")
-        table, parts = replace(table, examples=examples), list[pd.DataFrame]()
+        parts = list[pd.DataFrame]()
         for model, encoder in reversed(encoders.items()):  # The first one's notices stand for all.
             inputs = read_inputs(table, columns[model]) if encoder is None else encoder.read(table)
             X, known = _complete(model, inputs) if encoder is None else inputs, read_row_columns(table, own)
@@ -135,13 +138,13 @@ def _write(answers: dict[Any, Callable[..., pd.DataFrame]], batches: Batches, fi
             except ValueError as error:
                 raise InputError(f"Cannot predict for {table.name}: {in_shell_terms(error)}") from error
         frame = beside(echoed(table), results := pd.concat(parts, axis=1))
-        file.write(csv_text(frame, header=not n_rows).encode(errors="replace"))
+        write_rows(frame)
         notices, n_rows = added([*notices, *inputs.notices, *_renamings(table, frame)]), n_rows + len(X)
         n_rejected += np.sum(results.get("rejected", 0))
     announce("Writing")
     if "rejected" in results:
         notices += (f"Rejected {n_rejected:,} of {counted(n_rows, 'row')}.",)
-    return Predictions(n_rows, sentences(notices))
+    return Predictions(n_rows, sentences([*batches.notices, *notices]))
 
 
 def _row_columns(model: Any, table: Table) -> dict[str, str]:
@@ -150,6 +153,15 @@ def _row_columns(model: Any, table: Table) -> dict[str, str]:
     if getattr(getattr(getattr(model, "estimator_", model), "record_", None), "has_exposure", False):
         names.find(wanted.setdefault("exposure", "exposure"), "the model's exposure; write 1 for a rate")
     return {role: found for role, name in wanted.items() if (found := names.get(name)) is not None}
+
+
+def _with_examples(batches: Batches, width: int, columns: tuple[Column, ...]) -> Iterator[Table]:
+    """Yield the batches. At the first that leaves a doubt, read the whole table to see how its columns are written."""
+    examples = None
+    for table in batches.tables(width):
+        if examples is None and not speaks_for_itself(table, columns):
+            examples = _examples(batches.tables(width), columns)
+        yield replace(table, examples=examples or {})
 
 
 def _examples(tables: Iterator[Table], columns: tuple[Column, ...]) -> dict[str, pd.Series]:

@@ -30,6 +30,9 @@ class AmountLikelihood(RegressionLikelihood):
         self.noise_model, self.level = getattr(data.record, "noise", None), data.record.noise_precision
         if self.level is None:
             raise OtherData("The model has no noise precision.", "Fit it again.")
+        # The other terms were fitted before any cells had taken their share of the noise.
+        for cells in data.record.functions[1].cells[-1:] if data.tied else ():
+            self.level *= cells.noise_left
         self.z, self.log_slopes, self.known = _transformed(data.y, data.given.y_std, self.transform)
         self.t, self.exponential = self.z - self.offset, self.transform == "log"
         self.log_jacobian = float(self.weights @ self.log_slopes)
@@ -41,7 +44,9 @@ class AmountLikelihood(RegressionLikelihood):
         return np.asarray(self.weights / self.variances)
 
     def noise(self, X: Floats) -> Floats:
-        return np.asarray(noise_factors(self.data.record, X, averaged=True) / self.level)
+        return np.asarray(
+            noise_factors(self.data.record, X, averaged=True) / self.data.record.noise_precision
+        )
 
     def joint_statement(self, posterior: FittedPosterior) -> Any:
         if self.noise_model is None or not self.noise_model.weights.size:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from bayes_prml.checks.bayesian import families, monte_carlo, nuts
+from bayes_prml.checks.bayesian.cells import check_cells
 from bayes_prml.checks.bayesian.density import Density, Peak
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
 from bayes_prml.checks.bayesian.probes import Probes
@@ -87,6 +88,7 @@ def check_tied(
     if record.functions[1].terms:
         _check_precisions(comparisons, data, posterior, reference, tol)
     likelihood.check_own_parameters(comparisons, posterior, reference, tol, rng)
+    check_cells(comparisons, data, posterior, reference, rng)
     check_monotone(comparisons, data, reference.peak.mode, reference.peak.root, rng)
     if record.balance is not None:
         totals = [

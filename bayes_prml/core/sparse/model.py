@@ -146,7 +146,7 @@ class SparseModel:
         return concatenate(self._in_blocks(block, len(X), workers))
 
     def _in_blocks(self, task: Callable[[slice], Any], n_rows: int, workers: Workers) -> list[Any]:
-        length = workers.block_length(1024, len(self.weights) * self.covariance.shape[-1])
+        length = workers.block_length(2048, len(self.weights) * self.covariance.shape[-1])
         return workers.map(task, n_rows, length, n_rows * self._cost)
 
     @cached_property

@@ -22,8 +22,9 @@ from bayes_prml.core.tied.additive import ROUGH, additive_fit, tempered, weighed
 from bayes_prml.core.tied.calibration import error_scale, scatter_of_subjects
 from bayes_prml.core.tied.climb import Climb
 from bayes_prml.core.tied.close import MOST_CENTRES, close_fit, left_out_error
+from bayes_prml.core.tied.crossing import with_cells
 from bayes_prml.core.tied.held_out import left_out
-from bayes_prml.core.tied.likelihood import problems_of, rough_outputs
+from bayes_prml.core.tied.likelihood import is_gaussian, problems_of, rough_outputs
 from bayes_prml.core.tied.monotone import constrained
 from bayes_prml.core.tied.noise import VaryingNoise, vary_noise
 from bayes_prml.core.tied.passes import Pass, Summit, over_all_rows, scaled
@@ -88,7 +89,7 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
     summit = Summit(
         climb.posteriors, climb.variances, climb.log_evidence() + observed.log_jacobian, converged
     )
-    if not table.is_whole or isinstance(data, LargeTable):
+    if is_large := not table.is_whole or isinstance(data, LargeTable):
         summit = _on_all_rows(spec, table, data, climb, noise)
 
     model = replace(
@@ -122,6 +123,8 @@ def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = 
         model, spec, table.X, float(np.exp(climb.variances.unit)) * first.scale**2, errors, of_subjects, lost
     )
     model = model if spec.max_functions is None else reduced(model, table.X, spec.max_functions)
+    if is_large and _may_have_cells(spec, table, climb):
+        model = with_cells(model, table, _all_rows(table, data, workers), workers)
     if model.has_exposure or continuous:
         rows = data.rows if isinstance(data, LargeTable) else LocalRows(data, workers)
         model = replace(model, balance=_balance(model, rows))
@@ -217,11 +220,23 @@ def _as_softmax(spec: TiedSpec, climb: Climb, sample: Observations) -> bool:
     return climb.ascend(spec.tol, spec.max_iter or _MOST_STEPS)
 
 
+def _may_have_cells(spec: TiedSpec, table: Table, climb: Climb) -> bool:
+    """Cells are judged on rows that are left out one by one, which says nothing of new subjects or of later times."""
+    observed, response = table.observed, spec.response
+    by_row = spec.folds is None and observed.given.groups is None and not table.too_many_subjects
+    learned = response.noise != "little" and response.noise_precision is None and observed.known is None
+    free = "products" in spec.kinds and not spec.monotone and spec.max_functions is None
+    return by_row and learned and free and is_gaussian(climb.problems[0])
+
+
+def _all_rows(table: Table, data: Data | LargeTable, workers: Workers) -> StoredRows:
+    return data.rows if isinstance(data, LargeTable) else LocalRows(table.observed.as_data(), workers)
+
+
 def _on_all_rows(
     spec: TiedSpec, table: Table, data: Data | LargeTable, climb: Climb, noise: VaryingNoise | None
 ) -> Summit:
-    rows = data.rows if isinstance(data, LargeTable) else LocalRows(table.observed.as_data(), climb.workers)
-    y = table.observed.y
+    rows, y = _all_rows(table, data, climb.workers), table.observed.y
     first, weights = climb.problems[0], np.array([each.mean for each in climb.posteriors])
     task = Pass(
         functions_of(climb, table.offer, climb.weights(), climb.variances.typical),

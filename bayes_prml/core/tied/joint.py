@@ -2,7 +2,7 @@
 
 One weight stands for all the gaps of an input, and one for all its new levels. That gives each row the right variance.
 But every gap hides a value of its own, and every new level has an effect of its own. Likewise one weight stands for all
-that the surface's centres miss, which goes together only between rows that are near each other.
+that the surface's centres miss, which goes together only between rows that are near each other, and one for all cells.
 """
 
 from dataclasses import replace
@@ -37,10 +37,19 @@ def output_root(model: SparseModel, X: Floats, workers: Workers) -> tuple[Floats
         root, rest = _remainder(functions, Z)
         variance = model.covariance[last, last] * model.error_scale**2
         roots, own = [np.sqrt(variance) * root], own + variance * rest
+    effects = [
+        (
+            values[k] * np.sqrt(model.covariance[places[k], places[k]]),
+            cast(Levels, functions.derived.part(factors.columns[k])).keys(Z),
+        )
+        for k in np.flatnonzero(levels)
+    ]
+    for each in functions.cells:
+        shared[place := 2 + sum(term.count for term in functions.terms), place] = 0.0
+        cells = np.unique(X[:, each.inputs], axis=0, return_inverse=True)[1]
+        effects.append((np.sqrt(each.moments(X)[1]) * model.error_scale, cells.astype(np.float64)))
     roots.append(replace(model, covariance=shared).output_root(X, workers))
-    for k in np.flatnonzero(levels):
-        deviations = values[k] * np.sqrt(model.covariance[places[k], places[k]])
-        keys = cast(Levels, functions.derived.part(factors.columns[k])).keys(Z)
+    for deviations, keys in effects:
         labels, counts = np.unique(keys[deviations > 0], return_counts=True, equal_nan=False)
         members = keys[:, None] == labels[counts > 1]
         roots.append(deviations[:, None] * members)

@@ -49,6 +49,8 @@ def parts_of(model: SparseModel, X: Floats) -> Parts:
     ):
         if factor.shape == GAP:
             own[factor.column] += weights[:, None] * np.isnan(X[:, factor.column])
+    for each in (each for each in functions.cells if len(each.inputs) == 1):
+        own[each.inputs[0]] += each.moments(X)[0]
     if model.balance is not None:
         base += model.balance
     if surface is not None:

@@ -16,11 +16,11 @@ from bayes_prml.core.terms.factors import (
     LINE,
     LOG,
     NO_FACTOR,
-    WAVE,
     Factor,
     Factors,
     Term,
     TermFunctions,
+    cosine,
 )
 from bayes_prml.core.tied.derived import Derived, Index, Levels, Warp
 from bayes_prml.core.tied.spec import TiedSpec
@@ -204,7 +204,7 @@ def _add_number(
     warp = _with_margins(column, knots, places if straight else in_curves)
     warped = offer.place(warp)
     orders = np.arange(1, min(cosines, len(knots) - 1) + 1)
-    waves = [Factor(warped, WAVE, -0.5 / order, 1 / (np.pi * order)) for order in orders]  # cos(πku)
+    waves = [cosine(warped, order) for order in orders]
     waves = _broken(offer, column, waves, warp.knots) if column in spec.monotone else waves
     shares = {Block.plain("smooth", [column], waves): 1.0 / orders**2}
     if dated and column not in spec.monotone:

@@ -49,6 +49,8 @@ class Summary:
         )
         for term, span in zip(functions.terms, functions.slices, strict=True):
             freedoms[term.inputs[0] if is_own(term) else -1] += determined[span].sum()
+        for each in functions.cells:
+            freedoms[each.inputs[0] if len(each.inputs) == 1 else -1] += each.freedom
         shares = seen.sizes**2 / (np.square(seen.sizes).sum() or 1.0)
         ways = ["by level" if k in categories else way for k, way in enumerate(seen.shapes)]
         ways = [way if share >= _NEGLIGIBLE else "flat" for way, share in zip(ways, shares, strict=False)]
@@ -64,7 +66,7 @@ class Summary:
             .agg({"share": "sum", "direction": "first", "size": "sum", "edf": "sum"})
         )
         table = table.sort_values("share", ascending=False, kind="stable")
-        if not all(map(is_own, functions.terms)):
+        if not all(map(is_own, functions.terms)) or any(len(each.inputs) > 1 for each in functions.cells):
             table = pd.concat([table, rows[-1:].set_axis(["(interactions)"])])
         fit = f"{seen.n_rows:,.0f} rows, {freedoms.sum():.1f} degrees of freedom"
         if model.likelihood not in TEMPERED:

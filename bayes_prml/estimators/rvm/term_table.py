@@ -107,6 +107,9 @@ def _of_tied_terms(
         rows.append(
             (name, term.kind, term.size, determined[span].sum(), model.alpha[0, 1 + span.start], *coefficient)
         )
+    for each in functions.cells:
+        name = "cells of " + " × ".join(inputs[column].name for column in sorted(each.inputs))
+        rows.append((name, "cells", each.size, each.freedom, 1 / each.prior, np.nan, np.nan))
     table = pd.DataFrame(rows, columns=["term", "kind", "size", "freedom", "alpha", "coef", "std"])
     table = table.sort_values("size", ascending=False, kind="stable", ignore_index=True)
     return table if classes is None else table.assign(**{"class": classes[-1] if len(classes) == 2 else None})

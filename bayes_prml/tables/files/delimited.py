@@ -84,7 +84,9 @@ class Delimited:
             return None
         lines, mark = pa.array(run), self.separator
         cell = rf'(?:"(?:[^"\n]|"")*"|[^ "{mark}\n][^"{mark}\n]*|)'
-        for pattern in (rf"^{cell}(?:[{mark}]{cell})*\n?$", "[0-9A-Za-z]"):
+        text = "".join(run)
+        tricky = [rf"^{cell}(?:[{mark}]{cell})*\n?$"] if '"' in text or " " in text else []
+        for pattern in (*tricky, "[0-9A-Za-z]"):
             if not pc.all(pc.match_substring_regex(lines, pattern)).as_py():
                 return None
         names = [*map(str, range(len(next(csv.reader(run[:1], delimiter=mark)))))]

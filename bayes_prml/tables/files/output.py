@@ -1,6 +1,10 @@
 """Results as CSV in which a user's text stays text when a spreadsheet opens it."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -39,20 +43,46 @@ def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
 
     Arrow's own writer would put quotation marks around all text, and so around every number that is echoed.
     """
-    columns = [pa.array(_written(cells), pa.large_string()) for _, cells in frame.items()]
-    lines = pc.binary_join_element_wise(*columns, pa.scalar(",", pa.large_string())).to_pylist()
-    names = [",".join(_written(pd.Series(frame.columns, dtype=TEXT)))] if header else []
+    columns = [_written(cells) for _, cells in frame.items()]
+    lines = pc.binary_join_element_wise(*columns, _text(",")).to_pylist()
+    names = [",".join(_written(pd.Series(frame.columns, dtype=TEXT)).to_pylist())] if header else []
     return "\n".join([*names, *lines, ""])
 
 
-def _written(cells: pd.Series) -> pd.Series:
-    if cells.dtype.kind in "iuf":
-        text = pd.Series(
-            pd.array(pc.cast(pa.array(cells, from_pandas=True), pa.string()), dtype=TEXT)
-        ).fillna("")
-        whole = cells.dtype.kind == "f" and (cells == cells.round()).any()
-        return text.str.replace(r"^(-?[0-9]+)$", r"\1.0", regex=True) if whole else text
-    text = cells.astype(TEXT).fillna("")
+@contextmanager
+def writing_csv(file: BinaryIO) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """Yield a function that takes one batch of rows after another. A thread writes each while the next is made."""
+    last: Future[int] | None = None
+
+    def write(frame: pd.DataFrame) -> None:
+        nonlocal last
+        first = last is None
+        if last is not None:
+            last.result()
+        last = thread.submit(lambda: file.write(csv_text(frame, header=first).encode(errors="replace")))
+
+    with ThreadPoolExecutor(1) as thread:
+        yield write
+    if last is not None:
+        last.result()
+
+
+def _text(letters: str) -> pa.Scalar:
+    return pa.scalar(letters, pa.large_string())
+
+
+def _written(cells: pd.Series) -> pa.Array:
+    if cells.dtype.kind not in "iuf":
+        return pa.array(_guarded(cells.astype(TEXT).fillna("")), pa.large_string())
+    text = pc.cast(numbers := pa.array(cells, from_pandas=True), pa.large_string())
+    if cells.dtype.kind == "f" and pc.any(whole := pc.equal(numbers, pc.trunc(numbers))).as_py():
+        # Large numbers have an exponent, and infinity is a word.
+        whole = pc.and_(whole, pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")))
+        text = pc.if_else(whole, pc.binary_join_element_wise(text, _text(".0"), _text("")), text)
+    return text.fill_null("")
+
+
+def _guarded(text: pd.Series) -> pd.Series:
     if plain_floats(text) is not None or not text.str.contains(f'^(?:{_FORMULA})|[",\r\n]').any():
         return text
     # A lone carriage return would start a new row for some readers.

@@ -15,7 +15,7 @@ from bayes_prml.core.arrays import Floats
 from bayes_prml.errors import quoted
 from bayes_prml.tables.parsing import clocks
 from bayes_prml.tables.parsing.categories import TRUTH_VALUES
-from bayes_prml.tables.parsing.cells import TEXT, Cells, Style
+from bayes_prml.tables.parsing.cells import NO_VALUE, TEXT, Cells, Style
 
 LARGEST = 1e150  # Its square, which a variance needs, is still finite.
 
@@ -34,6 +34,7 @@ _INFINITE = r"(?i:[-+−]?(?:inf|infinity|∞))"
 _NUMBERED_LABEL = r"[0-9]+(?:(?:st|nd|rd|th)(?: .*)?|\. .+|(?: [A-Z][a-z]+){2}.*)"
 _FEW_UNITS = 5
 TOP = 500  # rows
+_NO_VALUE = pa.array(sorted(NO_VALUE), pa.large_string())
 _NO_NUMBER = "is not a finite number, in a column of numbers"
 _CORRECT = "Correct or empty the cell; or pass --drop or --categorical with the column's name."
 
@@ -93,29 +94,32 @@ def number_forms(text: pd.Series) -> pd.DataFrame:
 
 
 def plain_floats(text: pd.Series) -> Floats | None:
-    """Return the values, NaN for an empty cell, if Arrow can read every other cell as a finite number."""
+    """Return the values, NaN for a gap, if Arrow can read every other cell as a finite number."""
     cells = pa.array(text)
+    # Arrow takes as long to fail as to read a column of words, so the top is tried first.
+    found = _finite(cells[:TOP])
+    found = found if found is None or len(cells) <= TOP else _finite(cells)
+    return None if found is None else np.asarray(found, dtype=np.float64)
+
+
+def _finite(cells: pa.Array) -> pa.Array | None:
     try:
-        values = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
+        values = pc.cast(pc.if_else(pc.is_in(cells, _NO_VALUE), None, cells), pa.float64())
     except pa.ArrowInvalid:
         return None
-    return np.asarray(values, dtype=np.float64) if pc.all(pc.is_finite(values), min_count=0).as_py() else None
+    return values if pc.all(pc.is_finite(values), min_count=0).as_py() else None
 
 
 def plain_numbers(values: pd.Series) -> Numbers | None:
-    """Read a long column of text at once, if it holds nothing but numbers and its top shows how they are written."""
-    if (
-        len(values) <= TOP
-        or not isinstance(values.dtype, pd.StringDtype)
-        or (found := plain_floats(values)) is None
-    ):
+    """Read a column of text at once, if it holds nothing but numbers and its top shows how they are written."""
+    if not isinstance(values.dtype, pd.StringDtype) or (found := plain_floats(values)) is None:
         return None
-    if not pc.any(points := pc.match_substring(cells := pa.array(values), ".")).as_py():
-        return Numbers(found)
+    cells, filled = pa.array(values), ~np.isnan(found)
+    points = pc.and_(pc.match_substring(cells[:TOP], "."), filled[:TOP])
     in_doubt = pc.match_substring_regex(cells[:TOP], r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$")
-    return (
-        Numbers(found, decimal=".", marks=".") if pc.any(pc.and_not(points[:TOP], in_doubt)).as_py() else None
-    )
+    if pc.any(pc.and_not(points, in_doubt)).as_py():
+        return Numbers(found, decimal=".", marks=".")
+    return None if pc.any(pc.and_(pc.match_substring(cells, "."), filled)).as_py() else Numbers(found)
 
 
 def read_numbers(cells: Cells, style: Style) -> Numbers:

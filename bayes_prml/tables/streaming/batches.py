@@ -116,9 +116,9 @@ def _of_text(path: Path, name: str, options: ReadOptions) -> Batches:
     notices = list[str]()
 
     def chunks() -> Iterator[pd.DataFrame]:
-        notices[:] = text.notices
-        rows = text.rows(in_bulk=options.header.row is None)
-        return layout.chunks(rows, layout.Sheet(name, text.separator), options.header, notices)
+        own, rows = [*text.notices], text.rows(in_bulk=options.header.row is None)
+        yield from layout.chunks(rows, layout.Sheet(name, text.separator), options.header, own)
+        notices[:] = own
 
     def frames(size: int) -> Iterator[pd.DataFrame]:
         return _regrouped((layout.named(chunk, used) for chunk in chunks()), size)

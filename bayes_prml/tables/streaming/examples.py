@@ -35,6 +35,20 @@ def gather_examples(table: Table, columns: Sequence[Column]) -> dict[str, pd.Ser
     return found
 
 
+def speaks_for_itself(table: Table, columns: Sequence[Column]) -> bool:
+    """Say whether no other rows could change how these are read, which holds for labels and for plain numbers."""
+    names = find_columns(table.with_zeros_for(column.name for column in columns), columns)
+    return not any(dtype.kind in "Mm" for dtype in table.cells.dtypes) and all(
+        column.kind == "category"
+        or (
+            column.kind == "number"
+            and (table.cells[name].dtype.kind in "biuf" or plain_numbers(table.cells[name]))
+        )
+        for name, column in zip(names, columns, strict=True)
+        if name in table.cells
+    )
+
+
 def forms(cells: Cells, kind: str) -> pd.Series:
     """Return a number for each cell, equal for cells that say the same about how a column of this kind is written."""
     values = cells.values

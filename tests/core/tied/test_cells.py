@@ -1,0 +1,132 @@
+"""A large table's cells, against the truth that made the rows."""
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayes_prml import RVR, AutoRVR, cross_check, load, save
+from bayes_prml.evaluation.effects import Effects
+
+SHOPS, WEEKS, NOISE = 40, 30, 0.5
+EFFECTS = np.random.default_rng(0).standard_normal((SHOPS, WEEKS + 10))
+
+
+def sales(n_rows, seed, weeks=range(WEEKS), size=1.0):
+    """Each shop has an effect of its own in each week, of the deviation `size`."""
+    rng = np.random.default_rng(seed)
+    shop, week, price = rng.integers(SHOPS, size=n_rows), rng.choice(weeks, n_rows), rng.random(n_rows)
+    y = 3 * price + size * EFFECTS[shop, week] + NOISE * rng.standard_normal(n_rows)
+    return np.column_stack([shop, week, price]), y
+
+
+def machine(**options):
+    return RVR(precisions="tied", kernel=None, categories=[0], tol=0.01, **options)
+
+
+def cells_of(model):
+    return model.terms_.query("kind == 'cells'")
+
+
+def covered(model, X, y):
+    low, high = model.predict_distribution(X).interval(0.95)
+    return np.mean((low < y) & (y < high))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return machine().fit(*sales(9000, 1))
+
+
+def test_the_error_is_near_the_least_possible(model):
+    X, y = sales(4000, 2)
+    assert cells_of(model)["term"].tolist() == ["cells of x0 × x1"]
+    # A cell has 7.5 rows on average, so its own mean errs by about a seventh of the noise's variance.
+    assert np.mean((model.predict(X) - y) ** 2) < 1.25 * NOISE**2
+    assert model.noise_precision_**-0.5 * model.error_scale_ == pytest.approx(NOISE, rel=0.07)
+
+
+def test_the_intervals_hold_in_known_cells_and_in_new_ones(model):
+    assert 0.935 < covered(model, *sales(4000, 3)) < 0.965
+    assert 0.92 < covered(model, *sales(4000, 4, range(WEEKS, WEEKS + 3))) < 0.98
+    X, y = sales(4000, 5)
+    X[:, 1] = np.nan
+    assert 0.93 < covered(model, X, y) < 0.98
+
+
+def test_rows_of_one_new_cell_err_together(model):
+    X = np.array([[3, WEEKS, 0.5], [3, WEEKS, 0.5], [4, WEEKS, 0.5]])
+    covariance = model.predict(X, return_cov=True)[1]
+    assert covariance[0, 1] == pytest.approx(1.0, abs=0.35)
+    assert abs(covariance[0, 2]) < 0.1
+
+
+@pytest.mark.parametrize("fault", ["nothing", "outliers", "copies", "weights"])
+def test_no_cells_are_found_where_there_are_none(fault):
+    (X, y), rng, weights = sales(6000, 6, size=0.0), np.random.default_rng(7), None
+    if fault == "outliers":
+        y[:60] += 30 * rng.standard_normal(60)
+    elif fault == "copies":
+        X, y = np.vstack([X, X[:2000]]), np.r_[y, y[:2000]]
+    elif fault == "weights":
+        weights = rng.integers(1, 4, len(y))
+    assert cells_of(machine().fit(X, y, weights)).empty
+
+
+def test_groups_are_not_taken_for_cells():
+    X, y = sales(6000, 8)
+    assert cells_of(machine().fit(X, y, groups=X[:, 0] * WEEKS + X[:, 1])).empty
+
+
+def test_no_cell_tells_the_target_of_one_row(model):
+    X = sales(9000, 1)[0]
+    _, first, counts = np.unique(X[:, :2], axis=0, return_index=True, return_counts=True)
+    means = model.record_.functions[1].cells[0].moments(X[first])[0]
+    assert (counts == 1).any()
+    np.testing.assert_array_equal(means != 0, counts > 1)
+
+
+def test_a_saved_model_keeps_its_cells(model, tmp_path):
+    save(model, tmp_path / "model.npz")
+    X = sales(50, 9, range(WEEKS + 5))[0]
+    np.testing.assert_array_equal(load(tmp_path / "model.npz").predict(X, True), model.predict(X, True))
+
+
+def test_the_reasons_add_up_and_the_summary_counts_the_cells(model):
+    X = sales(50, 10)[0]
+    np.testing.assert_allclose(model.explain(X).sum(axis=1), model.predict(X), atol=1e-12)
+    table = model.summary().table
+    assert table["edf"].sum() == pytest.approx(model.terms_["freedom"].sum())
+    assert table.loc["(interactions)", "share"] == pytest.approx(1 / (1 + 9 / 12), abs=0.08)
+
+
+def test_a_curve_has_no_spikes_at_the_cells(model):
+    curve = Effects(model, sales(9000, 1)[0]).of(1, 0.95).mean[:, 0]
+    assert np.abs(np.diff(curve)).max() < 0.2
+
+
+@pytest.mark.slow
+def test_the_check_agrees_and_notices_a_wrong_effect():
+    X, y = sales(6000, 11)
+    own = machine(noise="varying").fit(X, y)
+    assert cross_check(own, X, y).passed
+    cells = own.record_.functions[1].cells[0]
+    cells.means[:] *= 1.05
+    vars(cells).pop("_table")
+    assert "cells of term 1" in str(result := cross_check(own, X, y))
+    assert not result.passed
+
+
+@pytest.mark.slow
+def test_dask_gives_the_same_cells():
+    (X, y), new = sales(30_000, 12), sales(200, 13, range(WEEKS + 5))[0]
+    here, there = machine().fit(X, y), machine().fit(da.from_array(X, (7000, 3)), da.from_array(y, 7000))
+    assert len(cells_of(there)) == 1
+    np.testing.assert_allclose(there.predict(new, True), here.predict(new, True), atol=1e-6)
+
+
+@pytest.mark.slow
+def test_a_table_names_its_cells_by_their_columns():
+    X, y = sales(6000, 14)
+    table = pd.DataFrame({"shop": [f"shop {k:.0f}" for k in X[:, 0]], "week": X[:, 1], "price": X[:, 2]})
+    assert cells_of(AutoRVR().fit(table, y))["term"].tolist() == ["cells of shop × week"]
