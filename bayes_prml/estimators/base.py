@@ -1,7 +1,7 @@
 """What every estimator shares: it checks the data, stores one frozen record, and shows that through attributes."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,14 +62,14 @@ class Estimator(BaseEstimator):
     def _inputs(self, X: ArrayLike) -> Floats:
         """A model that needs dense inputs was fitted on such, so it has few enough columns to make them so."""
         if self._is_checked(X):
-            return cast(Floats, X)
+            return np.ascontiguousarray(X)
         check_is_fitted(self)
         inputs: Floats = validate_data(self, in_memory(X=X)["X"], reset=False, **_as_inputs(self))
         return SparseRows.of(inputs) if issparse(inputs) and not self._needs_dense() else dense(inputs)
 
     def _is_checked(self, X: Any) -> bool:
         """Say whether scikit-learn's checks would pass X as it is. They take longer than predicting for one row."""
-        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.flags.c_contiguous and X.size > 0
+        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size > 0
         unnamed = "record_" in vars(self) and "feature_names_in_" not in vars(self)
         if not (plain and unnamed and X.shape[1:] == (self.n_features_in_,)):
             return False

@@ -19,6 +19,7 @@ _MOST_ROWS, _FEWEST_ROWS = 1_000, 20
 #: Rows times columns times encoded inputs, or tied functions, for a repeat in all folds.
 #: So a wide table costs like a narrow one.
 _BUDGET = 2e7
+_AT_ONCE = 500_000  # numbers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,15 +67,19 @@ def shuffle_columns(model: EncodedModel, data: Dataset, held_out: Ints, seed: in
     intact = np.tile(model.encoder_.encode(data.rows.X[rows]), (REPEATS, 1))
     others, scored = model.encoder_.encode(data.rows.X[donors]), data.rows[np.tile(rows, REPEATS)]
     weights = data.rows.weights[rows]
-    shuffled, before = np.empty((len(widths), REPEATS)), _losses(model.estimator_, intact, scored)
-    for column, end in enumerate(np.cumsum(widths)):
-        announce(f"shuffling column {column + 1} of {len(widths)}")
-        inputs, losses = slice(end - widths[column], end), before.copy()
-        if (changed := (intact[:, inputs] != others[:, inputs]).any(axis=1)).any():
-            mixed = intact[changed]
-            mixed[:, inputs] = others[changed, inputs]
-            losses[changed] = _losses(model.estimator_, mixed, replace(scored, X=None)[changed])
-        shuffled[column] = np.average(losses.reshape(REPEATS, -1), 1, weights)
+    before, ends = _losses(model.estimator_, intact, scored), np.cumsum(widths)
+    losses = np.tile(before, (len(widths), 1))
+    # A call for each column of a wide table would cost more than its few rows do.
+    for some in np.array_split(
+        np.arange(len(widths)), min(1 + len(widths) * intact.size // _AT_ONCE, len(widths))
+    ):
+        announce(f"shuffling column {some[0] + 1} of {len(widths)}")
+        own = np.searchsorted(ends, np.arange(ends[-1]), side="right") == some[:, None]
+        column, row = np.nonzero(own @ (intact != others).T)
+        if len(row):
+            mixed = np.where(own[column], others[row], intact[row])
+            losses[some[column], row] = _losses(model.estimator_, mixed, replace(scored, X=None)[row])
+    shuffled = np.average(losses.reshape(len(widths), REPEATS, -1), 2, weights)
     return Shuffles(
         float(weights.sum()), float(np.average(before, weights=np.tile(weights, REPEATS))), shuffled
     )

@@ -87,16 +87,18 @@ class Factors:
 
     @cached_property
     def _with_series(self) -> tuple[list[tuple[int, Ints]], list[Ints]]:
-        """Set apart each run of a `cosine`'s orders, of which the higher follow by Chebyshev's recurrence in a tenth of the time.
+        """Set apart the runs of a `cosine`'s orders, as a matrix for each length, with a column for each run.
 
-        The runs of one length are the columns of a matrix.
+        The higher orders follow by Chebyshev's recurrence, in a tenth of a sine's time.
         """
+        if not (starts := np.flatnonzero((self.shapes == WAVE) & (self.locations == -0.5)).tolist()):
+            return self._by_shape, []
         factors, runs, higher = (
             self.listed(),
             dict[int, list[range]](),
             np.zeros(len(self.shapes), dtype=bool),
         )
-        for start in np.flatnonzero((self.shapes == WAVE) & (self.locations == -0.5)).tolist():
+        for start in starts:
             end = start
             while factors[end : end + 1] == [cosine(factors[start].column, end - start + 1)]:
                 end += 1

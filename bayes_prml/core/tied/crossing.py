@@ -43,7 +43,7 @@ def with_cells(model: SparseModel, table: Table, rows: Rows, workers: Workers) -
         return model
     sums = _Sums(model, table.copies, {} if isinstance(rows, LocalRows) else None)
     of_cases = np.hstack(workers.each(sums.of_rows, [*blocks(observed.as_data())]))
-    counts, precisions, pulls = (np.bincount(observed.row, each) for each in of_cases)
+    counts, precisions, pulls = np.array([np.bincount(observed.row, each) for each in of_cases], dtype=float)
     sample = _Sample(
         {axis: places_on(axis, observed.inputs) for axis in axes}, precisions, pulls / precisions
     )

@@ -204,7 +204,7 @@ def _add_number(
     warp = _with_margins(column, knots, places if straight else in_curves)
     warped = offer.place(warp)
     orders = np.arange(1, min(cosines, len(knots) - 1) + 1)
-    waves = [cosine(warped, order) for order in orders]
+    waves = [cosine(warped, order) for order in orders.tolist()]
     waves = _broken(offer, column, waves, warp.knots) if column in spec.monotone else waves
     shares = {Block.plain("smooth", [column], waves): 1.0 / orders**2}
     if dated and column not in spec.monotone:

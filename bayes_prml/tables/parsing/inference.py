@@ -102,12 +102,9 @@ def infer_column(cells: Cells, style: Style, notices: list[str]) -> tuple[Column
     name, dtype = cells.name, cells.values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return _as_category(name, read_labels(cells))
-    if dtype.kind in "iuf" or (dtype.kind != "M" and cells.filled.empty):
-        return Column(name, "number"), read_numbers(cells, style).values
-    if plain := plain_numbers(cells.values):
-        return Column(name, "number", decimal=plain.decimal, marks=plain.marks), read_numbers(
-            cells, style
-        ).values
+    if dtype.kind in "iuf" or plain_numbers(cells.values) or (dtype.kind != "M" and cells.filled.empty):
+        numbers = read_numbers(cells, style)
+        return Column(name, "number", decimal=numbers.decimal, marks=numbers.marks), numbers.values
     if dtype.kind == "M" or looks_like_dates(cells):
         dates = read_dates(cells, style)
         order = {True: " (day first)", False: " (month first)", None: ""}[dates.day_first]
