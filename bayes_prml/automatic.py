@@ -23,7 +23,6 @@ from bayes_prml.core.terms.effects import KINDS, PERIODS
 from bayes_prml.errors import counted, listed, quoted
 from bayes_prml.estimators.rvm.base import read_dates
 from bayes_prml.estimators.rvm.little_noise import with_little_noise
-from bayes_prml.estimators.rvm.responses import choose_response, with_its_sample
 from bayes_prml.estimators.rvm.rvc import RVC
 from bayes_prml.estimators.rvm.rvr import RVR
 from bayes_prml.estimators.rvm.tied import read_constraints, refuse_categories
@@ -185,9 +184,7 @@ class AutomaticModel(EncodedModel):
             choice = {"likelihood": record.likelihood, "log_evidence": model.log_evidence_, "chosen": True}
             self.choices_ = pd.DataFrame([choice])
         else:
-            X = with_its_sample(model, X, y, **per_row) if is_lazy(X) else X
-            chosen, choices = choose_response(model, X, y, self.fixed, **per_row)
-            model.set_params(**chosen).fit(X, y, **per_row)
+            choices = model.choose_and_fit(X, y, self.fixed, **per_row)
             self.estimator_, self.choices_ = with_little_noise(model, choices, X, y, self.fixed, **per_row)
 
     @property

@@ -1,6 +1,5 @@
 """The `bayes-prml` command: arguments, exit codes and progress. Heavy imports wait until a command runs."""
 
-import gc
 import shlex
 import sys
 from collections.abc import Sequence
@@ -12,6 +11,5 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run a command, by default the process's own, and exit with its code."""
-    gc.set_threshold(100_000)  # Collections would otherwise take a sixth of the time of the imports.
     arguments = list(sys.argv[1:] if argv is None else argv)
     app(args=arguments, prog_name="bayes-prml", obj=shlex.join(["bayes-prml", *arguments]))

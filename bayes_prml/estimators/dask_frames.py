@@ -4,7 +4,7 @@ Dask optimises each collection by itself, and may then cut or shuffle X otherwis
 from the graphs as they were written, where X and y share every step up to the one that parts them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import reduce
 from numbers import Real
 from typing import Any
@@ -32,20 +32,28 @@ def computed(given: dict[str, Any]) -> dict[str, Any]:
 def as_arrays(given: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments with Dask arrays in the place of Dask's frames. Their graphs must not be optimised apart."""
     lazy = {name: value for name, value in given.items() if dask.is_dask_collection(value)}
-    if not (partitions := _partitions(lazy)):
+    if not _partitions(lazy):
         return given
-    lengths = dask.compute(*(dask.delayed(len)(part["X"]) for part in partitions))
-
-    def array(name: str) -> Any:
-        width = (len(lazy[name].columns),) if lazy[name].ndim == 2 else ()
-        kind = np.float64 if width else np.asarray(pd.Series(dtype=lazy[name].dtype)).dtype
-        pieces = (dask.delayed(_values)(part[name]) for part in partitions)
-        return da.concatenate(
-            [da.from_delayed(piece, (n, *width), kind) for piece, n in zip(pieces, lengths, strict=True) if n]
-            or [da.empty((0, *width))]
+    (parts, sizes), layout = in_parts(lazy), {}
+    for name, frame in lazy.items():
+        layout[name] = (
+            np.empty((0, len(frame.columns))) if frame.ndim == 2 else np.asarray(pd.Series(dtype=frame.dtype))
         )
+    return given | stacked([dask.delayed(_as_values)(part) for part in parts], sizes, layout)
 
-    return given | {name: array(name) for name in lazy}
+
+def stacked(made: list[Any], sizes: list[int], layout: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """Join delayed dicts of arrays, which are like those of `layout` and have these numbers of rows."""
+    return {
+        name: da.concatenate(
+            [
+                da.from_delayed(arrays[name], (size, *like.shape[1:]), meta=like)
+                for arrays, size in zip(made, sizes, strict=True)
+            ]
+            or [da.from_array(like)]
+        )
+        for name, like in layout.items()
+    }
 
 
 def in_parts(given: dict[str, Any]) -> tuple[list[Any], list[int]]:
@@ -121,5 +129,8 @@ def _in_line(names: list[str], *pieces: Any) -> dict[str, Any]:
     return dict(zip(names, pieces, strict=True))
 
 
-def _values(piece: Any) -> Any:
-    return piece.to_numpy(np.float64, na_value=np.nan) if piece.ndim == 2 else np.asarray(piece)
+def _as_values(part: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: piece.to_numpy(np.float64, na_value=np.nan) if piece.ndim == 2 else np.asarray(piece)
+        for name, piece in part.items()
+    }

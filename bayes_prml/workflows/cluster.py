@@ -13,7 +13,6 @@ from operator import add, call
 from typing import Any, TypeVar
 
 import dask
-import dask.bag as db
 import numpy as np
 from distributed import Client, KilledWorker
 from joblib import ParallelBackendBase
@@ -21,8 +20,8 @@ from joblib import ParallelBackendBase
 from bayes_prml._version import __version__
 from bayes_prml.core.progress import announce
 from bayes_prml.errors import InputError
+from bayes_prml.estimators.dask_frames import folded, stacked
 from bayes_prml.resources import working
-from bayes_prml.tables.streaming.dask_table import stacked
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -109,7 +108,7 @@ def connected(address: str) -> Iterator[ClusterBackend]:
 def add_up(task: Callable[[Part], Result], parts: Sequence[Part]) -> Result:
     """Call `task` on every part, on the cluster if there is one, and add the results there in order."""
     with own_threads():
-        found: Result = db.from_sequence(parts, partition_size=1).map(task).fold(add, split_every=4).compute()
+        found: Result = folded(add, _delayed(task, parts))
     return found
 
 
@@ -120,9 +119,12 @@ def as_arrays(
     layout: Mapping[str, np.ndarray],
 ) -> dict[str, Any]:
     """Stack, lazily, the arrays that `task` makes of each part: like those of `layout`, with `sizes` rows."""
+    return stacked(_delayed(task, parts), [*sizes], layout)
+
+
+def _delayed(task: Callable[[Part], Any], parts: Sequence[Part]) -> list[Any]:
     shared = dask.delayed(task, traverse=False)
-    made = [dask.delayed(call)(shared, dask.delayed(part, traverse=False)) for part in parts]
-    return stacked(made, [*sizes], layout)
+    return [dask.delayed(call)(shared, dask.delayed(part, traverse=False)) for part in parts]
 
 
 @contextmanager

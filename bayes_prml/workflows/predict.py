@@ -157,11 +157,17 @@ def _row_columns(model: Any, table: Table) -> dict[str, str]:
 
 def _with_examples(batches: Batches, width: int, columns: tuple[Column, ...]) -> Iterator[Table]:
     """Yield the batches. At the first that leaves a doubt, read the whole table to see how its columns are written."""
-    examples = None
+    done = 0
     for table in batches.tables(width):
-        if examples is None and not speaks_for_itself(table, columns):
-            examples = _examples(batches.tables(width), columns)
-        yield replace(table, examples=examples or {})
+        if not speaks_for_itself(table, columns):
+            break
+        done += 1
+        yield table
+    else:
+        return
+    examples = _examples(batches.tables(width), columns)
+    for table in islice(batches.tables(width), done, None):
+        yield replace(table, examples=examples)
 
 
 def _examples(tables: Iterator[Table], columns: tuple[Column, ...]) -> dict[str, pd.Series]:

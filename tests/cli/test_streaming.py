@@ -90,6 +90,29 @@ def test_a_fault_on_the_last_row_is_named_and_nothing_is_written(both_ways, earl
     both_ways(written(HEADER, early, *[PLAIN] * 50, late)).refused(words)
 
 
+class TestWithoutDates:
+    """Batches of plain numbers are predicted before the rest of the file has been seen."""
+
+    @pytest.fixture
+    def model(self):
+        size = np.linspace(0.5, 4, 24)
+        frame = pd.DataFrame({"size": size, "colour": ["red", "blue"] * 12})
+        save(TableModel(RVR(noise_precision=100)).fit(frame, np.sin(size)), "plain.npz")
+        return "plain.npz"
+
+    def test_the_file_is_read_once(self, both_ways, monkeypatch):
+        monkeypatch.delattr(predict, "_examples")
+        assert len(both_ways(written("size;colour", *["2;red", "NA;blue", "0.5;red"] * 20)).table) == 60
+
+    def test_a_late_doubt_is_settled_by_a_later_cell(self, both_ways):
+        ran = both_ways(written("size;colour", *["2;red"] * 40, *["1,250;red"] * 40, "1,25;red"))
+        assert ran.table["prediction"][40:].round(9).nunique() == 1
+        assert (len(ran.table), "ambiguous" in ran.err) == (81, False)
+
+    def test_a_late_mark_is_held_against_the_early_ones(self, both_ways):
+        both_ways(written("size;colour", *["1.5;red"] * 60, "1,5;red")).refused("another decimal mark")
+
+
 def test_a_late_failure_leaves_the_earlier_file_and_no_trace(both_ways, monkeypatch):
     Path("old.csv").write_text(earlier := "x,prediction,std,lower,upper\n")
     Path("scratch").mkdir()

@@ -215,6 +215,16 @@ def test_subjects_groups_and_weekdays_are_exported(agree, unknowns):
     agree(model, np.vstack([rows[:9], np.c_[new, 80:86], np.full(6, np.nan)]), y.std())
 
 
+def test_cells_are_exported(agree):
+    rng = np.random.default_rng(3)
+    shop, week = rng.integers(40, size=(2, 4500))
+    rows = np.c_[shop, week / 7, rng.random(4500)]
+    y = rng.normal(rng.standard_normal((40, 40))[shop, week], 0.3 + rows[:, 2])
+    model = RVR(precisions="tied", kernel="rbf", noise="varying", categories=[0]).fit(rows, y)
+    assert "cells" in {*model.terms_["kind"]}
+    agree(model, np.vstack([rows[:20], [[45, 1, 0], [3, 0.5, 0], [np.nan, 1, 0], [3, np.nan, 0]]]), y.std())
+
+
 def test_users_text_stays_text(in_c, in_onnx):
     frame = pd.DataFrame({HOSTILE[0]: X[:, 0], HOSTILE[3]: np.resize(HOSTILE, len(X))})
     model = TableModel(RVC()).fit(frame, np.array(HOSTILE)[FOUR // 10])

@@ -19,7 +19,7 @@ from bayes_prml.errors import InputError
 from bayes_prml.tables.files.delimited import open_delimited
 from bayes_prml.tables.files.output import csv_text
 from bayes_prml.tables.files.source import ReadOptions, read_table
-from bayes_prml.tables.parsing.cells import TEXT, Cells, Style
+from bayes_prml.tables.parsing.cells import NO_VALUE, TEXT, Cells, Style
 from bayes_prml.tables.parsing.numbers import TOP, plain_numbers, read_numbers
 from bayes_prml.tables.streaming.batches import open_batches
 
@@ -61,13 +61,15 @@ def test_batches_have_the_cells_and_the_row_numbers_of_the_whole(tmp_path, odd):
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(
     st.sampled_from(["0.5", "12", "1.234"]),
-    st.text("019.,e-+ xn_", max_size=6) | st.sampled_from(["inf", "nan", "1e999", "0x1p3", "1d3", "1f"]),
+    st.text("019.,e-+ xn_", max_size=6)
+    | st.sampled_from(["inf", "1e999", "0x1p3", "1d3", "1f", "nAn", *sorted(NO_VALUE)]),
+    st.sampled_from([1, TOP]),
 )
-def test_plain_numbers_are_read_as_any_others(usual, odd):
-    column = pd.Series([usual] * TOP + [odd], dtype=TEXT)
+def test_plain_numbers_are_read_as_any_others(usual, odd, count):
+    column = pd.Series([usual] * count + [odd], dtype=TEXT)
     assert (plain_numbers(column.replace(odd, usual)) is None) == (usual == "1.234")
     if (quick := plain_numbers(column)) is not None:
-        careful = read_numbers(Cells(column[-2:], "x", "it"), Style(point_is_usual=False))
+        careful = read_numbers(Cells(column[-2:].astype(object), "x", "it"), Style(point_is_usual=False))
         assert_array_equal(quick.values[-2:], careful.values)
         assert (quick.decimal, quick.marks) == (careful.decimal, careful.marks)
 
@@ -79,6 +81,16 @@ def test_written_cells_are_read_back_unchanged(text, number, whole):
     names, (cell, x, n, flag) = csv.reader(io.StringIO(csv_text(frame)))
     assert (names, cell, int(n), flag) == ([*frame], text, whole, "True")
     assert_array_equal(float(x or "nan"), number)
+
+
+def test_a_whole_float_keeps_its_point():
+    assert csv_text(pd.DataFrame({"x": [-2.0, 0.5, 1e300, np.inf, np.nan]})).split("\n")[1:-1] == [
+        "-2.0",
+        "0.5",
+        "1e+300",
+        "inf",
+        "",
+    ]
 
 
 def test_one_row_is_predicted_as_among_many():

@@ -25,9 +25,9 @@ _MOST_LINES = 1200
 _FUNCTIONS_FOR_CURVES, _ROWS_FOR_ONE_MORE = 200, 8
 
 
-def additive_fit(spec: TiedSpec, table: Table, sample: Observations, workers: Workers) -> Climb:
-    """Return a rough fit of the `sample`, whose targets are on the model's scale."""
-    response = one_against_the_rest(spec.response)
+def additive_fit(spec: TiedSpec, table: Table, workers: Workers) -> Climb:
+    """Return a rough fit of the table's sample."""
+    response, sample = one_against_the_rest(spec.response), scaled_sample(spec, table)
     problems = problems_of(response, sample, workers)
     climb = Climb(problems, table.Z, no_terms(log_unit(response, sample, problems[0])), workers)
     if table.copies == 1:  # Otherwise a row's repeats are copies, and are left out together.
@@ -53,12 +53,15 @@ def additive_fit(spec: TiedSpec, table: Table, sample: Observations, workers: Wo
     return climb
 
 
-def weighed_by_subject(spec: TiedSpec, table: Table, workers: Workers) -> Table:
+def scaled_sample(spec: TiedSpec, table: Table) -> Observations:
+    return scaled(spec.response, table.observed, table.copies)[table.sampled]
+
+
+def weighed_by_subject(table: Table, climb: Climb) -> Table:
     """Divide each row's weight by Kish's design effect, 1 + (the subject's other rows) × their errors' correlation."""
     observed, subjects = table.observed, table.sampled_subjects
     assert table.subjects is not None
     assert subjects is not None
-    climb = additive_fit(spec, table, scaled(spec.response, observed, table.copies)[table.sampled], workers)
     errors = np.array([each.at_rows.slopes[0] for each in climb.posteriors])
     errors /= np.sqrt([each.at_rows.curvatures[0, 0] for each in climb.posteriors])
     sizes, squares = np.bincount(subjects), float(np.square(errors).sum()) or 1.0
@@ -72,14 +75,11 @@ def weighed_by_subject(spec: TiedSpec, table: Table, workers: Workers) -> Table:
     )
 
 
-def tempered(spec: TiedSpec, table: Table, workers: Workers) -> Table:
+def tempered(table: Table, climb: Climb) -> Table:
     """Divide the weights by how much more the rows scatter than their likelihood says, as a quasi-likelihood does.
 
     Real amounts have longer tails than a Gamma's, and the fit would take each large one for a sign of structure.
     """
-    climb = additive_fit(
-        spec, table, scaled(spec.response, table.observed, table.copies)[table.sampled], workers
-    )
     at = climb.posteriors[0].at_rows
     # Pearson's statistic, over the share of the rows that the weights have not used up.
     left = 1 - float(determined(climb.posteriors[0]).sum()) / max(table.n_rows, 1.0)

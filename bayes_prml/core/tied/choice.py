@@ -15,10 +15,10 @@ from bayes_prml.core.families.student import Student
 from bayes_prml.core.outliers import wild
 from bayes_prml.core.progress import announce
 from bayes_prml.core.sparse.staged.sample import LargeTable
-from bayes_prml.core.tied.additive import additive_fit
+from bayes_prml.core.tied.additive import additive_fit, scaled_sample
+from bayes_prml.core.tied.climb import Climb
 from bayes_prml.core.tied.held_out import left_out
-from bayes_prml.core.tied.passes import scaled
-from bayes_prml.core.tied.sample import sampled
+from bayes_prml.core.tied.sample import SampledTable, sampled
 from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import Table
 from bayes_prml.core.transforms import TRANSFORMS, Limited
@@ -45,19 +45,24 @@ class Trial(NamedTuple):
     rms_error: float
     kurtosis: float
     below_zero: bool  # whether some interval reached under 0
+    # The final fit goes on from these.
+    data: Data | SampledTable
+    table: Table
+    climb: Climb
 
 
 def compare_responses(
     spec: TiedSpec, data: Data | LargeTable, fixed: Mapping[str, Any], workers: Workers
 ) -> tuple[list[Trial], Trial]:
     """Return the trials of all that suits the targets and agrees with what is `fixed`, and the best of them."""
-    table = Table.of(spec, sampled(spec, data, workers))
+    spec = replace(spec, response=Response(**fixed, count_copies_once=True))
+    table = Table.of(spec, sample := sampled(spec, data, workers))
     y, given = table.observed.y, table.observed.given
     rows = {"y_std": given.y_std is not None, "exposure": given.exposure is not None}
     # Targets that pile up at their least value are met exactly, and would draw a noise that varies down to nothing.
     piled = np.average(y == y.min(), weights=table.observed.weights) > _PILE
     varies = table.n_rows >= _FEWEST_ROWS_FOR_VARYING_NOISE and not piled and "noise" not in fixed
-    plain = Response(**fixed, count_copies_once=True, censored=given.censored is not None)
+    plain = replace(spec.response, censored=given.censored is not None)
     if rows["exposure"] and not {"likelihood", "transform"} & fixed.keys():
         plain = replace(plain, likelihood=_of_a_rate(y))
     if "limits" not in fixed and not (cut := replace(plain, limits=piles(table.observed))).conflict(**rows):
@@ -70,7 +75,7 @@ def compare_responses(
             response = replace(response, noise="varying")
         if not (choices.keys() & fixed.keys() or response.conflict(**rows)):
             announce(f"Trying {response.transform or response.likelihood}")
-            yield _trial(replace(spec, response=response), table, workers)
+            yield _trial(replace(spec, response=response), sample, table, workers)
 
     trials = [*tried()]
     if y.min() >= 0 and y.max() > 1.5 * y.min():
@@ -114,10 +119,9 @@ def _best(trials: list[Trial], y: Floats) -> Trial:
     return min(sound, key=lambda trial: -trial.log_evidence if by_evidence else trial.crps)
 
 
-def _trial(spec: TiedSpec, table: Table, workers: Workers) -> Trial:
+def _trial(spec: TiedSpec, data: Data | SampledTable, table: Table, workers: Workers) -> Trial:
     response, y = spec.response, table.observed.y[table.sampled]
-    sample = scaled(response, table.observed, table.copies)[table.sampled]
-    climb = additive_fit(spec, table, sample, workers)
+    sample, climb = scaled_sample(spec, table), additive_fit(spec, table, workers)
     (problem,), held_out, weights = climb.problems, left_out(climb), sample.weights
     exposure = sample.exposure[sample.row]
     departures = (sample.y - sample.means(sample.y)[sample.row]) / problem.scale
@@ -160,4 +164,7 @@ def _trial(spec: TiedSpec, table: Table, workers: Workers) -> Trial:
         float(np.sqrt(np.average((y - stated.mean()) ** 2, weights=weights))),
         kurtosis,
         bool(np.any(misses[0] > y)),
+        data,
+        table,
+        climb,
     )

@@ -20,6 +20,7 @@ from bayes_prml.core.sparse.staged.rows import Rows as StoredRows
 from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.tied.additive import ROUGH, additive_fit, tempered, weighed_by_subject
 from bayes_prml.core.tied.calibration import error_scale, scatter_of_subjects
+from bayes_prml.core.tied.choice import Trial
 from bayes_prml.core.tied.climb import Climb
 from bayes_prml.core.tied.close import MOST_CENTRES, close_fit, left_out_error
 from bayes_prml.core.tied.crossing import with_cells
@@ -50,20 +51,26 @@ _RUNS_FOR_A_WIDTH = 5
 MOST_SOFTMAX_WEIGHTS = 6000
 
 
-def fit_tied(spec: TiedSpec, data: Data | LargeTable, workers: Workers | None = None) -> SparseModel:
-    """Maximise the evidence times the hyperprior of the precisions."""
-    workers, response = workers or Workers(), spec.response
-    table = Table.of(spec, data := sampled(spec, data, workers))
+def fit_tied(
+    spec: TiedSpec, data: Data | LargeTable, workers: Workers, trial: Trial | None = None
+) -> SparseModel:
+    """Maximise the evidence times the hyperprior of the precisions. A `trial` of the same rows has made a start."""
+    response, continuous = spec.response, spec.response.likelihood in TEMPERED
+    data = sampled(spec, data, workers) if trial is None else trial.data
+    table = Table.of(spec, data) if trial is None else trial.table
     announce("Fitting each input's terms")
-    table = weighed_by_subject(spec, table, workers) if table.too_many_subjects else table
-    n_cases, continuous = (
-        table.n_rows if isinstance(data, Data) else round(data.weight / table.copies),
-        response.likelihood in TEMPERED,
+    climb = (
+        trial.climb
+        if trial and trial.response.limits == response.limits
+        else additive_fit(spec, table, workers)
     )
-    table = tempered(spec, table, workers) if continuous else table
+    if table.too_many_subjects:
+        climb = additive_fit(spec, table := weighed_by_subject(table, climb), workers)
+    n_cases = table.n_rows if isinstance(data, Data) else round(data.weight / table.copies)
+    if continuous:
+        climb = additive_fit(spec, table := tempered(table, climb), workers)
     observed = scaled(response, table.observed, table.copies)
     sample = observed[table.sampled]
-    climb = additive_fit(spec, table, sample, workers)
     announce("Fitting the interactions")
     n_rows = len(observed.first) if isinstance(data, Data) else data.n_rows
     if response.noise == "little":

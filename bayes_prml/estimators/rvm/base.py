@@ -151,22 +151,18 @@ class RelevanceVectorMachine(ExplainableMixin, KernelMachine, SparseEstimator):
         return kinds
 
     def _rows(self, X: Any, y: Any, sample_weight: Any, **per_row: Any) -> Data | LargeTable:
-        """The staged solver and tied precisions leave Dask's rows where they are. X may be an earlier result."""
-        if not ((self.solver == "staged" or self._tied) and (is_lazy(X) or isinstance(X, LargeTable))):
+        """The staged solver and tied precisions leave Dask's rows where they are."""
+        if not ((self.solver == "staged" or self._tied) and is_lazy(X)):
             return self._data(X, y, sample_weight, **per_row)
         from bayes_prml.estimators.rvm.dask_rows import large_table
 
         if not suits_a_sample(self.cv):
             raise ValueError("With Dask's collections, cv must be None or a number of folds.")
-        table = X
-        if is_lazy(X):
-            categories = read_categories(self.categories, X.shape[-1]) if self._tied else None
-            table = large_table(
-                X, y, sample_weight, per_row, classes=is_classifier(self), categories=categories
-            )
+        categories = read_categories(self.categories, X.shape[-1]) if self._tied else None
+        table = large_table(X, y, sample_weight, per_row, classes=is_classifier(self), categories=categories)
         inputs = pd.DataFrame(table.sample.X, columns=X.columns) if hasattr(X, "columns") else table.sample.X
         self._data(inputs, table.sample.y, table.sample.weights)
-        return cast(LargeTable, table)
+        return table
 
     def _width(self, data: Data) -> float | Floats | str | WidthRule:
         if not self._learns_width:

@@ -10,10 +10,10 @@ from sklearn.base import clone
 from bayes_prml.cautions import quietly
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.progress import announce
-from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.tied.close import MOST_CENTRES
 from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.estimators.rvm.rvr import RVR
+from bayes_prml.estimators.validation import is_lazy
 
 _LITTLE = 0.01  # of the targets' variance
 _MOST_INPUTS, _ROWS_FOR_AN_INPUT = 25, 40
@@ -27,7 +27,7 @@ def with_little_noise(
     model: RVR, choices: pd.DataFrame, X: Any, y: Any, fixed: Any, **per_row: Any
 ) -> tuple[RVR, pd.DataFrame]:
     """Return the fitted `model` or a close fit, and the `choices` with any that were tried."""
-    if isinstance(X, LargeTable):
+    if is_lazy(X):
         return model, choices
     fixed, values = fixed or {}, np.asarray(y, dtype=float).ravel()
     open_question = "noise" not in fixed and fixed.get("likelihood", "gaussian") == "gaussian"

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
-import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,11 +15,22 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_prml.arguments import require_choice, require_flag, require_number
 from bayes_prml.cautions import warn
 from bayes_prml.core import families
+from bayes_prml.core.families.response import Response
 from bayes_prml.core.sparse.spec import Bands
+from bayes_prml.core.tied.choice import compare_responses
+from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.estimators.base import view
 from bayes_prml.estimators.kernel_machine import GammaSpec, KernelSpec
 from bayes_prml.estimators.rvm.base import RelevanceVectorMachine
+from bayes_prml.estimators.rvm.responses import (
+    choice_table,
+    chosen_arguments,
+    read_fixed,
+    read_limits,
+    require_amount_options,
+)
 from bayes_prml.estimators.rvm.sparse_bayes import SparseRegressor
+from bayes_prml.resources import working
 
 _VARIANCES = ("auto", "augmented", "book")  # Each adds to the next.
 # With fewer rows than this even a sound model may need half as many parameters.
@@ -245,27 +256,31 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
         Under a log link the mean is in proportion to `exposure`. With tied precisions, `censored` is 1 where the truth
         is at least y, −1 where it is at most y, and 0 where it is y.
         """
-        if censored is not None and not self._tied:
-            raise ValueError("censored needs precisions='tied'.")
-        chosen = self._tied or self._learns_width
-        require_amount_options(self.likelihood, self.noise, self._transform)
-        response = self._response(
-            likelihood=self.likelihood,
-            transform=self._transform,
-            noise=self.noise,
-            centre=bool(self.fit_intercept and self.center_y),
-            count_copies_once=chosen and self.noise_precision is None,
-            limits=read_limits(self.limits),
-            censored=censored is not None,
-        )
-        bands = self._bands()
+        response, bands = self._own_response(censored=censored is not None), self._bands()
         spec, data = self._pose(
             X, y, sample_weight, groups, y_std=y_std, exposure=exposure, censored=censored
         )
         self._fit(replace(spec, response=response, bands=bands), data)
-        if not (chosen or bands.calibrated):
+        if not (self._tied or self._learns_width or bands.calibrated):
             self._warn_of_memorising()
         return self
+
+    def choose_and_fit(
+        self, X: Any, y: Any, fixed: Any, sample_weight: Any = None, groups: Any = None, **per_row: Any
+    ) -> pd.DataFrame:
+        """For `AutoRVR`: set the scale, family and noise that suit y, fit, and return all that were compared."""
+        fixed = read_fixed(fixed)
+        if issparse(X):
+            raise TypeError("An automatic model needs dense inputs, and X is sparse. Pass X.toarray().")
+        spec, data = self._pose(X, y, sample_weight, groups, **per_row)
+        with working(self.memory_mb) as workers:
+            trials, best = compare_responses(cast(TiedSpec, spec), data, fixed, workers)
+            choices = choice_table(trials, best)
+            del trials  # Each holds its functions at the sample.
+            self.set_params(**chosen_arguments(best, fixed))
+            response = self._own_response(censored=best.response.censored)
+            self._fit(replace(spec, response=response, bands=self._bands()), data, best)
+        return choices
 
     def predict(
         self,
@@ -310,6 +325,20 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
                 shell="Leave --gamma out.",
             )
 
+    def _own_response(self, *, censored: bool) -> Response:
+        if censored and not self._tied:
+            raise ValueError("censored needs precisions='tied'.")
+        require_amount_options(self.likelihood, self.noise, self._transform)
+        return self._response(
+            likelihood=self.likelihood,
+            transform=self._transform,
+            noise=self.noise,
+            centre=bool(self.fit_intercept and self.center_y),
+            count_copies_once=(self._tied or self._learns_width) and self.noise_precision is None,
+            limits=read_limits(self.limits),
+            censored=censored,
+        )
+
     def _bands(self) -> Bands:
         require_choice("variance", self.variance, _VARIANCES)
         require_number("error_scale", self.error_scale, above=0)
@@ -329,27 +358,3 @@ class RVR(SparseRegressor, RelevanceVectorMachine):
             error_scale=float(self.error_scale),
             nonnegative=bool(self.nonnegative),
         )
-
-
-def read_limits(limits: Any) -> tuple[float, float] | None:
-    """Return the floor and the ceiling, infinite where there is none."""
-    if limits is None:
-        return None
-    if np.shape(limits) == (2,) and all(each is None or isinstance(each, Real) for each in limits):
-        low, high = (
-            absent if each is None else float(each)
-            for each, absent in zip(limits, (-np.inf, np.inf), strict=True)
-        )
-        if low < high:
-            return low, high
-    raise ValueError(
-        f"limits must be a floor and a higher ceiling, either of which may be None; not {limits!r}."
-    )
-
-
-def require_amount_options(likelihood: Any, noise: Any, transform: Any) -> None:
-    """Refuse a value that `RVR` does not know. `Response.conflict` judges their combination."""
-    require_choice("likelihood", likelihood, families.of_amounts())
-    require_choice("noise", noise, ("constant", "varying", "little"))
-    if transform is not None:
-        require_choice("transform, unless None,", transform, ("log", "sqrt"))

@@ -20,6 +20,7 @@ from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.spec import Prior, Spec
 from bayes_prml.core.sparse.staged.sample import LargeTable
 from bayes_prml.core.tied import joint
+from bayes_prml.core.tied.choice import Trial
 from bayes_prml.core.tied.fit import fit_tied
 from bayes_prml.core.tied.functions import TiedFunctions
 from bayes_prml.core.tied.spec import TiedSpec
@@ -72,10 +73,12 @@ class SparseEstimator(Estimator):
             require_number("max_iter", self.max_iter, at_least=1, whole=True)
         return Solver(name, self.tol, self.max_iter)
 
-    def _fit(self, spec: Spec | TiedSpec, data: Data | LargeTable) -> None:
+    def _fit(self, spec: Spec | TiedSpec, data: Data | LargeTable, trial: Trial | None = None) -> None:
         with working(self.memory_mb) as workers:
             self.record_ = (
-                fit_tied(spec, data, workers) if isinstance(spec, TiedSpec) else fit(spec, data, workers)
+                fit_tied(spec, data, workers, trial)
+                if isinstance(spec, TiedSpec)
+                else fit(spec, data, workers)
             )
         if self.record_.diagnostics.copies == 1:
             warn_unless_frequencies((data if isinstance(data, Data) else data.sample).weights)

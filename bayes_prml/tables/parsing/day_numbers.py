@@ -25,11 +25,10 @@ def kind_of_day_numbers(name: str, numbers: pd.Series) -> str | None:
     """Name the notation, if all of a column's numbers are dates in it. Only 20240131 needs no telling name."""
     words, low, high = {*words_of(name)}, numbers.min(), numbers.max()
     named = bool(words & _DATE_WORDS) or words == {"day"}
-    likely = {"%Y%m%d": numbers.nunique() >= _FEWEST_UNNAMED, "%Y%m": bool(words & _MONTH_WORDS)}
     for form, (least, greatest) in _DIGITS.items():
         if (
-            (named or likely[form])
-            and least <= low <= high <= greatest
+            least <= low <= high <= greatest
+            and (named or (words & _MONTH_WORDS if form == "%Y%m" else numbers.nunique() >= _FEWEST_UNNAMED))
             and not np.isnat(as_dates(numbers)).any()
         ):
             return f"in {pd.Timestamp('2024-01-31').strftime(form)}"

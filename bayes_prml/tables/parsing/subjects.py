@@ -29,11 +29,9 @@ _FEWEST_REPEATS, _MOST_REPEATS = 30, 500
 
 def numbers_subjects(name: str, values: pd.Series) -> bool:
     """Say whether a column of numbers is named as an identifier, and repeats as the numbers of subjects do."""
-    known = values.dropna()
-    count = known.nunique()
     return bool(
         _SUBJECT.fullmatch(name)
-        and 3 <= count <= min(0.7 * len(known), limits.CATEGORIES.most)
+        and 3 <= (known := values.dropna()).nunique() <= min(0.7 * len(known), limits.CATEGORIES.most)
         and (known % 1 == 0).all()
     )
 

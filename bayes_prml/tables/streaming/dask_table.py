@@ -10,14 +10,13 @@ from operator import add
 from typing import Any, NamedTuple, TypeVar
 
 import dask
-import dask.array as da
 import numpy as np
 import pandas as pd
 
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.core.sparse.staged.sample import SAMPLE_ROWS
 from bayes_prml.errors import InputError, quoted
-from bayes_prml.estimators.dask_frames import folded, in_parts
+from bayes_prml.estimators.dask_frames import folded, in_parts, stacked
 from bayes_prml.tables.encoding.encoder import ColumnEncoder
 from bayes_prml.tables.files.frames import as_table
 from bayes_prml.tables.parsing.columns import Inputs
@@ -87,19 +86,6 @@ class DaskTable:
         shared = dask.delayed(task, traverse=False)
         found: Result = folded(add, [shared(part) for part in self._parts])
         return found
-
-
-def stacked(made: list[Any], sizes: list[int], layout: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """Join delayed dicts of arrays, which are like those of `layout` and have these numbers of rows."""
-    return {
-        name: da.concatenate(
-            [
-                da.from_delayed(arrays[name], (size, *like.shape[1:]), meta=like)
-                for arrays, size in zip(made, sizes, strict=True)
-            ]
-        )
-        for name, like in layout.items()
-    }
 
 
 def _winners(part: Part) -> Winners:

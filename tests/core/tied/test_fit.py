@@ -21,7 +21,7 @@ from bayes_prml.core.workers import Workers
 
 def started(X, y):
     table = Table.of(spec := TiedSpec(), Data.of(X, y))
-    return table, additive_fit(spec, table, table.observed, Workers())
+    return table, additive_fit(spec, table, Workers())
 
 
 def test_the_slope_in_the_widths_is_that_of_the_evidence(wave):
