@@ -1,6 +1,6 @@
 """What a user waits for, from `--help` to a million rows, beside the boosted trees. Prints Markdown.
 
-    python benchmarks/waits.py [commands] [rows] [rate] [one_row] [classes]
+    python benchmarks/waits.py [commands] [rows] [rate] [one_row] [classes] [cluster]
 
 Each job runs once, on all cores, in a fresh process. Needs Linux.
 """
@@ -153,6 +153,35 @@ def classes(_):
     compare(hundred_classes, 1000, ("Ours", "CatBoost"))
 
 
+def shops(number):
+    """Return 100,000 rows, in which each of 50 shops has an effect of its own in each of 50 weeks."""
+    rng, effects = np.random.default_rng(number + 1), np.random.default_rng(0).standard_normal((50, 50))
+    (shop, week), price = rng.integers(50, size=(2, 100_000)), rng.random(100_000)
+    y = rng.normal(np.sin(4 * price) + effects[shop, week])
+    return pd.DataFrame(
+        {"shop": np.char.add("shop ", shop.astype(str)), "week": week, "price": price, "y": y}
+    )
+
+
+def fit_on_a_cluster(n_parts, folder):
+    import dask.dataframe as dd
+    from distributed import Client
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": folder}
+    with Client(n_workers=2, threads_per_worker=1, **options):
+        table, start = dd.from_map(shops, range(n_parts)), time.perf_counter()
+        model, new = bayes_prml.AutoRVR().fit(table[["shop", "week", "price"]], table["y"]), shops(n_parts)
+        return time.perf_counter() - start, peak_megabytes(), rms(model.predict(new) - new["y"])
+
+
+def cluster(folder):
+    print("\n| Rows | Seconds | The client's peak MB | Test error |\n|--:|--:|--:|--:|")
+    for n_parts in (5, 20):
+        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+            seconds, megabytes, error = process.submit(fit_on_a_cluster, n_parts, folder).result()
+        print(f"| {100_000 * n_parts:,} | {seconds:.3g} | {megabytes:,.0f} | {error:.4g} |", flush=True)
+
+
 def one_row(_):
     """Each model is given its row as it was given its table."""
     warnings.simplefilter("ignore")
@@ -172,6 +201,6 @@ def one_row(_):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for section in (commands, rows, rate, one_row, classes):
+        for section in (commands, rows, rate, one_row, classes, cluster):
             if section.__name__ in sys.argv or len(sys.argv) == 1:
                 section(scratch)

@@ -69,6 +69,20 @@ def test_a_large_folder_gives_the_model_of_one_process_also_when_a_worker_is_kil
     np.testing.assert_array_equal(load("out/model.npz").predict(waves, return_std=True), expected)
 
 
+@pytest.mark.parametrize("role", ["group", "time", "exposure"])
+def test_groups_time_and_exposure_give_the_automatic_model_of_one_process(
+    run, large_folder, waves, cluster, role
+):
+    rng, rows = np.random.default_rng(0), np.arange(len(waves))
+    column = {"group": [f"Shop {k}" for k in rows % 70], "time": rows // 10, "exposure": 1 + rows % 3}[role]
+    table = waves.assign(z=column, y=rng.poisson(np.exp(waves["y"])) if role == "exposure" else waves["y"])
+    arguments = (*large_folder(table[:2500], table[2500:]), f"--{role}", "z", "--task", "regression")
+    alone, expected = run(*arguments).json, load("out/model.npz").predict(table, return_std=True)
+    spread = run(*arguments, "--scheduler", cluster.scheduler_address).json
+    assert (spread["method"], spread["held_out"]) == (alone["method"], alone["held_out"])
+    np.testing.assert_array_equal(load("out/model.npz").predict(table, return_std=True), expected)
+
+
 def test_workers_of_another_version_are_refused(run, tables, cluster, monkeypatch):
     monkeypatch.setattr(connection, "__version__", "99.0")
     ran = run("compare", tables / "values.csv", "--target", "y", "--scheduler", cluster.scheduler_address)
