@@ -46,6 +46,7 @@ bench: $(VENV)/.installed-peers
 
 bench-quality: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/real_tables.py
+	$(BIN)/python benchmarks/cells.py
 	$(BIN)/python benchmarks/unknowns.py
 	$(BIN)/python benchmarks/signable.py
 	$(BIN)/python benchmarks/series.py

@@ -87,7 +87,7 @@ def choice_in_words(model: EncodedModel) -> str | None:
         parts.append(_SCALES[found["transform"]].format(shorten(str(model.target))))
     terms = model.terms_
     size = (
-        f"{counted(len(terms), 'term')} with {terms['freedom'].sum():.0f} degrees of freedom"
+        f"{counted(len(terms), 'term')} with {terms['freedom'].sum():,.0f} degrees of freedom"
         if len(terms)
         else "a constant"
     )

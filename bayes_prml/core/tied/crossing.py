@@ -1,7 +1,7 @@
 """Finds the cells that matter in a large table, and fits their effects to what the other terms leave.
 
 A term of cells may have tens of thousands of weights. Given the terms before it they are independent, so each needs
-only two sums. The sample chooses the inputs and the prior, by how well a cell's other rows predict each of its rows.
+only two sums. The sample chooses the inputs, by how well a cell's other rows predict each of its rows.
 """
 
 from collections.abc import Iterator
@@ -16,56 +16,80 @@ import numpy as np
 from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.data import Data
 from bayes_prml.core.progress import announce
+from bayes_prml.core.sparse.calibration import factor_on_errors
 from bayes_prml.core.sparse.model import SparseModel
 from bayes_prml.core.sparse.staged.rows import LocalRows, Rows, Total, blocks
 from bayes_prml.core.tied.cells import CellEffects, cell_numbers, count_cells, places_on, strides
 from bayes_prml.core.tied.derived import Levels
 from bayes_prml.core.tied.functions import TiedFunctions
-from bayes_prml.core.tied.table import Table
+from bayes_prml.core.tied.table import SAMPLE_ROWS, Table
 from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.core.workers import Workers
 
 _MOST_TERMS, _MOST_AXES, _MOST_CELLS = 4, 16, 2**17
-# The precisions that are tried for a cell's effect, in those of an average row.
-_RIDGES = 2.0 ** np.arange(-2, 9)
+# The precisions of a cell's effect under which candidates are compared, in those of an average row.
+_RIDGES = np.array([0.5, 4.0, 32.0, 256.0])
 # A term must lower the squares of the left-out errors by this share, and by so many standard errors.
 _LEAST_GAIN, _SURE = 0.0025, 3.0
 _FAR = 3.0  # In the choice of the inputs, no error counts for more than this many deviations.
+_ROUNDS = 30  # of the prior and the noise in turn
+_LEAST_NOISE = 1e-6  # as a share of what it was without cells
 _FEWEST_ROWS = 1.5  # A cell of one row would tell that row's target.
 
 Axes = tuple[Levels, ...]
 
 
-def with_cells(model: SparseModel, table: Table, rows: Rows, workers: Workers) -> SparseModel:
+def with_cells(
+    model: SparseModel, table: Table, rows: Rows, workers: Workers, *, calibrated: bool
+) -> SparseModel:
     """Add terms of cells to a model with Gaussian noise, one at a time, for as long as one gains."""
     observed, functions = table.observed, cast(TiedFunctions, model.functions[1])
-    if not (axes := _axes(observed.inputs, table.columns, functions)):
+    # The rows are in order, and copies of one are left out together.
+    first = np.r_[True, (np.diff(observed.row) != 0) | (np.diff(observed.y) != 0)]
+    if len(X := observed.X[first]) <= SAMPLE_ROWS or not (axes := _axes(X, table.columns, functions)):
         return model
     sums = _Sums(model, table.copies, {} if isinstance(rows, LocalRows) else None)
-    of_cases = np.hstack(workers.each(sums.of_rows, [*blocks(observed.as_data())]))
-    counts, precisions, pulls = np.array([np.bincount(observed.row, each) for each in of_cases], dtype=float)
-    sample = _Sample(
-        {axis: places_on(axis, observed.inputs) for axis in axes}, precisions, pulls / precisions
+    of_rows = np.hstack(workers.each(sums.of_rows, [*blocks(observed.as_data())]))
+    own_sums = np.add.reduceat(of_rows, np.flatnonzero(first), axis=1)
+    sample = start = _Sample(
+        {axis: places_on(axis, X) for axis in axes}, own_sums[1], own_sums[2] / own_sums[1], 0 * own_sums[1]
     )
-    fitted, found = sample.errors, tuple[CellEffects, ...]()
-    at_first, uncertain = sample.squares.sum(), np.zeros(len(fitted))
-    while len(found) < _MOST_TERMS and (best := sample.best([*_candidates(axes, found)], workers)):
+    found = tuple[CellEffects, ...]()
+    while len(found) < _MOST_TERMS and (chosen := sample.best([*_candidates(axes, found)], workers)):
         announce(f"Pass over the rows for the cells, term {len(found) + 1}")
-        (chosen, ridge), own = best, sample.numbers(best[0])
         totals = rows.reduce(partial(sums.of_cells, chosen, found), add).value.reshape(3, -1)
-        totals[:, ~_on_all_axes(chosen)] = 0.0
-        # As a new row would find it, a sampled row's cell has only the others.
-        means, variances = _posterior(totals[:, own] - [counts, precisions, precisions * fitted], ridge)
-        sample = replace(sample, errors=sample.errors - means)
-        earlier = precisions @ uncertain * at_first / len(own)
-        left = (sample.squares.sum() - earlier) / at_first / np.mean(1 + precisions * variances)
-        left = float(np.clip(left, 0.01, found[-1].noise_left if found else 1.0))
-        uncertain = uncertain + left * variances
-        means, variances = _posterior(totals, ridge)
-        fitted, kept = fitted - means[own], np.flatnonzero(totals[0] >= _FEWEST_ROWS)
-        size = float(means[own].std())
-        found += (CellEffects(chosen, kept, means[kept], left * variances[kept], left / ridge, left, size),)
-    return _recorded(model, functions, found) if found else model
+        term, sample = _fitted(chosen, totals * _on_all_axes(chosen), own_sums, sample, start.squares.mean())
+        own_sums = own_sums - np.outer([0, 0, 1], own_sums[1] * term.moments(X)[0])
+        found += (term,)
+    if not found:
+        return model
+    # The factor on the error bars suited errors whose tails may have been the cells' effects.
+    before, after = (each.factor(own_sums[0]) if calibrated else 1.0 for each in (start, sample))
+    return replace(_recorded(model, functions, found), error_scale=model.error_scale * after / before)
+
+
+def _fitted(
+    axes: Axes, totals: Floats, own_sums: Floats, sample: "_Sample", at_first: float
+) -> tuple[CellEffects, "_Sample"]:
+    """Return the term and the sample after it, given the `_Sums` of each cell and of each sampled case.
+
+    The prior is that of (7.87). The noise is what the left-out errors show, beside their mean square `at_first`.
+    """
+    own, kept = sample.numbers(axes), np.flatnonzero(totals[0] >= _FEWEST_ROWS)
+    others, ridge = totals[:, own] - own_sums, float(sample.precisions.mean())
+    for _ in range(_ROUNDS):
+        shifts, doubts = _posterior(others, ridge)
+        squares = sample.precisions * ((sample.errors - shifts) ** 2 / at_first - sample.variances)
+        left = float(
+            np.clip(squares.mean() / (1 + np.mean(sample.precisions * doubts)), _LEAST_NOISE, sample.noise)
+        )
+        means, variances = _posterior(totals[:, kept], ridge)
+        prior, ridge = left / ridge, left * float(np.sum(1 - ridge * variances) / (means @ means))
+    size = float(np.sqrt(np.average(means**2, weights=totals[0, kept])))
+    after = replace(
+        sample, errors=sample.errors - shifts, variances=sample.variances + left * doubts, noise=left
+    )
+    return CellEffects(axes, kept, means, left * variances, prior, left, size), after
 
 
 def without_cells(model: SparseModel) -> SparseModel:
@@ -120,11 +144,13 @@ class _Sums:
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
-    """The sample's distinct rows, with the errors that each would have if it were left out of the cells."""
+    """The sample's different cases, with the errors that each would have if it were left out of the cells."""
 
     places: dict[Levels, Ints]
     precisions: Floats
     errors: Floats
+    variances: Floats  # of the cells' effects, without the case itself
+    noise: float = 1.0  # the share of its variance that the cells have left
 
     @property
     def squares(self) -> Floats:
@@ -133,21 +159,23 @@ class _Sample:
     def numbers(self, axes: Axes) -> Ints:
         return np.asarray(strides(axes) @ [self.places[axis] for axis in axes])
 
-    def best(self, candidates: list[Axes], workers: Workers) -> tuple[Axes, float] | None:
-        """Return the axes and the ridge that gain most, if they gain enough."""
+    def factor(self, counts: Floats) -> float:
+        """Return the factor on the deviations that these errors ask for. Each case stands for so many rows."""
+        return factor_on_errors(
+            self.errors / np.sqrt(self.variances + self.noise * counts / self.precisions), counts, np.inf
+        )
+
+    def best(self, candidates: list[Axes], workers: Workers) -> Axes | None:
+        """Return the axes that gain most, if they gain enough."""
         ridges, reach = (
             _RIDGES * self.precisions.mean(),
             _FAR * np.sqrt(self.squares.mean() / self.precisions),
         )
         tame = replace(self, errors=np.clip(self.errors, -reach, reach))
-        if not (sure := workers.each(partial(tame._sure_gain, ridges[1::3]), candidates)) or max(sure) <= 0:
+        if not (sure := workers.each(partial(tame._sure_gain, ridges), candidates)) or max(sure) <= 0:
             return None
-        gains = self._gains(chosen := candidates[int(np.argmax(sure))], ridges).sum(axis=1)
-        return (
-            (chosen, float(ridges[gains.argmax()]))
-            if gains.max() > _LEAST_GAIN * self.squares.sum()
-            else None
-        )
+        gain = self._gains(chosen := candidates[int(np.argmax(sure))], ridges).sum(axis=1).max()
+        return chosen if gain > _LEAST_GAIN * self.squares.sum() else None
 
     def _sure_gain(self, ridges: Floats, axes: Axes) -> float:
         """Two rows of a cell each gain from the other, which doubles the variance of the sum."""

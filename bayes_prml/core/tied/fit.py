@@ -36,7 +36,7 @@ from bayes_prml.core.tied.sample import sampled
 from bayes_prml.core.tied.screening import add_products, most_promising
 from bayes_prml.core.tied.shares import overview
 from bayes_prml.core.tied.spec import TiedSpec
-from bayes_prml.core.tied.table import Table
+from bayes_prml.core.tied.table import SAMPLE_ROWS, Table
 from bayes_prml.core.tied.terms import pairs, ridge
 from bayes_prml.core.tied.unseen import with_unseen
 from bayes_prml.core.tied.widths import Widths
@@ -96,7 +96,7 @@ def fit_tied(
     summit = Summit(
         climb.posteriors, climb.variances, climb.log_evidence() + observed.log_jacobian, converged
     )
-    if is_large := not table.is_whole or isinstance(data, LargeTable):
+    if not table.is_whole or isinstance(data, LargeTable):
         summit = _on_all_rows(spec, table, data, climb, noise)
 
     model = replace(
@@ -130,8 +130,8 @@ def fit_tied(
         model, spec, table.X, float(np.exp(climb.variances.unit)) * first.scale**2, errors, of_subjects, lost
     )
     model = model if spec.max_functions is None else reduced(model, table.X, spec.max_functions)
-    if is_large and _may_have_cells(spec, table, climb):
-        model = with_cells(model, table, _all_rows(table, data, workers), workers)
+    if _may_have_cells(spec, table, climb):
+        model = with_cells(model, table, _all_rows(table, data, workers), workers, calibrated=spec.calibrated)
     if model.has_exposure or continuous:
         rows = data.rows if isinstance(data, LargeTable) else LocalRows(data, workers)
         model = replace(model, balance=_balance(model, rows))
@@ -233,7 +233,7 @@ def _may_have_cells(spec: TiedSpec, table: Table, climb: Climb) -> bool:
     by_row = spec.folds is None and observed.given.groups is None and not table.too_many_subjects
     learned = response.noise != "little" and response.noise_precision is None and observed.known is None
     free = "products" in spec.kinds and not spec.monotone and spec.max_functions is None
-    return by_row and learned and free and is_gaussian(climb.problems[0])
+    return len(observed.y) > SAMPLE_ROWS and by_row and learned and free and is_gaussian(climb.problems[0])
 
 
 def _all_rows(table: Table, data: Data | LargeTable, workers: Workers) -> StoredRows:

@@ -68,7 +68,7 @@ class Summary:
         table = table.sort_values("share", ascending=False, kind="stable")
         if not all(map(is_own, functions.terms)) or any(len(each.inputs) > 1 for each in functions.cells):
             table = pd.concat([table, rows[-1:].set_axis(["(interactions)"])])
-        fit = f"{seen.n_rows:,.0f} rows, {freedoms.sum():.1f} degrees of freedom"
+        fit = f"{seen.n_rows:,.0f} rows, {freedoms.sum():,.1f} degrees of freedom"
         if model.likelihood not in TEMPERED:
             fit += f", log evidence {model.diagnostics.log_evidence:,.1f}"
         facts = _facts(model, target, classes) | {"Fit": fit}
@@ -87,7 +87,7 @@ class Summary:
                 f"{share:.1%}",
                 way,
                 f"{size:,.0f}" if size >= 1000 else f"{size:.3g}",
-                f"{edf:.1f}",
+                f"{edf:,.1f}",
             ]
             for name, share, way, size, edf in (*shown, *table[last].itertuples())
         ]

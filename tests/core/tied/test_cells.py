@@ -54,6 +54,23 @@ def test_the_intervals_hold_in_known_cells_and_in_new_ones(model):
     assert 0.93 < covered(model, X, y) < 0.98
 
 
+def test_new_cells_are_covered_where_the_cells_dwarf_the_noise():
+    model = machine().fit(*sales(9000, 19, size=20.0))
+    # A known cell's band is cautious, since it keeps the doubt that the other terms had before the cells.
+    assert covered(model, *sales(4000, 20, size=20.0)) > 0.93
+    assert 0.92 < covered(model, *sales(4000, 21, range(WEEKS, WEEKS + 3), size=20.0)) < 0.98
+
+
+def test_the_intervals_hold_where_a_few_cells_stand_out():
+    def rows(seed):
+        X, y = sales(15_000, seed, size=0.0)
+        return X, y + 3 * (EFFECTS[*X[:, :2].T.astype(int)] > 2)
+
+    model = machine().fit(*rows(22))
+    assert len(cells_of(model)) == 1
+    assert 0.935 < covered(model, *rows(23)) < 0.965
+
+
 def test_rows_of_one_new_cell_err_together(model):
     X = np.array([[3, WEEKS, 0.5], [3, WEEKS, 0.5], [4, WEEKS, 0.5]])
     covariance = model.predict(X, return_cov=True)[1]
@@ -67,10 +84,28 @@ def test_no_cells_are_found_where_there_are_none(fault):
     if fault == "outliers":
         y[:60] += 30 * rng.standard_normal(60)
     elif fault == "copies":
-        X, y = np.vstack([X, X[:2000]]), np.r_[y, y[:2000]]
+        X, y = np.vstack([X, X[:900]]), np.r_[y, y[:900]]
     elif fault == "weights":
         weights = rng.integers(1, 4, len(y))
-    assert cells_of(machine().fit(X, y, weights)).empty
+    model = machine().fit(X, y, weights)
+    assert not model.record_.diagnostics.weighed_by_subject  # That would rule cells out unseen.
+    assert cells_of(model).empty
+
+
+def test_cells_are_found_where_they_are_all_of_the_inputs():
+    (X, y), (new, truth) = sales(9000, 15), sales(2000, 16)
+    model = machine().fit(X[:, :2], y - 3 * X[:, 2])
+    assert np.mean((model.predict(new[:, :2]) + 3 * new[:, 2] - truth) ** 2) < 1.25 * NOISE**2
+    assert 0.93 < covered(model, new[:, :2], truth - 3 * new[:, 2]) < 0.97
+
+
+def test_repeating_a_row_is_raising_its_weight():
+    (X, y), weights = sales(5000, 17), 1 + (np.arange(5000) % 7 == 0)
+    repeated = machine().fit(np.repeat(X, weights, axis=0), np.repeat(y, weights))
+    assert len(cells_of(repeated)) == 1
+    np.testing.assert_allclose(
+        machine().fit(X, y, weights).predict(X, True), repeated.predict(X, True), atol=1e-6
+    )
 
 
 def test_groups_are_not_taken_for_cells():
