@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from bayes_prml import AutoRVR
+from bayes_prml.core.terms.factors import Factors, cosine
 from bayes_prml.errors import InputError
 from bayes_prml.tables.files.delimited import open_delimited
 from bayes_prml.tables.files.output import csv_text
@@ -81,6 +82,14 @@ def test_written_cells_are_read_back_unchanged(text, number, whole):
     names, (cell, x, n, flag) = csv.reader(io.StringIO(csv_text(frame)))
     assert (names, cell, int(n), flag) == ([*frame], text, whole, "True")
     assert_array_equal(float(x or "nan"), number)
+
+
+def test_a_run_of_cosines_has_the_values_of_each_alone():
+    orders = [(0, 1), (0, 2), (0, 3), (1, 1), (1, 3), (0, 2), *((1, k) for k in range(1, 9)), (0, 1), (1, 2)]
+    X = np.random.default_rng(0).uniform(-1, 2, (100, 2))
+    X[0] = np.nan
+    expected = [np.cos(np.pi * k * X[:, column]) for column, k in orders]
+    assert_allclose(Factors.of([cosine(*each) for each in orders]).values(X), expected, atol=1e-13)
 
 
 def test_a_whole_float_keeps_its_point():

@@ -58,6 +58,8 @@ def is_number(text: pd.Series) -> pd.Series:
 def looks_numeric(cells: Cells) -> bool:
     """Tell whether a column is meant as numbers, even if some cells cannot be read as such."""
     text = cells.filled
+    if not text.str.contains(f"[0-9]|{_INFINITE}").any():  # The pattern of an amount is slow to compile.
+        return False
     if _well_formed(text).mean() >= 0.5:
         return True
     parts = _parts(text)
