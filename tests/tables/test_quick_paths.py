@@ -92,6 +92,11 @@ def test_a_run_of_cosines_has_the_values_of_each_alone():
     assert_allclose(Factors.of([cosine(*each) for each in orders]).values(X), expected, atol=1e-13)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "Float64"])
+def test_floats_of_any_width_are_written(dtype):
+    assert csv_text(pd.DataFrame({"x": [2, 0.5, None]}, dtype=dtype)) == "x\n2.0\n0.5\n\n"
+
+
 def test_a_whole_float_keeps_its_point():
     assert csv_text(pd.DataFrame({"x": [-2.0, 0.5, 1e300, np.inf, np.nan]})).split("\n")[1:-1] == [
         "-2.0",

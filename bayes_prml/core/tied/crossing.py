@@ -35,6 +35,7 @@ _FAR = 3.0  # In the choice of the inputs, no error counts for more than this ma
 _ROUNDS = 30  # of the prior and the noise in turn
 _LEAST_NOISE = 1e-6  # as a share of what it was without cells
 _FEWEST_ROWS = 1.5  # A cell of one row would tell that row's target.
+_FEWEST_CELLS = 10  # Fewer would not show how a new one scatters.
 
 Axes = tuple[Levels, ...]
 
@@ -57,8 +58,12 @@ def with_cells(
     found = tuple[CellEffects, ...]()
     while len(found) < _MOST_TERMS and (chosen := sample.best([*_candidates(axes, found)], workers)):
         announce(f"Pass over the rows for the cells, term {len(found) + 1}")
-        totals = rows.reduce(partial(sums.of_cells, chosen, found), add).value.reshape(3, -1)
-        term, sample = _fitted(chosen, totals * _on_all_axes(chosen), own_sums, sample, start.squares.mean())
+        totals = rows.reduce(partial(sums.of_cells, chosen, found), add).value.reshape(3, -1) * _on_all_axes(
+            chosen
+        )
+        if np.count_nonzero(totals[0] >= _FEWEST_ROWS) < _FEWEST_CELLS:
+            break
+        term, sample = _fitted(chosen, totals, own_sums, sample, start.squares.mean())
         own_sums = own_sums - np.outer([0, 0, 1], own_sums[1] * term.moments(X)[0])
         found += (term,)
     if not found:
@@ -76,15 +81,15 @@ def _fitted(
     The prior is that of (7.87). The noise is what the left-out errors show, beside their mean square `at_first`.
     """
     own, kept = sample.numbers(axes), np.flatnonzero(totals[0] >= _FEWEST_ROWS)
-    others, ridge = totals[:, own] - own_sums, float(sample.precisions.mean())
+    others, ridge, left = totals[:, own] - own_sums, float(sample.precisions.mean()), sample.noise
     for _ in range(_ROUNDS):
         shifts, doubts = _posterior(others, ridge)
-        squares = sample.precisions * ((sample.errors - shifts) ** 2 / at_first - sample.variances)
+        stated = at_first * (sample.variances + left * (1 / sample.precisions + doubts))
         left = float(
-            np.clip(squares.mean() / (1 + np.mean(sample.precisions * doubts)), _LEAST_NOISE, sample.noise)
+            np.clip(left * np.mean((sample.errors - shifts) ** 2 / stated), _LEAST_NOISE, sample.noise)
         )
         means, variances = _posterior(totals[:, kept], ridge)
-        prior, ridge = left / ridge, left * float(np.sum(1 - ridge * variances) / (means @ means))
+        prior, ridge = left / ridge, left * float(totals[1, kept] @ variances / (means @ means))
     size = float(np.sqrt(np.average(means**2, weights=totals[0, kept])))
     after = replace(
         sample, errors=sample.errors - shifts, variances=sample.variances + left * doubts, noise=left

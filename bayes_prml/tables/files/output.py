@@ -74,10 +74,9 @@ def _text(letters: str) -> pa.Scalar:
 def _written(cells: pd.Series) -> pa.Array:
     if cells.dtype.kind not in "iuf":
         return pa.array(_guarded(cells.astype(TEXT).fillna("")), pa.large_string())
-    text = pc.cast(numbers := pa.array(cells, from_pandas=True), pa.large_string())
-    if cells.dtype.kind == "f" and pc.any(whole := pc.equal(numbers, pc.trunc(numbers))).as_py():
-        # Large numbers have an exponent, and infinity is a word.
-        whole = pc.and_(whole, pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")))
+    text = pc.cast(pa.array(cells, from_pandas=True), pa.large_string())
+    if cells.dtype.kind == "f" and (cells == cells.round()).any():
+        whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
         text = pc.if_else(whole, pc.binary_join_element_wise(text, _text(".0"), _text("")), text)
     return text.fill_null("")
 

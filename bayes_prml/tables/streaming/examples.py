@@ -42,6 +42,7 @@ def speaks_for_itself(table: Table, columns: Sequence[Column]) -> bool:
         column.kind == "category"
         or (
             column.kind == "number"
+            and not column.unit
             and (table.cells[name].dtype.kind in "biuf" or plain_numbers(table.cells[name]))
         )
         for name, column in zip(names, columns, strict=True)

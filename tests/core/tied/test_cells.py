@@ -108,6 +108,14 @@ def test_repeating_a_row_is_raising_its_weight():
     )
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_weights_that_make_up_no_two_rows_give_no_cells():
+    X, y = sales(6000, 24)
+    model = machine().fit(X, y, np.full(6000, 0.05))
+    assert cells_of(model).empty
+    assert np.isfinite(model.predict(X, True)).all()
+
+
 def test_groups_are_not_taken_for_cells():
     X, y = sales(6000, 8)
     assert cells_of(machine().fit(X, y, groups=X[:, 0] * WEEKS + X[:, 1])).empty
