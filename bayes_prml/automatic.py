@@ -294,7 +294,7 @@ class AutoRVR(RegressorMixin, AutomaticModel):
     dates : dict or None
         As for `RVR`: the columns of X that count time in numbers. A DataFrame's own dates are found without it.
     interactions : bool
-        False leaves out the joint surface and the products, so that the effect curves are the whole model.
+        False leaves out the joint surface, the products and the cells, so that the effect curves are the whole model.
     max_functions : int or None
         End by fitting a sparse model of at most this many functions to the full one's outputs. What it loses is
         added to its error bars.

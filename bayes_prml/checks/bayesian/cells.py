@@ -33,7 +33,7 @@ def check_cells(
             cells[rows, None] == chosen,
             errors[rows],
             weight_precision=1 / term.prior,
-            noise_precision=likelihood.precisions[rows] / term.noise_left,
+            noise_precision=likelihood.precisions[rows] / (term.noise_left * term.design_effect),
         )
         peak = find_peak(Density(statement), np.zeros(len(chosen)))
         deviations = np.linalg.norm(peak.root, axis=1)
@@ -46,6 +46,6 @@ def check_cells(
         )
         errors = errors - means[cells]
     comparisons.note(
-        f"Up to {_CELLS} cells of each term were compared. Their inputs, their prior and the share of the noise that "
-        "they leave were taken as given."
+        f"Up to {_CELLS} cells of each term were compared. Their inputs, their prior and the size of their noise were "
+        "taken as given."
     )

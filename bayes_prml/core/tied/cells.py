@@ -40,6 +40,7 @@ class CellEffects:
     prior: float
     noise_left: float  # the share of the noise's variance that remains after this term and the earlier ones
     size: float  # the deviation of the effect over the training rows
+    design_effect: float = 1.0  # what the rows' weights were divided by, since they were uneven
 
     @property
     def inputs(self) -> tuple[int, ...]:

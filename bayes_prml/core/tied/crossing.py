@@ -49,7 +49,10 @@ def with_cells(
     first = np.r_[True, (np.diff(observed.row) != 0) | (np.diff(observed.y) != 0)]
     if len(X := observed.X[first]) <= SAMPLE_ROWS or not (axes := _axes(X, table.columns, functions)):
         return model
-    sums = _Sums(model, table.copies, {} if isinstance(rows, LocalRows) else None)
+    # A weight may be a survey's, or count copies. Either way its row shows the cell's effect only once (Kish 1965).
+    weights = np.add.reduceat(observed.weights, np.flatnonzero(first)) / table.copies
+    design_effect = float(weights @ weights / weights.sum())
+    sums = _Sums(model, table.copies * design_effect, {} if isinstance(rows, LocalRows) else None)
     of_rows = np.hstack(workers.each(sums.of_rows, [*blocks(observed.as_data())]))
     own_sums = np.add.reduceat(of_rows, np.flatnonzero(first), axis=1)
     sample = start = _Sample(
@@ -65,7 +68,7 @@ def with_cells(
             break
         term, sample = _fitted(chosen, totals, own_sums, sample, start.squares.mean())
         own_sums = own_sums - np.outer([0, 0, 1], own_sums[1] * term.moments(X)[0])
-        found += (term,)
+        found += (replace(term, design_effect=design_effect),)
     if not found:
         return model
     # The factor on the error bars suited errors whose tails may have been the cells' effects.
@@ -117,7 +120,7 @@ class _Sums:
     """What the rows say of the cells, after the other terms of the `model`."""
 
     model: SparseModel
-    copies: float
+    copies: float  # divides the weights
     # Rows that are in memory anyway keep `of_rows` from one pass to the next, by the number of each block's first.
     kept: dict[int, Floats] | None
 

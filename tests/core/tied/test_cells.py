@@ -109,11 +109,13 @@ def test_repeating_a_row_is_raising_its_weight():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_weights_that_make_up_no_two_rows_give_no_cells():
-    X, y = sales(6000, 24)
-    model = machine().fit(X, y, np.full(6000, 0.05))
-    assert cells_of(model).empty
-    assert np.isfinite(model.predict(X, True)).all()
+@pytest.mark.parametrize("scale", [0.05, 1000])
+def test_a_surveys_weights_do_not_make_one_row_count_as_many(scale):
+    (X, y), (new, truth) = sales(6000, 24, size=0.3), sales(6000, 25, size=0.3)
+    X[:, 2], weights = X[:, 2].round(2), scale * np.random.default_rng(26).uniform(0.5, 2, 6000)
+    plain, weighed = machine().fit(X, y), machine().fit(X, y, weights)
+    assert cells_of(weighed)["freedom"].item() == pytest.approx(cells_of(plain)["freedom"].item(), rel=0.2)
+    assert np.std(weighed.predict(new) - truth) < 1.03 * np.std(plain.predict(new) - truth)
 
 
 def test_groups_are_not_taken_for_cells():
@@ -151,12 +153,13 @@ def test_a_curve_has_no_spikes_at_the_cells(model):
 @pytest.mark.slow
 def test_the_check_agrees_and_notices_a_wrong_effect():
     X, y = sales(6000, 11)
-    own = machine(noise="varying").fit(X, y)
-    assert cross_check(own, X, y).passed
+    weights = 1 + (np.arange(6000) % 7 == 0)
+    own = machine(noise="varying").fit(X, y, weights)
+    assert cross_check(own, X, y, sample_weight=weights).passed
     cells = own.record_.functions[1].cells[0]
     cells.means[:] *= 1.05
     vars(cells).pop("_table")
-    assert "cells of term 1" in str(result := cross_check(own, X, y))
+    assert "cells of term 1" in str(result := cross_check(own, X, y, sample_weight=weights))
     assert not result.passed
 
 
