@@ -97,6 +97,12 @@ def test_floats_of_any_width_are_written(dtype):
     assert csv_text(pd.DataFrame({"x": [2, 0.5, None]}, dtype=dtype)) == "x\n2.0\n0.5\n\n"
 
 
+def test_a_gap_among_numbers_is_guarded_as_it_is_among_words():
+    for gap in NO_VALUE:
+        quick, careful = (csv_text(pd.DataFrame({"x": [first, gap]}), header=False) for first in ("1", "a"))
+        assert quick[1:] == careful[1:]
+
+
 def test_a_whole_float_keeps_its_point():
     assert csv_text(pd.DataFrame({"x": [-2.0, 0.5, 1e300, np.inf, np.nan]})).split("\n")[1:-1] == [
         "-2.0",

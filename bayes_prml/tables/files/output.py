@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -82,7 +83,9 @@ def _written(cells: pd.Series) -> pa.Array:
 
 
 def _guarded(text: pd.Series) -> pd.Series:
-    if plain_floats(text) is not None or not text.str.contains(f'^(?:{_FORMULA})|[",\r\n]').any():
+    numbers = plain_floats(text)
+    words = text if numbers is None else text[np.isnan(numbers)]
+    if not words.str.contains(f'^(?:{_FORMULA})|[",\r\n]').any():
         return text
     # A lone carriage return would start a new row for some readers.
     text = text.str.replace("\r\n?", "\n", regex=True)
