@@ -32,7 +32,7 @@ def computed(given: dict[str, Any]) -> dict[str, Any]:
 def as_arrays(given: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments with Dask arrays in the place of Dask's frames. Their graphs must not be optimised apart."""
     lazy = {name: value for name, value in given.items() if dask.is_dask_collection(value)}
-    if not _partitions(lazy):
+    if all(isinstance(value, da.Array) for value in lazy.values()):
         return given
     (parts, sizes), layout = in_parts(lazy), {}
     for name, frame in lazy.items():

@@ -67,15 +67,16 @@ def shuffle_columns(model: EncodedModel, data: Dataset, held_out: Ints, seed: in
     intact = np.tile(model.encoder_.encode(data.rows.X[rows]), (REPEATS, 1))
     others, scored = model.encoder_.encode(data.rows.X[donors]), data.rows[np.tile(rows, REPEATS)]
     weights = data.rows.weights[rows]
-    before, ends = _losses(model.estimator_, intact, scored), np.cumsum(widths)
+    before, differ = _losses(model.estimator_, intact, scored), (intact != others).T
+    owners = np.repeat(np.arange(len(widths)), widths)
     losses = np.tile(before, (len(widths), 1))
     # A call for each column of a wide table would cost more than its few rows do.
     for some in np.array_split(
         np.arange(len(widths)), min(1 + len(widths) * intact.size // _AT_ONCE, len(widths))
     ):
         announce(f"shuffling column {some[0] + 1} of {len(widths)}")
-        own = np.searchsorted(ends, np.arange(ends[-1]), side="right") == some[:, None]
-        column, row = np.nonzero(own @ (intact != others).T)
+        own = owners == some[:, None]
+        column, row = np.nonzero(own @ differ)
         if len(row):
             mixed = np.where(own[column], others[row], intact[row])
             losses[some[column], row] = _losses(model.estimator_, mixed, replace(scored, X=None)[row])

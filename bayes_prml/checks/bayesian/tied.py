@@ -73,9 +73,7 @@ def check_tied(
     if reason := obstacle(data):
         comparisons.not_judged("the posterior", reason)
         return
-    if not affordable(
-        comparisons, len(record.weights) * (1 + sum(term.count for term in record.functions[1].terms))
-    ):
+    if not affordable(comparisons, len(record.weights) * (1 + record.functions[1].n_in_terms)):
         return
     posterior = tied_posterior(data)
     if (reference := check_posterior(comparisons, data, posterior)) is None:
@@ -232,7 +230,7 @@ def _probes(
 
 def _fitted(record: Any) -> Mask:
     """Mark the bias and the terms' weights of every output. The others keep their priors."""
-    size = 1 + sum(term.count for term in record.functions[1].terms)
+    size = 1 + record.functions[1].n_in_terms
     return np.tile(np.arange(record.alpha.shape[1]) < size, len(record.weights))
 
 

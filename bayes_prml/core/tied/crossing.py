@@ -236,7 +236,7 @@ def _on_all_axes(axes: Axes) -> Mask:
 
 def _recorded(model: SparseModel, functions: TiedFunctions, found: tuple[CellEffects, ...]) -> SparseModel:
     """The effects are one function, whose weight is 1. Their deviation is another, whose weight is 0 ± 1."""
-    at, variances = [1 + sum(term.count for term in functions.terms)] * 2, np.array([1e-12, 1.0])
+    at, variances = [1 + functions.n_in_terms] * 2, np.array([1e-12, 1.0])
     covariance = np.insert(np.insert(model.covariance, at, 0.0, axis=0), at, 0.0, axis=1)
     covariance[at[0] : at[0] + 2, at[0] : at[0] + 2] = np.diag(variances)
     return replace(

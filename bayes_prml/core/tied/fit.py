@@ -36,7 +36,7 @@ from bayes_prml.core.tied.sample import sampled
 from bayes_prml.core.tied.screening import add_products, most_promising
 from bayes_prml.core.tied.shares import overview
 from bayes_prml.core.tied.spec import TiedSpec
-from bayes_prml.core.tied.table import SAMPLE_ROWS, Table
+from bayes_prml.core.tied.table import Table
 from bayes_prml.core.tied.terms import pairs, ridge
 from bayes_prml.core.tied.unseen import with_unseen
 from bayes_prml.core.tied.widths import Widths
@@ -233,7 +233,7 @@ def _may_have_cells(spec: TiedSpec, table: Table, climb: Climb) -> bool:
     by_row = spec.folds is None and observed.given.groups is None and not table.too_many_subjects
     learned = response.noise != "little" and response.noise_precision is None and observed.known is None
     free = "products" in spec.kinds and not spec.monotone and spec.max_functions is None
-    return len(observed.y) > SAMPLE_ROWS and by_row and learned and free and is_gaussian(climb.problems[0])
+    return by_row and learned and free and is_gaussian(climb.problems[0])
 
 
 def _all_rows(table: Table, data: Data | LargeTable, workers: Workers) -> StoredRows:

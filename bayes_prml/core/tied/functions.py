@@ -50,6 +50,11 @@ class TiedFunctions:
         return consecutive_slices(np.array([term.count for term in self.terms], dtype=np.intp))
 
     @property
+    def n_in_terms(self) -> int:
+        """The number of functions that the `terms` cover."""
+        return sum(term.count for term in self.terms)
+
+    @property
     def means(self) -> Floats:
         """The functions are centred already."""
         on_surface = 0 if self.surface is None else len(self.surface.centres) + 1

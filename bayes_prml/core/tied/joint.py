@@ -45,7 +45,7 @@ def output_root(model: SparseModel, X: Floats, workers: Workers) -> tuple[Floats
         for k in np.flatnonzero(levels)
     ]
     for each in functions.cells:
-        shared[place := 2 + sum(term.count for term in functions.terms), place] = 0.0
+        shared[place := 2 + functions.n_in_terms, place] = 0.0
         cells = np.unique(X[:, each.inputs], axis=0, return_inverse=True)[1]
         effects.append((np.sqrt(each.moments(X)[1]) * model.error_scale, cells.astype(np.float64)))
     roots.append(replace(model, covariance=shared).output_root(X, workers))

@@ -48,7 +48,7 @@ class Pass:
         block = block if self.roster is None else self.roster(block)
         observed = scaled(self.response, Observations.of(block, merged=False), self.copies, self.least)
         Z, own = self.functions.derived.values(block.X, self.functions.columns), self.own
-        phi = np.ones((1 + sum(term.count for term in self.functions.terms), len(Z)))
+        phi = np.ones((1 + self.functions.n_in_terms, len(Z)))
         for part in (slice(start, start + _IN_THE_CACHE) for start in range(0, len(Z), _IN_THE_CACHE)):
             phi[1:, part] = self.functions.of_terms(Z[part])
         if self.noise is not None:

@@ -46,7 +46,7 @@ def reduced(model: SparseModel, X: Floats, limit: int) -> SparseModel:
         return _reduced(model, X, limit)
     inputs = np.column_stack([X, model.pilot[0] + model.pilot[1:] @ model.functions[1].centred(X)])
     noise = _reduced(model.noise, inputs, min(_MOST_FOR_THE_NOISE, limit // 5))
-    used = sum(term.count for term in cast(TiedFunctions, noise.functions[1]).terms)
+    used = cast(TiedFunctions, noise.functions[1]).n_in_terms
     return replace(_reduced(model, X, limit - used), noise=noise)
 
 
