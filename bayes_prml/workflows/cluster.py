@@ -70,7 +70,7 @@ class ClusterBackend(ParallelBackendBase):
                         last_seen = time.monotonic()
                     elif self.client.futures and time.monotonic() - last_seen > PATIENCE_SECONDS:
                         self.deserted = True
-                        self.client.close()
+                        _disconnect(self.client)
 
         threading.Thread(target=watch, daemon=True).start()
         try:
@@ -83,7 +83,8 @@ class ClusterBackend(ParallelBackendBase):
 def connected(address: str) -> Iterator[ClusterBackend]:
     """Connect to a scheduler whose workers can do the work, and explain whatever goes wrong with it."""
     announce(f"Connecting to {address}")
-    with _quiet(), _open(address) as client:
+    with _quiet():
+        client = _open(address)
         backend = ClusterBackend(client)
         try:
             _require_workers(client, address)
@@ -103,6 +104,8 @@ def connected(address: str) -> Iterator[ClusterBackend]:
             if isinstance(error, CancelledError) or client.status != "running":
                 raise InputError(f"The connection to the Dask scheduler at {address} was lost.") from error
             raise
+        finally:
+            _disconnect(client)
 
 
 def add_up(task: Callable[[Part], Result], parts: Sequence[Part]) -> Result:
@@ -155,6 +158,14 @@ def _open(address: str) -> Client:
             f"Cannot reach a Dask scheduler at {address!r}: {error}. "
             "Give the address that `dask scheduler` prints, as in tcp://HOST:8786."
         ) from error
+
+
+def _disconnect(client: Client) -> None:
+    """Close the client from within its event loop, which then goes on running.
+
+    Closed from outside, it stops the loop, and a thread that has just asked for a result waits for ever.
+    """
+    client.sync(client.close)
 
 
 def _require_workers(client: Client, address: str) -> None:

@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import time
+from concurrent.futures import CancelledError
 from functools import partial
 
 import numpy as np
@@ -103,6 +104,23 @@ def test_the_loss_of_every_worker_ends_in_a_message(local_cluster, monkeypatch):
             stop.start()
             run_all([partial(time.sleep, 3)] * 4, "Fit")
         stop.join()
+
+
+@pytest.mark.parametrize("deserted", [False, True])
+def test_a_thread_that_asks_for_a_result_after_the_end_is_still_answered(
+    local_cluster, monkeypatch, deserted
+):
+    """Were the client's event loop stopped, a thread that had asked a moment before would wait for ever."""
+    monkeypatch.setattr(connection, "_require_workers", lambda *_: None)
+    with local_cluster(n_workers=0) as empty:
+        with connection.connected(empty.scheduler_address) as backend:
+            dropped = threading.Event()
+            future = backend.submit(int, lambda _: dropped.set())
+            if deserted:
+                monkeypatch.setattr(connection, "PATIENCE_SECONDS", 0)
+                assert dropped.wait(60)
+        with pytest.raises(CancelledError):
+            future.result(timeout=60)
 
 
 def test_a_scheduler_without_workers_or_out_of_reach_is_named(local_cluster, run, tables, monkeypatch):
