@@ -75,6 +75,14 @@ def test_plain_numbers_are_read_as_any_others(usual, odd, count):
         assert (quick.decimal, quick.marks) == (careful.decimal, careful.marks)
 
 
+@pytest.mark.parametrize("start", [0, 1, 7, 2 * TOP, 3 * TOP])
+def test_plain_numbers_are_read_from_any_slice_of_a_column(start):
+    values = np.where(np.arange(3 * TOP) % 5, np.arange(3 * TOP) / 2, np.nan)
+    column = pd.Series(values).astype(TEXT).mask(np.arange(3 * TOP) % 10 == 5, "NA")
+    assert_array_equal(plain_numbers(column[start:]).values, values[start:])
+    assert_array_equal(plain_numbers(pd.concat([column[start:]] * 2)).values, np.tile(values[start:], 2))
+
+
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.text('a1," \n', max_size=5), st.floats(), st.integers(-(2**63), 2**63 - 1))
 def test_written_cells_are_read_back_unchanged(text, number, whole):

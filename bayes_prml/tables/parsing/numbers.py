@@ -100,16 +100,19 @@ def plain_floats(text: pd.Series) -> Floats | None:
     cells = pa.array(text)
     # Arrow takes as long to fail as to read a column of words, so the top is tried first.
     found = _finite(cells[:TOP])
-    found = found if found is None or len(cells) <= TOP else _finite(cells)
-    return None if found is None else np.asarray(found, dtype=np.float64)
+    return found if found is None or len(cells) <= TOP else _finite(cells)
 
 
-def _finite(cells: pa.Array) -> pa.Array | None:
+def _finite(cells: pa.Array) -> Floats | None:
+    # Before Arrow 24, blanking the gaps with `if_else` garbles a slice of an array.
+    filled = pc.and_not(pc.is_valid(cells), pc.is_in(cells, _NO_VALUE))
     try:
-        values = pc.cast(pc.if_else(pc.is_in(cells, _NO_VALUE), None, cells), pa.float64())
+        values = np.asarray(pc.cast(cells.filter(filled), pa.float64()))
     except pa.ArrowInvalid:
         return None
-    return values if pc.all(pc.is_finite(values), min_count=0).as_py() else None
+    found = np.full(len(cells), np.nan)
+    found[np.asarray(filled)] = values
+    return found if np.isfinite(values).all() else None
 
 
 def plain_numbers(values: pd.Series) -> Numbers | None:
