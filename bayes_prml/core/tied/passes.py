@@ -23,7 +23,9 @@ from bayes_prml.core.tied.noise import VaryingNoise
 from bayes_prml.core.tied.roster import Roster
 from bayes_prml.core.workers import OneBlock
 
-_MOST_PASSES, _MOST_STEPS = 30, 100
+_MOST_PASSES, _MOST_STEPS = 50, 100
+# The last pass gives the curvature too, so it must be made within so many nats of the mode.
+_AT_THE_MODE = 1e-5
 _IN_THE_CACHE = 512  # rows
 
 
@@ -90,6 +92,11 @@ class Sums:
     def linear(self) -> Floats:
         return self.at(0 * self.weights).slopes
 
+    def height(self, variances: Variances) -> float:
+        """Return the log posterior of the weights, but for a constant."""
+        ridges = variances.ridges(self.weights.shape[1] // len(variances.owners))
+        return self.value - float(np.sum(self.weights**2 @ ridges)) / 2
+
     def bend(self, weights: Floats) -> float:
         """Return the nats that lie between these weights and the parabola's own."""
         return float(np.vdot(self.slopes - self.at(weights).slopes, weights - self.weights)) / 2
@@ -121,10 +128,15 @@ def over_all_rows(climb: Climb, rows: StoredRows, task: Pass, tol: float, *, kno
 
     Gaussian noise needs one pass, and its level is learned again. Other parameters stay as the sample had them.
     """
-    variances, problem = climb.variances, climb.problems[0]
+    variances, problem, last = climb.variances, climb.problems[0], None
     for number in range(1, _MOST_PASSES + 1):
         announce(f"Pass {number} over the rows")
-        sums = Sums.of(rows.reduce(task, add).value, task.weights)
+        here = Sums.of(rows.reduce(task, add).value, task.weights)
+        # The parabolas of a level whose class the sample lacked are flat, and send its weight much too far.
+        if last is not None and not here.height(variances) > last.height(variances) - _AT_THE_MODE:
+            task = replace(task, weights=(last.weights + task.weights) / 2)
+            continue
+        sums = last = here
         for _ in range(_MOST_STEPS):
             posteriors = [
                 variances.posterior(*each) for each in zip(sums.hessians, sums.linear(), strict=True)
@@ -141,7 +153,7 @@ def over_all_rows(climb: Climb, rows: StoredRows, task: Pass, tol: float, *, kno
             if gain < tol:
                 break
             variances = variances.moved(step, posteriors)
-        if done := is_gaussian(problem) or sums.bend(task.weights) < tol:
+        if done := is_gaussian(problem) or sums.bend(task.weights) < _AT_THE_MODE:
             break
         task = replace(task, weights=sums.weights)
     climb.problems[0] = problem
