@@ -342,15 +342,21 @@ def bernoulli_classifier(
     t: ArrayLike,
     *,
     weight_precision: ArrayLike | Hyperprior,
+    offset: ArrayLike = 0.0,
     sample_weight: ArrayLike | None = None,
     names: Sequence[str] | None = None,
 ) -> pm.Model:
-    """State w ~ N(0, A⁻¹), p(t = 1) = σ(Φw), as in (7.108) and (7.109), for targets 0 and 1."""
+    """State w ~ N(0, A⁻¹), p(t = 1) = σ(Φw + offset), as in (7.108) and (7.109), for targets 0 and 1."""
     design, t = table(design, t)
     require_labels(t, [0, 1])
     with pm.Model(coords={"row": np.arange(len(t))}) as model:
         w, kept = _weights(weight_precision, design.shape[1:], names)
-        _observe(pm.Categorical, t.astype(int), sample_weight, logit_p=_no_or_yes(pt.dot(design[:, kept], w)))
+        _observe(
+            pm.Categorical,
+            t.astype(int),
+            sample_weight,
+            logit_p=_no_or_yes(pt.dot(design[:, kept], w) + offset),
+        )
     return model
 
 

@@ -215,12 +215,14 @@ def test_subjects_groups_and_weekdays_are_exported(agree, unknowns):
     agree(model, np.vstack([rows[:9], np.c_[new, 80:86], np.full(6, np.nan)]), y.std())
 
 
-def test_cells_are_exported(agree):
+@pytest.mark.parametrize("classes", [False, True])
+def test_cells_are_exported(agree, classes):
     rng = np.random.default_rng(3)
     shop, week = rng.integers(40, size=(2, 4500))
     rows = np.c_[shop, week / 7, rng.random(4500)]
     y = rng.normal(rng.standard_normal((40, 40))[shop, week], 0.3 + rows[:, 2])
-    model = RVR(precisions="tied", kernel="rbf", noise="varying", categories=[0]).fit(rows, y)
+    model = RVC() if classes else RVR(noise="varying")
+    model.set_params(precisions="tied", categories=[0]).fit(rows, y > 0 if classes else y)
     assert "cells" in {*model.terms_["kind"]}
     agree(model, np.vstack([rows[:20], [[45, 1, 0], [3, 0.5, 0], [np.nan, 1, 0], [3, np.nan, 0]]]), y.std())
 

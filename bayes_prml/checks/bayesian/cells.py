@@ -1,4 +1,4 @@
-"""The check of a large table's terms of cells. Each is a Gaussian regression of what the terms before it leave."""
+"""The check of a large table's terms of cells. Each is a regression, to which the terms before it are an offset."""
 
 import numpy as np
 
@@ -23,18 +23,23 @@ def check_cells(
     if not (terms := data.record.functions[1].cells):
         return
     X, likelihood = data.inputs(), posterior.likelihood
-    errors = likelihood.t - posterior.outputs(reference.peak.mode)[:, 0]
+    outputs = posterior.outputs(reference.peak.mode)[:, 0]
     for number, term in enumerate(terms, 1):
         _, first, cells = np.unique(X[:, term.inputs], axis=0, return_index=True, return_inverse=True)
         means, variances = term.moments(X[first])
         fitted = np.flatnonzero(variances < term.prior)
         rows = np.isin(cells, chosen := fitted[some(len(fitted), _CELLS, rng)])
-        statement = bayesian.gaussian_regression(
-            cells[rows, None] == chosen,
-            errors[rows],
-            weight_precision=1 / term.prior,
-            noise_precision=likelihood.precisions[rows] / (term.noise_left * term.design_effect),
-        )
+        design, t = cells[rows, None] == chosen, likelihood.t[rows]
+        if data.record.likelihood == "bernoulli":
+            weights = likelihood.weights[rows] / term.design_effect
+            statement = bayesian.bernoulli_classifier(
+                design, t, weight_precision=1 / term.prior, offset=outputs[rows], sample_weight=weights
+            )
+        else:
+            precisions = likelihood.precisions[rows] / (term.noise_left * term.design_effect)
+            statement = bayesian.gaussian_regression(
+                design, t - outputs[rows], weight_precision=1 / term.prior, noise_precision=precisions
+            )
         peak = find_peak(Density(statement), np.zeros(len(chosen)))
         deviations = np.linalg.norm(peak.root, axis=1)
         comparisons.compare(
@@ -44,8 +49,8 @@ def check_cells(
             reference.mean_tolerance * deviations,
             ceiling=CEILING * deviations,
         )
-        errors = errors - means[cells]
+        outputs = outputs + means[cells]
     comparisons.note(
-        f"Up to {_CELLS} cells of each term were compared. Their inputs, their prior and the size of their noise were "
+        f"Up to {_CELLS} cells of each term were compared. Their inputs, their prior and the size of any noise were "
         "taken as given."
     )

@@ -113,6 +113,13 @@ def _of_log_odds(held_out: HeldOut, counts: Floats) -> float:
     of_successes, of_failures = (
         moderated_logit(held_out.means - reach * (target - shares), held_out.variances) for target in (1, 0)
     )
+    return divisor_of_log_odds(of_successes, of_failures, successes, failures)
+
+
+def divisor_of_log_odds(
+    of_successes: Floats, of_failures: Floats, successes: Floats, failures: Floats
+) -> float:
+    """Return the one that makes so many successes and failures most likely, given the log odds stated for each."""
 
     def loss(log_scale: float) -> float:
         scale = np.exp(log_scale)

@@ -53,10 +53,11 @@ class CellEffects:
 
     def moments(self, X: Floats) -> Floats:
         """Return the mean and the variance at each row, shape (2, n)."""
-        return self._table[:, cell_numbers(self.axes, X)]
+        return self.table[:, cell_numbers(self.axes, X)]
 
     @cached_property
-    def _table(self) -> Floats:
+    def table(self) -> Floats:
+        """The mean and the variance of every cell, by its number."""
         table = np.repeat([[0.0], [self.prior]], count_cells(self.axes), axis=1)
         table[:, self.numbers] = self.means, self.variances
         return table

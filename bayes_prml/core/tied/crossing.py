@@ -4,7 +4,7 @@ A term of cells may have tens of thousands of weights. Given the terms before it
 only two sums. The sample chooses the inputs, by how well a cell's other rows predict each of its rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -15,24 +15,28 @@ import numpy as np
 
 from bayes_prml.core.arrays import Floats, Ints, Mask
 from bayes_prml.core.data import Data
+from bayes_prml.core.families.observations import Observations
+from bayes_prml.core.families.response import Response
 from bayes_prml.core.progress import announce
-from bayes_prml.core.sparse.calibration import factor_on_errors
 from bayes_prml.core.sparse.model import SparseModel
-from bayes_prml.core.sparse.staged.rows import LocalRows, Rows, Total, blocks
+from bayes_prml.core.sparse.staged.rows import LocalRows, Rows, Total
 from bayes_prml.core.tied.cells import CellEffects, cell_numbers, count_cells, places_on, strides
 from bayes_prml.core.tied.derived import Levels
 from bayes_prml.core.tied.functions import TiedFunctions
+from bayes_prml.core.tied.leftovers import Leftovers, OfAmounts, OfTwoClasses
+from bayes_prml.core.tied.passes import scaled
+from bayes_prml.core.tied.spec import TiedSpec
 from bayes_prml.core.tied.table import SAMPLE_ROWS, Table
-from bayes_prml.core.transforms import TRANSFORMS
 from bayes_prml.core.workers import Workers
 
 _MOST_TERMS, _MOST_AXES, _MOST_CELLS = 4, 16, 2**17
 # The precisions of a cell's effect under which candidates are compared, in those of an average row.
 _RIDGES = np.array([0.5, 4.0, 32.0, 256.0])
-# A term must lower the squares of the left-out errors by this share, and by so many standard errors.
+# A term must lower the deviance of left-out rows by this share, and by so many standard errors.
 _LEAST_GAIN, _SURE = 0.0025, 3.0
-_FAR = 3.0  # In the choice of the inputs, no error counts for more than this many deviations.
 _ROUNDS = 30  # of the prior and the noise in turn
+# Newton's steps in log odds are held within the first, and end once all are under so many deviations.
+_LONGEST_STEP, _SETTLED, _MOST_PASSES = 1.5, 1e-4, 30
 _LEAST_NOISE = 1e-6  # as a share of what it was without cells
 _FEWEST_ROWS = 1.5  # A cell of one row would tell that row's target.
 _FEWEST_CELLS = 10  # Fewer would not show how a new one scatters.
@@ -40,68 +44,83 @@ _FEWEST_CELLS = 10  # Fewer would not show how a new one scatters.
 Axes = tuple[Levels, ...]
 
 
-def with_cells(
-    model: SparseModel, table: Table, rows: Rows, workers: Workers, *, calibrated: bool
-) -> SparseModel:
-    """Add terms of cells to a model with Gaussian noise, one at a time, for as long as one gains."""
+def with_cells(model: SparseModel, spec: TiedSpec, table: Table, rows: Rows, workers: Workers) -> SparseModel:
+    """Add terms of cells to a model of Gaussian noise or of two classes, one at a time, for as long as one gains."""
     observed, functions = table.observed, cast(TiedFunctions, model.functions[1])
-    # The rows are in order, and copies of one are left out together.
-    first = np.r_[True, (np.diff(observed.row) != 0) | (np.diff(observed.y) != 0)]
+    sums = _Sums(model, spec.response, table.copies, {} if isinstance(rows, LocalRows) else None)
+    # The rows are in order, and copies of one are left out together. Without its copies, a class would leave the other.
+    first = np.diff(observed.row, prepend=-1) != 0
+    if sums.kind.is_gaussian:
+        first[1:] |= np.diff(observed.y) != 0
     if len(X := observed.X[first]) <= SAMPLE_ROWS or not (axes := _axes(X, table.columns, functions)):
         return model
+    own = sums.of_rows(observed.as_data(), workers).merged(np.flatnonzero(first))
     # A weight may be a survey's, or count copies. Either way its row shows the cell's effect only once (Kish 1965).
-    weights = np.add.reduceat(observed.weights, np.flatnonzero(first)) / table.copies
-    design_effect = float(weights @ weights / weights.sum())
-    sums = _Sums(model, table.copies * design_effect, {} if isinstance(rows, LocalRows) else None)
-    of_rows = np.hstack(workers.each(sums.of_rows, [*blocks(observed.as_data())]))
-    own_sums = np.add.reduceat(of_rows, np.flatnonzero(first), axis=1)
-    sample = start = _Sample(
-        {axis: places_on(axis, X) for axis in axes}, own_sums[1], own_sums[2] / own_sums[1], 0 * own_sums[1]
+    design_effect = float(own.weights @ own.weights / own.weights.sum())
+    own, sums = (
+        replace(own, weights=own.weights / design_effect),
+        replace(sums, copies=table.copies * design_effect),
     )
+    sample = start = _Sample({axis: places_on(axis, X) for axis in axes}, own, own, np.zeros(len(X)))
     found = tuple[CellEffects, ...]()
     while len(found) < _MOST_TERMS and (chosen := sample.best([*_candidates(axes, found)], workers)):
-        announce(f"Pass over the rows for the cells, term {len(found) + 1}")
-        totals = rows.reduce(partial(sums.of_cells, chosen, found), add).value.reshape(3, -1) * _on_all_axes(
-            chosen
+        announce(f"Passing over the rows for the cells, term {len(found) + 1}")
+        fitted = _term(
+            chosen, partial(sums.of_cells, chosen, found), rows, sample, start.left_out.deviance / len(X)
         )
-        if np.count_nonzero(totals[0] >= _FEWEST_ROWS) < _FEWEST_CELLS:
+        if fitted is None:
             break
-        term, sample = _fitted(chosen, totals, own_sums, sample, start.squares.mean())
-        own_sums = own_sums - np.outer([0, 0, 1], own_sums[1] * term.moments(X)[0])
-        found += (replace(term, design_effect=design_effect),)
+        found, sample = (*found, replace(fitted[0], design_effect=design_effect)), fitted[1]
     if not found:
         return model
-    # The factor on the error bars suited errors whose tails may have been the cells' effects.
-    before, after = (each.factor(own_sums[0]) if calibrated else 1.0 for each in (start, sample))
+    # The scale suited errors whose tails may have been the cells' effects, or log odds that those had diluted.
+    before, after = (each.error_scale() if spec.calibrated else 1.0 for each in (start, sample))
     return replace(_recorded(model, functions, found), error_scale=model.error_scale * after / before)
 
 
-def _fitted(
-    axes: Axes, totals: Floats, own_sums: Floats, sample: "_Sample", at_first: float
-) -> tuple[CellEffects, "_Sample"]:
-    """Return the term and the sample after it, given the `_Sums` of each cell and of each sampled case.
+def _term(
+    axes: Axes, sums_at: Callable[[Floats, Data], Total], rows: Rows, sample: "_Sample", at_first: float
+) -> tuple[CellEffects, "_Sample"] | None:
+    """Find the effects by Newton's method, whose first step is exact under Gaussian noise."""
+    effects = np.zeros(count_cells(axes))
+    for _ in range(_MOST_PASSES):
+        totals = rows.reduce(partial(sums_at, effects), add).value.reshape(3, -1) * _on_all_axes(axes)
+        if np.count_nonzero(totals[0] >= _FEWEST_ROWS) < _FEWEST_CELLS:
+            return None
+        term, after = _fitted(axes, totals, effects, sample, at_first)
+        steps = term.means - effects[term.numbers]
+        if sample.own.is_gaussian or np.all(steps**2 < _SETTLED**2 * term.variances):
+            break
+        effects[term.numbers] += np.clip(steps, -_LONGEST_STEP, _LONGEST_STEP)
+    return (term, after) if term.freedom > 1 else None
 
-    The prior is that of (7.87). The noise is what the left-out errors show, beside their mean square `at_first`.
+
+def _fitted(
+    axes: Axes, totals: Floats, effects: Floats, sample: "_Sample", at_first: float
+) -> tuple[CellEffects, "_Sample"]:
+    """Return the term and the sample after it, given each cell's `Leftovers.sums` around these `effects`.
+
+    The prior is that of (7.87). Any noise is what the left-out errors show, beside their mean square `at_first`.
     """
-    own, kept = sample.numbers(axes), np.flatnonzero(totals[0] >= _FEWEST_ROWS)
-    others, ridge, left = totals[:, own] - own_sums, float(sample.precisions.mean()), sample.noise
+    numbers, kept, cases = sample.numbers(axes), np.flatnonzero(totals[0] >= _FEWEST_ROWS), sample.left_out
+    others = totals[:, numbers] - sample.own.sums(effects[numbers])
+    ridge, left = float(cases.curvatures.mean()), sample.noise
     for _ in range(_ROUNDS):
         shifts, doubts = _posterior(others, ridge)
-        stated = at_first * (sample.variances + left * (1 / sample.precisions + doubts))
-        left = float(
-            np.clip(left * np.mean((sample.errors - shifts) ** 2 / stated), _LEAST_NOISE, sample.noise)
-        )
+        if cases.is_gaussian:
+            stated = at_first * (sample.variances + left * (1 / cases.curvatures + doubts))
+            ratio = np.mean((cases.y - cases.outputs - shifts) ** 2 / stated)
+            left = float(np.clip(left * ratio, _LEAST_NOISE, sample.noise))
         means, variances = _posterior(totals[:, kept], ridge)
         prior, ridge = left / ridge, left * float(totals[1, kept] @ variances / (means @ means))
     size = float(np.sqrt(np.average(means**2, weights=totals[0, kept])))
-    after = replace(
-        sample, errors=sample.errors - shifts, variances=sample.variances + left * doubts, noise=left
-    )
-    return CellEffects(axes, kept, means, left * variances, prior, left, size), after
+    term = CellEffects(axes, kept, means, left * variances, prior, left, size)
+    own = sample.own.moved(term.table[0, numbers])
+    return term, _Sample(sample.places, own, cases.moved(shifts), sample.variances + left * doubts, left)
 
 
 def without_cells(model: SparseModel) -> SparseModel:
-    """Return a model that predicts as it did before it had cells, when they were a part of the noise."""
+    """Return a model that predicts for a cell without any effect. The cells of amounts are a part of its noise."""
     functions = cast(TiedFunctions, model.functions[1])
     if not functions.cells:
         return model
@@ -110,8 +129,13 @@ def without_cells(model: SparseModel) -> SparseModel:
     return replace(
         model,
         functions=(model.functions[0], replace(functions, cells=(blank,))),
-        parameters=model.parameters
-        | {"noise_precision": model.parameters["noise_precision"] * last.noise_left},
+        parameters=_with_noise_times(model, 1 / last.noise_left),
+    )
+
+
+def _with_noise_times(model: SparseModel, ratio: float) -> dict[str, float]:
+    return model.parameters | (
+        {"noise_precision": model.noise_precision / ratio} if model.noise_precision else {}
     )
 
 
@@ -120,86 +144,79 @@ class _Sums:
     """What the rows say of the cells, after the other terms of the `model`."""
 
     model: SparseModel
+    response: Response
     copies: float  # divides the weights
     # Rows that are in memory anyway keep `of_rows` from one pass to the next, by the number of each block's first.
-    kept: dict[int, Floats] | None
+    kept: dict[int, Leftovers] | None
 
-    def of_rows(self, block: Data) -> Floats:
-        """Return each row's weight, its precision, and that times its error, shape (3, n)."""
-        model, X, weights = self.model, block.X, block.weights / self.copies
+    @property
+    def kind(self) -> type[Leftovers]:
+        return OfAmounts if self.response.classes is None else OfTwoClasses
+
+    def of_rows(self, rows: Data, workers: Workers) -> Leftovers:
+        model, observed = self.model, scaled(self.response, Observations.of(rows, merged=False), self.copies)
         both = np.array([model.all_weights[0], model.all_weights[0] if model.pilot is None else model.pilot])
-        outputs, pilot = both[:, :1] + model.functions[1].combine(both[:, 1:], X, Workers())
-        precisions = weights * model.parameters["noise_precision"]
+        outputs, pilot = both[:, :1] + model.functions[1].combine(both[:, 1:], rows.X, workers)
+        levels = np.full(len(rows), model.noise_precision or 1.0)
         if model.noise is not None:
-            precisions /= model.noise.mean(np.column_stack([X, pilot]), Workers())
-        return np.array(
-            [weights, precisions, precisions * (TRANSFORMS[model.transform].forward(block.y) - outputs)]
-        )
+            levels /= model.noise.mean(np.column_stack([rows.X, pilot]), workers)
+        return self.kind(observed.weights, observed.y, outputs, levels)
 
-    def of_cells(self, axes: Axes, earlier: tuple[CellEffects, ...], block: Data) -> Total:
-        """Add those up in each cell, with the `earlier` terms taken off the errors."""
-        kept, count = {} if self.kept is None else self.kept, count_cells(axes)
+    def of_cells(self, axes: Axes, earlier: tuple[CellEffects, ...], effects: Floats, block: Data) -> Total:
+        """Add up `Leftovers.sums` in each cell, after the `earlier` terms too."""
+        kept = {} if self.kept is None else self.kept
         if not len(block := block[block.weights > 0]):
-            return Total(np.zeros(3 * count))
+            return Total(np.zeros(3 * len(effects)))
         if (first := int(block.numbers[0])) not in kept:
-            kept[first] = self.of_rows(block)
-        (weights, precisions, pulls), numbers = kept[first], cell_numbers(axes, block.X)
-        pulls = pulls - precisions * sum(each.moments(block.X)[0] for each in earlier)
-        return Total(
-            np.concatenate([np.bincount(numbers, each, count) for each in (weights, precisions, pulls)])
-        )
+            kept[first] = self.of_rows(block, Workers())
+        numbers = cell_numbers(axes, block.X)
+        sums = kept[first].moved(sum(each.moments(block.X)[0] for each in earlier)).sums(effects[numbers])
+        return Total(np.concatenate([np.bincount(numbers, each, len(effects)) for each in sums]))
 
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
-    """The sample's different cases, with the errors that each would have if it were left out of the cells."""
+    """The sample's different cases, as the cells so far fit them, and as those would if each case were left out."""
 
     places: dict[Levels, Ints]
-    precisions: Floats
-    errors: Floats
+    own: Leftovers
+    left_out: Leftovers
     variances: Floats  # of the cells' effects, without the case itself
     noise: float = 1.0  # the share of its variance that the cells have left
-
-    @property
-    def squares(self) -> Floats:
-        return self.precisions * self.errors**2
 
     def numbers(self, axes: Axes) -> Ints:
         return np.asarray(strides(axes) @ [self.places[axis] for axis in axes])
 
-    def factor(self, counts: Floats) -> float:
-        """Return the factor on the deviations that these errors ask for. Each case stands for so many rows."""
-        return factor_on_errors(
-            self.errors / np.sqrt(self.variances + self.noise * counts / self.precisions), counts, np.inf
-        )
+    def error_scale(self) -> float:
+        return self.left_out.error_scale(self.variances, self.noise)
 
     def best(self, candidates: list[Axes], workers: Workers) -> Axes | None:
         """Return the axes that gain most, if they gain enough."""
-        ridges, reach = (
-            _RIDGES * self.precisions.mean(),
-            _FAR * np.sqrt(self.squares.mean() / self.precisions),
-        )
-        tame = replace(self, errors=np.clip(self.errors, -reach, reach))
-        if not (sure := workers.each(partial(tame._sure_gain, ridges), candidates)) or max(sure) <= 0:
+        cases = self.left_out
+        if (
+            not (sure := workers.each(partial(self._sure_gain, cases.tame_slopes), candidates))
+            or max(sure) <= 0
+        ):
             return None
-        gain = self._gains(chosen := candidates[int(np.argmax(sure))], ridges).sum(axis=1).max()
-        return chosen if gain > _LEAST_GAIN * self.squares.sum() else None
+        gain = self._gains(cases.slopes, chosen := candidates[int(np.argmax(sure))]).sum(axis=1).max()
+        return chosen if gain > _LEAST_GAIN * cases.deviance else None
 
-    def _sure_gain(self, ridges: Floats, axes: Axes) -> float:
+    def _sure_gain(self, slopes: Floats, axes: Axes) -> float:
         """Two rows of a cell each gain from the other, which doubles the variance of the sum."""
-        gains = self._gains(axes, ridges)
+        gains = self._gains(slopes, axes)
         return float(np.max(gains.sum(axis=1) - _SURE * np.sqrt(2 * np.einsum("kn,kn->k", gains, gains))))
 
-    def _gains(self, axes: Axes, ridges: Floats) -> Floats:
-        """Return by how much each row's weighted square falls, for each of the ridges."""
-        numbers, precisions, pulls = self.numbers(axes), self.precisions, self.precisions * self.errors
-        others, pull = (np.bincount(numbers, each)[numbers] - each for each in (precisions, pulls))
-        effects = pull * np.all([self.places[axis] > 0 for axis in axes], axis=0) / (others + ridges[:, None])
-        return np.asarray(effects * (2 * pulls - precisions * effects))
+    def _gains(self, slopes: Floats, axes: Axes) -> Floats:
+        """Return by how much each row's deviance falls, to second order, for each of the ridges."""
+        numbers, curvatures = self.numbers(axes), self.left_out.curvatures
+        others, pull = (np.bincount(numbers, each)[numbers] - each for each in (curvatures, slopes))
+        known = np.all([self.places[axis] > 0 for axis in axes], axis=0)
+        effects = pull * known / (others + _RIDGES[:, None] * curvatures.mean())
+        return np.asarray(effects * (2 * slopes - curvatures * effects))
 
 
 def _posterior(sums: Floats, ridge: float) -> tuple[Floats, Floats]:
-    """Return (7.82) and (7.83) for one weight, from `_Sums`. A cell of too few rows keeps its prior."""
+    """Return (7.82) and (7.83) for one weight, from `Leftovers.sums`. A cell of too few rows keeps its prior."""
     _, precisions, pulls = sums * (sums[0] >= _FEWEST_ROWS)
     return pulls / (precisions + ridge), 1 / (precisions + ridge)
 
@@ -246,6 +263,5 @@ def _recorded(model: SparseModel, functions: TiedFunctions, found: tuple[CellEff
         alpha=np.insert(model.alpha[0], at, 1 / variances)[None],
         covariance=covariance,
         pilot=None if model.pilot is None else np.insert(model.pilot, at, 0.0),
-        parameters=model.parameters
-        | {"noise_precision": model.parameters["noise_precision"] / found[-1].noise_left},
+        parameters=_with_noise_times(model, found[-1].noise_left),
     )

@@ -48,6 +48,8 @@ _ABOVE = 0.1
 _CENTRES, _MOST_CENTRES = 250, 700  # for a thousand rows, and for any number
 _MOST_PARTNERS, _FUNCTIONS_FOR_PAIRS = 24, 150
 _RUNS_FOR_A_WIDTH = 5
+# Rows that only look like one subject's, as when a column is computed from two others, have errors no more alike.
+_UNRELATED = 0.02
 MOST_SOFTMAX_WEIGHTS = 6000
 
 
@@ -57,7 +59,7 @@ def fit_tied(
     """Maximise the evidence times the hyperprior of the precisions. A `trial` of the same rows has made a start."""
     response, continuous = spec.response, spec.response.likelihood in TEMPERED
     data = sampled(spec, data, workers) if trial is None else trial.data
-    table = Table.of(spec, data) if trial is None else trial.table
+    table = unweighed = Table.of(spec, data) if trial is None else trial.table
     announce("Fitting each input's terms")
     climb = (
         trial.climb
@@ -131,7 +133,7 @@ def fit_tied(
     )
     model = model if spec.max_functions is None else reduced(model, table.X, spec.max_functions)
     if _may_have_cells(spec, table, climb):
-        model = with_cells(model, table, _all_rows(table, data, workers), workers, calibrated=spec.calibrated)
+        model = with_cells(model, spec, unweighed, _all_rows(unweighed, data, workers), workers)
     if model.has_exposure or continuous:
         rows = data.rows if isinstance(data, LargeTable) else LocalRows(data, workers)
         model = replace(model, balance=_balance(model, rows))
@@ -230,10 +232,12 @@ def _as_softmax(spec: TiedSpec, climb: Climb, sample: Observations) -> bool:
 def _may_have_cells(spec: TiedSpec, table: Table, climb: Climb) -> bool:
     """Cells are judged on rows that are left out one by one, which says nothing of new subjects or of later times."""
     observed, response = table.observed, spec.response
-    by_row = spec.folds is None and observed.given.groups is None and not table.too_many_subjects
+    by_row = spec.folds is None and observed.given.groups is None and table.correlation < _UNRELATED
     learned = response.noise != "little" and response.noise_precision is None and observed.known is None
     free = "products" in spec.kinds and not spec.monotone and spec.max_functions is None
-    return by_row and learned and free and is_gaussian(climb.problems[0])
+    return (
+        by_row and learned and free and (is_gaussian(climb.problems[0]) or response.likelihood == "bernoulli")
+    )
 
 
 def _all_rows(table: Table, data: Data | LargeTable, workers: Workers) -> StoredRows:

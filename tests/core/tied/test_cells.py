@@ -123,6 +123,15 @@ def test_groups_are_not_taken_for_cells():
     assert cells_of(machine().fit(X, y, groups=X[:, 0] * WEEKS + X[:, 1])).empty
 
 
+@pytest.mark.parametrize("scatter", [0.0, 2.0])
+def test_unnamed_subjects_rule_cells_out_only_if_their_errors_go_together(scatter):
+    (X, y), rng = sales(6000, 27), np.random.default_rng(28)
+    subject = rng.integers(1000, size=6000)
+    model = machine().fit(np.c_[X, rng.random((1000, 2))[subject]], y + rng.normal(0, scatter, 1000)[subject])
+    assert model.record_.diagnostics.weighed_by_subject
+    assert cells_of(model)["term"].tolist() == ([] if scatter else ["cells of x0 × x1"])
+
+
 def test_no_cell_tells_the_target_of_one_row(model):
     X = sales(9000, 1)[0]
     _, first, counts = np.unique(X[:, :2], axis=0, return_index=True, return_counts=True)
@@ -158,7 +167,7 @@ def test_the_check_agrees_and_notices_a_wrong_effect():
     assert cross_check(own, X, y, sample_weight=weights).passed
     cells = own.record_.functions[1].cells[0]
     cells.means[:] *= 1.05
-    vars(cells).pop("_table")
+    vars(cells).pop("table")
     assert "cells of term 1" in str(result := cross_check(own, X, y, sample_weight=weights))
     assert not result.passed
 
