@@ -123,6 +123,9 @@ class Climb:
             # Far from the mode the parabolas are poor guides.
             limit = np.inf if problem.link == "identity" else LONGEST_STEP
             self.outputs[number] = rows.outputs + np.clip(change, -limit, limit)
+            # An exponential magnifies what they miss, and the dispersion would take that for scatter.
+            if problem.link == "log" and np.abs(change).max() > limit:
+                self.find_mode()
 
     def move(self, step: Floats) -> float:
         """Move the variances, refit the family's own parameters, and return the nats that the latter promise."""
