@@ -16,7 +16,8 @@ _UFUNCS: dict[str, Callable[..., Value]] = {
     **{name: getattr(f, name) for name in ("exp", "expm1", "log", "sqrt", "tanh", "square", "absolute")},
     **dict.fromkeys(("maximum", "fmax"), lambda a, b: f.clip(a, b, np.inf)),
     **dict.fromkeys(("minimum", "fmin"), lambda a, b: f.clip(a, -np.inf, b)),
-    "log1p": lambda a: f.log(1 + a),
+    # The quotient puts back what rounding took from 1 + a.
+    "log1p": lambda a: f.if_equal(u := 1 + a, 1, a, f.log(u) * (a / (u - 1))),
     "ndtr": lambda a: f.erfc(-a / 2**0.5) / 2,
     "expit": lambda a: 1 / (1 + f.exp(-a)),
     "log_expit": lambda a: f.minimum(a, 0) - f.log(1 + f.exp(-f.absolute(a))),

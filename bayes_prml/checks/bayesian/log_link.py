@@ -9,13 +9,15 @@ from scipy.optimize import minimize_scalar
 from bayes_prml.checks.bayesian.density import Density
 from bayes_prml.checks.bayesian.likelihood import Rows
 from bayes_prml.checks.bayesian.posterior import FittedPosterior
-from bayes_prml.checks.bayesian.predictions import RegressionLikelihood
+from bayes_prml.checks.bayesian.predictions import Answers, RegressionLikelihood
 from bayes_prml.checks.bayesian.reference import Reference
 from bayes_prml.checks.bayesian.scalars import curve_moments, judge_scalars
 from bayes_prml.checks.comparisons import Comparisons
 from bayes_prml.checks.data import OtherData, Training
 from bayes_prml.core.arrays import Floats, Ints
 from bayes_prml.models.bayesian import Hyperprior
+
+_WIDEST = 2.0  # A target's distribution allows for no greater variance of the output.
 
 
 class LogLinkLikelihood(RegressionLikelihood):
@@ -46,6 +48,9 @@ class LogLinkLikelihood(RegressionLikelihood):
     @abstractmethod
     def derivatives(self, means: Floats) -> tuple[Floats, Floats]:
         """Return the slope of each row's log density in its output, and the negative of its second derivative."""
+
+    def shipped(self, mean: Floats, variance: Floats, noise: Floats) -> Answers:
+        return self.expected(mean, np.minimum(variance, _WIDEST), noise)
 
     def targets_at(self, means: Floats, at: Rows) -> Any:
         """A family whose scatter depends on the exposure needs to know the rows."""

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 from bayes_prml.core import distributions
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.families.base import Family, Outputs
-from bayes_prml.core.families.log_link import LogLinkFamily, Parameter
+from bayes_prml.core.families.log_link import LogLinkFamily, Parameter, matched
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.terms.dictionary import Dictionary
 from bayes_prml.errors import advised
@@ -60,6 +60,7 @@ class Gamma(LogLinkFamily):
         mode, variance = outputs.means[:, 0], outputs.covariances[:, 0, 0]
         if not outputs.include_noise:
             return distributions.LogNormal(mode - variance / 2, np.sqrt(variance))
+        variance = matched(variance)
         scatter = np.expm1(variance) + np.exp(variance) * outputs.parameters["dispersion"] / outputs.exposure
         return distributions.Gamma.with_moments(np.exp(mode), scatter, np.ones(len(mode)))
 

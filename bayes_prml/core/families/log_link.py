@@ -19,6 +19,15 @@ if TYPE_CHECKING:
 
 # Means are held between e to minus and to plus this, so that a trial step cannot overflow.
 _REACH = 100.0
+_WIDEST = 2.0  # of an output's variances that a target's distribution is matched to
+
+
+def matched(variance: Floats) -> Floats:
+    """Return the output's variance, as far as a Gamma or negative binomial variable can follow it.
+
+    Past that it would pile up at 0, and its interval would shrink as the doubt grew.
+    """
+    return np.minimum(variance, _WIDEST)
 
 
 class Parameter(NamedTuple):

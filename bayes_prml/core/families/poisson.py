@@ -6,7 +6,7 @@ from scipy.special import gammaln
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.distributions import Distribution, LogNormal, NegativeBinomial
 from bayes_prml.core.families.base import Outputs
-from bayes_prml.core.families.log_link import LogLinkFamily
+from bayes_prml.core.families.log_link import LogLinkFamily, matched
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.tracing import step
 from bayes_prml.errors import advised
@@ -55,5 +55,6 @@ def mixed_counts(outputs: Outputs, dispersion: float) -> Distribution:
     mode, variance = outputs.means[:, 0], outputs.covariances[:, 0, 0]
     if not outputs.include_noise:
         return LogNormal(mode - variance / 2, np.sqrt(variance))
+    variance = matched(variance)
     mixed = np.expm1(variance) + dispersion * np.exp(variance)
     return NegativeBinomial(step(np.exp(mode), "rate"), step(mixed, "dispersion"))

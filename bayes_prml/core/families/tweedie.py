@@ -10,7 +10,7 @@ from bayes_prml.core import distributions
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.families.base import Family, Outputs, Own
 from bayes_prml.core.families.laplace import LaplaceFamily
-from bayes_prml.core.families.log_link import LogLinkFamily
+from bayes_prml.core.families.log_link import LogLinkFamily, matched
 from bayes_prml.core.families.observations import Observations
 from bayes_prml.core.families.own_parameters import improved
 from bayes_prml.core.solvers.posterior import Posterior
@@ -95,16 +95,19 @@ class Tweedie(LogLinkFamily):
 
     @staticmethod
     def predictive(outputs: Outputs) -> distributions.Distribution:
-        """It has the Tweedie's chance of 0 and the mixture's mean and variance, and is Gamma where it is positive."""
+        """It has the mixture's mean, variance and chance of 0, and is Gamma where it is positive."""
         mode, variance, p = outputs.means[:, 0], outputs.covariances[:, 0, 0], outputs.parameters["power"]
         if not outputs.include_noise:
             return distributions.LogNormal(mode - variance / 2, np.sqrt(variance))
-        rate = mode - np.log(outputs.exposure)
+        rate, variance = mode - np.log(outputs.exposure), matched(variance)
         relative = step(
             outputs.parameters["dispersion"] * np.exp((p - 2) * rate) / outputs.exposure, "scatter"
         )
+        # The mean number of amounts is unsure too. Taken as Gamma, it makes their number negative binomial.
+        number = np.exp((2 - p) * (1 - p) / 2 * variance) / ((2 - p) * relative)
+        doubt = step(np.maximum(np.expm1((2 - p) ** 2 * variance), 1e-12), "doubt")
         positive = step(
-            -np.expm1(-1 / ((2 - p) * relative)), "positive", "The probability of an amount above 0."
+            -np.expm1(-np.log1p(doubt * number) / doubt), "positive", "The probability of an amount above 0."
         )
         scatter = np.expm1(variance) + np.exp(p * (p - 1) / 2 * variance) * relative
         return distributions.Gamma.with_moments(np.exp(mode), scatter, positive)

@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 from scipy import stats
 from scipy.linalg import block_diag
+from scipy.special import logsumexp
 
 from bayes_prml.core.arrays import Floats
 from bayes_prml.core.outliers import wild
@@ -97,8 +98,9 @@ def with_unseen(
         of_gaps = of_gaps * shares * shares[:, None]
     numbers = [column for column in inputs if column not in spec.categories]
     ends, of_ends = _beyond_the_range(model, functions, X, spec, numbers, unit)
-    others = [
-        *_new_levels(model, functions, scatter, least_of_subjects),
+    levels = [*_new_levels(model, functions, scatter, least_of_subjects)]
+    others: list[tuple[Factor, Floats | float]] = [
+        *((factor, variance) for factor, variance, _ in levels),
         *(_drifts(model, functions, X, spec, errors) if errors is not None else ()),
         *[(NO_FACTOR, lost)] * bool(lost),
     ]
@@ -116,7 +118,9 @@ def with_unseen(
     priors = [prior + 1e-12 * unit * np.eye(len(prior)) for prior in priors]
     factors = [*(Factor(column, GAP) for column in inputs), *ends, *(factor for factor, _ in others)]
     functions = replace(functions, unseen=TermFunctions.of([(factor, NO_FACTOR) for factor in factors]))
-    means = np.hstack([0 * remainder, shifts, np.zeros((count, len(ends) + len(others)))])
+    of_others = np.zeros_like(variances)
+    of_others[:, : len(levels)] = [shift for *_, shift in levels]
+    means = np.hstack([0 * remainder, shifts, np.zeros((count, len(ends))), of_others])
     return replace(
         model,
         functions=(model.functions[0], functions),
@@ -150,14 +154,18 @@ def _gaps(
         -1, len(model.weights), len(rows)
     )
     means = lacking.mean(axis=2)
+    shifts = _average(lacking) if model.family.link == "log" else means
     lacking = (lacking - means[:, :, None]).transpose(1, 0, 2)
-    return means.T * ~np.isnan(X[:, inputs]).any(axis=0), lacking @ lacking.transpose(0, 2, 1) / len(rows)
+    return shifts.T * ~np.isnan(X[:, inputs]).any(axis=0), lacking @ lacking.transpose(0, 2, 1) / len(rows)
 
 
 def _new_levels(
     model: SparseModel, functions: TiedFunctions, scatter: dict[int, Floats], least_of_subjects: float
-) -> Iterator[tuple[Factor, Floats | float]]:
-    """A new level scatters as the known ones do. Few levels show that only roughly, which Student's t allows for."""
+) -> Iterator[tuple[Factor, Floats, float]]:
+    """Yield a new level's function, its variance and its mean.
+
+    It scatters as the known ones do. Few levels show that only roughly, which Student's t allows for.
+    """
     determined = 1 - model.alpha[:, 1:] * model.deviations**2
     for term, span in zip(functions.terms, functions.slices, strict=True):
         if term.kind in ("levels", "subjects", "groups"):
@@ -166,7 +174,19 @@ def _new_levels(
             freedom = max(min(term.count - 1, determined[:, span].sum(axis=1).mean() + 2), 2)
             widening = (stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975)) ** 2
             variance = widening * np.maximum(1 / model.alpha[:, 1 + span.start], least)
-            yield Factor(int(functions.effects.first.columns[span.start]), LEVEL, NEW), variance
+            shift = _average_level(model, span) if model.family.link == "log" else 0.0
+            yield Factor(int(functions.effects.first.columns[span.start]), LEVEL, NEW), variance, shift
+
+
+def _average_level(model: SparseModel, span: slice) -> float:
+    """The doubt that all levels share is the bias's, and says nothing of how they differ."""
+    covariance = model.covariance[1:, 1:][span, span]
+    return float(_average(model.weights[0, span] + (covariance.diagonal() - covariance.mean()) / 2))
+
+
+def _average(logs: Floats) -> Floats:
+    """Under a log link the output is the logarithm of a mean, so it is the means that are averaged."""
+    return np.asarray(logsumexp(logs, axis=-1) - np.log(logs.shape[-1]))
 
 
 def _beyond_the_range(

@@ -61,7 +61,9 @@ class Tweedie(LogLinkLikelihood):
         p, dispersion = self.power, self.value * self.usual_exposure ** (1 - self.power)
         means = stats.lognorm(np.sqrt(variance), scale=np.exp(mean - variance / 2))
         to_the_power = np.exp(p * np.log(means.median()) + p**2 * variance / 2)
-        positive = stats.poisson.sf(0, np.exp(mean) ** (2 - p) / (dispersion * (2 - p)))
+        power_mean = np.exp((2 - p) * np.log(means.median()) + (2 - p) ** 2 * variance / 2)
+        shape = 1 / np.maximum(np.expm1((2 - p) ** 2 * variance), 1e-12)
+        positive = 1 - np.exp(-shape * np.log1p(power_mean / (dispersion * (2 - p)) / shape))
         return amounts_with(np.exp(mean), np.exp(2 * mean + variance) + dispersion * to_the_power, positive)
 
     def check_own_parameters(
