@@ -55,6 +55,12 @@ def flights(n_rows):
     return table.drop(columns=unused), table["air_time"].to_numpy(float)
 
 
+def late_flights(n_rows):
+    """Whether each arrives over 15 minutes late, from the same inputs."""
+    X, _ = flights(n_rows)
+    return X, real("nycflights13/flights")["arr_delay"][X.index].to_numpy() > 15
+
+
 def hundred_classes(n_rows):
     options = {"n_informative": 16, "n_clusters_per_class": 1, "class_sep": 2.0, "random_state": 0}
     X, y = make_classification(n_rows, 20, n_classes=100, **options)
@@ -95,16 +101,17 @@ def commands(folder):
 
 def fit_here(method, table, n_rows):
     """Return the seconds, the peak megabytes and the test error."""
-    from lightgbm import LGBMRegressor
+    from lightgbm import LGBMClassifier, LGBMRegressor
 
     warnings.simplefilter("ignore")
-    (X, y), of_classes = table(n_rows + TEST_ROWS), table is hundred_classes
+    (X, y), of_classes = table(n_rows + TEST_ROWS), table in (hundred_classes, late_flights)
     if method == "Ours":
         model = bayes_prml.AutoRVC() if of_classes else bayes_prml.AutoRVR()
     elif method == "CatBoost":
         model, X = catboost(X, classes=of_classes, threads=-1), with_named_gaps(X)
     else:
-        model, X = LGBMRegressor(verbose=-1), X.astype(dict.fromkeys(text_columns(X), "category"))
+        model = (LGBMClassifier if of_classes else LGBMRegressor)(verbose=-1)
+        X = X.astype(dict.fromkeys(text_columns(X), "category"))
     start = time.perf_counter()
     model.fit(X[:n_rows], y[:n_rows])
     found, (X, y) = (time.perf_counter() - start, peak_megabytes()), (X[n_rows:], y[n_rows:])
@@ -132,6 +139,12 @@ def rows(_):
     print(HEADER)
     for table, n_rows in ((flights, 50_000), (flights, 300_000), (friedman, 50_000), (friedman, 1_000_000)):
         compare(table, n_rows)
+
+
+def two_classes(_):
+    print(HEADER)
+    for n_rows in (50_000, 300_000):
+        compare(late_flights, n_rows)
 
 
 def rate(_):
@@ -201,6 +214,6 @@ def one_row(_):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for section in (commands, rows, rate, one_row, classes, cluster):
+        for section in (commands, rows, two_classes, rate, one_row, classes, cluster):
             if section.__name__ in sys.argv or len(sys.argv) == 1:
                 section(scratch)
