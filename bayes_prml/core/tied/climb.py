@@ -157,7 +157,7 @@ class Climb:
         if is_gaussian(self.problems[0]):
             return True
         found = [
-            problem.posterior(self._design(problem.n_outputs), posterior.ridges, posterior.mean)
+            problem.posterior(self._design(problem.n_outputs), posterior.ridges, _start(problem, posterior))
             for problem, posterior in zip(self.problems, self.posteriors, strict=True)
         ]
         self.outputs = [each.mean.reshape(-1, len(self.phi)) @ self.phi for each in found]
@@ -224,3 +224,12 @@ class Climb:
 def no_terms(unit: float, **hyperprior: float) -> Variances:
     """Return the variances of a model that has only its bias."""
     return Variances(np.empty(0), np.empty(0, np.intp), np.empty(0), (), unit, **hyperprior)
+
+
+def _start(problem: LaplaceFamily, posterior: Posterior) -> Floats:
+    """Shrink the weights as far as that raises the posterior. The curvature at wild ones would swamp the prior."""
+    outputs, prior = posterior.at_rows.outputs, float(posterior.ridges @ posterior.mean**2) / 2
+    heights = {
+        each: problem.log_density(each * outputs)[0] - each**2 * prior for each in (1.0, 0.5, 0.25, 0.0)
+    }
+    return max(heights, key=heights.__getitem__) * posterior.mean

@@ -1,11 +1,14 @@
 """Levels that lie orders of magnitude apart, where an undamped step of Newton's method goes astray."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 from sklearn.metrics import log_loss
 
 from bayes_prml import RVC, RVR, cross_check
+from bayes_prml.core.tied.climb import Climb
 
 TIED = {"precisions": "tied", "kernel": None, "categories": [0], "terms": ("linear",), "tol": 0.01}
 
@@ -23,6 +26,21 @@ def test_gamma_amounts_of_every_size_are_learned(seed):
     assert model.dispersion_ == pytest.approx(1 / 10, rel=0.2)
     # Twenty-one weights from 1,000 rows leave a squared error of about 21 φ / 1,000.
     assert np.mean((np.log(model.predict(X)) - logs) ** 2) < 2.5 * 21 / 10 / 1000
+
+
+def test_the_mode_is_found_from_wild_weights(monkeypatch):
+    X, logs = levels(1000, 20, rng := np.random.default_rng(0), size=1.0)
+    y, find_mode = rng.gamma(2, np.exp(logs) / 2), Climb.find_mode
+    expected = RVR(likelihood="gamma", **TIED).fit(X, y).predict(X)
+
+    def from_afar(climb):
+        (near,) = climb.posteriors
+        far = near.at_rows._replace(outputs=30 * near.at_rows.outputs)
+        climb.posteriors = [replace(near, mean=30 * near.mean, at_rows=far)]
+        return find_mode(climb)
+
+    monkeypatch.setattr(Climb, "find_mode", from_afar)
+    np.testing.assert_allclose(RVR(likelihood="gamma", **TIED).fit(X, y).predict(X), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(4))
