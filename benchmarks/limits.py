@@ -134,6 +134,7 @@ def refusals(folder, cap_gb):
         write(limit.most)
         arguments = ("predict", "input", "absent") if limit is limits.MODEL_MEGABYTES else fit
         arguments += ("--model", "svm") * (limit is limits.TRAINING_ROWS)
+        arguments += ("--model", "linear") * (limit is limits.ENCODED_CELLS)
         arguments += ("--target", "label") * (limit is limits.SPARSE_ROWS)
         code, seconds, megabytes, errors = run(arguments, folder, cap_gb)
         if code != 2 or f"more than {limit.most:,} {limit.what}" not in " ".join(errors.split()):
