@@ -2,11 +2,12 @@
 
 import sys
 import warnings
+from copy import deepcopy
 from unittest.mock import patch
 
 import numpy as np
 from lightgbm import LGBMClassifier, LGBMRegressor
-from peers import catboost, text_columns, with_named_gaps
+from peers import catboost, with_categories, with_named_gaps
 from sklearn.metrics import log_loss
 from tables import real, rms
 
@@ -66,18 +67,13 @@ def shuffled(name, target):
 
 
 def with_and_without_cells(model, X, y):
-    """Fit, and yield the number of terms of cells. Then yield the model as it is, and as it was before those."""
+    """Fit, and return the number of terms of cells, with the model as it is and as it was before those."""
     with patch.object(fit, "with_cells", wraps=fit.with_cells) as added:
         model.fit(X, y)
-    yield (count := (model.terms_["kind"] == "cells").sum())
-    yield model
+    count, before = (model.terms_["kind"] == "cells").sum(), deepcopy(model)
     if count:
-        model.estimator_.record_ = added.call_args.args[0]
-    yield model
-
-
-def with_categories(X):
-    return X.astype(dict.fromkeys(text_columns(X), "category"))
+        before.estimator_.record_ = added.call_args.args[0]
+    return count, (model, before)
 
 
 def amounts():
@@ -88,8 +84,8 @@ def amounts():
     for name, (target, unused) in TABLES.items():
         table, n = shuffled(name, target)
         X, y = table.drop(columns=[target, *unused]), table[target].to_numpy(float)
-        models = with_and_without_cells(AutoRVR(), X[:n], y[:n])
-        figures = [f"{name.split('/')[1]}, {target}", f"{n:,}", str(next(models))]
+        count, models = with_and_without_cells(AutoRVR(), X[:n], y[:n])
+        figures = [f"{name.split('/')[1]}, {target}", f"{n:,}", str(count)]
         for model in models:
             stated = model.predict_distribution(X[n:])
             low, high = stated.interval(0.95)
@@ -108,8 +104,8 @@ def classes():
     for question, (name, answer, unused) in QUESTIONS.items():
         table, n = shuffled(name, answer.split()[0])
         X, y = table.drop(columns=unused), table.eval(answer).to_numpy(bool)
-        models = with_and_without_cells(AutoRVC(), X[:n], y[:n])
-        count, chances = next(models), [model.predict_proba(X[n:]) for model in models]
+        count, models = with_and_without_cells(AutoRVC(), X[:n], y[:n])
+        chances = [model.predict_proba(X[n:]) for model in models]
         for peer, own in (
             (catboost(X, classes=True, threads=2), with_named_gaps(X)),
             (LGBMClassifier(verbose=-1), with_categories(X)),

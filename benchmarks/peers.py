@@ -31,6 +31,10 @@ def with_named_gaps(X):
     )
 
 
+def with_categories(X):
+    return X.astype(dict.fromkeys(text_columns(X), "category"))
+
+
 def catboost(X, *, classes, threads=1):
     kind = CatBoostClassifier if classes else CatBoostRegressor
     return kind(cat_features=text_columns(X), verbose=False, allow_writing_files=False, thread_count=threads)

@@ -18,7 +18,7 @@ from multiprocessing import get_context
 import numpy as np
 import pandas as pd
 from large import peak_megabytes
-from peers import catboost, text_columns, with_named_gaps
+from peers import catboost, with_categories, with_named_gaps
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics import log_loss
 from tables import real, rms, split
@@ -111,7 +111,7 @@ def fit_here(method, table, n_rows):
         model, X = catboost(X, classes=of_classes, threads=-1), with_named_gaps(X)
     else:
         model = (LGBMClassifier if of_classes else LGBMRegressor)(verbose=-1)
-        X = X.astype(dict.fromkeys(text_columns(X), "category"))
+        X = with_categories(X)
     start = time.perf_counter()
     model.fit(X[:n_rows], y[:n_rows])
     found, (X, y) = (time.perf_counter() - start, peak_megabytes()), (X[n_rows:], y[n_rows:])

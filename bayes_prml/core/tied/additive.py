@@ -30,9 +30,8 @@ def additive_fit(spec: TiedSpec, table: Table, workers: Workers) -> Climb:
     response, sample = one_against_the_rest(spec.response), scaled_sample(spec, table)
     problems = problems_of(response, sample, workers)
     climb = Climb(problems, table.Z, no_terms(log_unit(response, sample, problems[0])), workers)
-    if (
-        problems[0].link == "log"
-    ):  # At the mean, the parabola of a far smaller amount is too flat to guide a step.
+    # At the mean, the parabola of a far smaller amount is too flat to guide a step.
+    if problems[0].link == "log":
         climb.outputs = [rough_outputs(response, sample, problems[0])[None]]
     if table.copies == 1:  # Otherwise a row's repeats are copies, and are left out together.
         climb.one_of_each = np.minimum(1 / sample.totals, 1.0)

@@ -64,13 +64,14 @@ def with_cells(model: SparseModel, spec: TiedSpec, table: Table, rows: Rows, wor
     sample = start = _Sample({axis: places_on(axis, X) for axis in axes}, own, own, np.zeros(len(X)))
     found = tuple[CellEffects, ...]()
     while len(found) < _MOST_TERMS and (chosen := sample.best([*_candidates(axes, found)], workers)):
-        announce(f"Passing over the rows for the cells, term {len(found) + 1}")
+        announce(f"Pass over the rows for the cells, term {len(found) + 1}")
         fitted = _term(
             chosen, partial(sums.of_cells, chosen, found), rows, sample, start.left_out.deviance / len(X)
         )
         if fitted is None:
             break
-        found, sample = (*found, replace(fitted[0], design_effect=design_effect)), fitted[1]
+        term, sample = fitted
+        found += (replace(term, design_effect=design_effect),)
     if not found:
         return model
     # The scale suited errors whose tails may have been the cells' effects, or log odds that those had diluted.

@@ -43,7 +43,7 @@ def model():
 def test_the_loss_is_near_the_least_possible(model):
     X, y, chances = visits(20_000, 2)
     assert cells_of(model)["term"].tolist() == ["cells of x0 × x1"]
-    # To learn one effect from a cell's 25 rows costs up to 1/50 of a nat for each new row. Without cells it is 0.12.
+    # To learn one effect from a cell's 25 rows costs up to 1/50 of a nat for each new row.
     assert log_loss(y, model.predict_proba(X)) < log_loss(y, chances) + 1.25 / 50
 
 
